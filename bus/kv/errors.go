@@ -1,0 +1,78 @@
+package kv
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Every error from a call matches exactly one of these two.
+var (
+	// ErrNotApplied means that the call changed nothing and never will.
+	ErrNotApplied = errors.New("not applied")
+	// ErrOutcomeUnknown means that the call was applied once or not at all.
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+)
+
+// Code is the cause of an error. Its number and its Name are stable.
+type Code uint8
+
+// The causes, for errors.Is.
+const (
+	OK Code = iota
+	ErrInvalid
+	ErrKeyTooLarge
+	ErrValueTooLarge
+	ErrCallTooLarge
+	ErrCrossSlot
+	ErrNotInteger
+	ErrNotFloat
+	ErrOverflow
+	ErrNotFinite
+	ErrBadExpiry
+	ErrCheckFailed
+	ErrFull
+	ErrUnavailable
+	ErrTimeout
+	ErrClosed
+	ErrDenied
+	ErrForgotten
+	ErrMoved
+	ErrBusy
+)
+
+var codes = [...]struct{ name, text string }{
+	OK:               {"ok", "ok"},
+	ErrInvalid:       {"invalid", "the operation is malformed"},
+	ErrKeyTooLarge:   {"key_too_large", "the key is larger than 64 KiB"},
+	ErrValueTooLarge: {"value_too_large", "the value is larger than 32 MiB"},
+	ErrCallTooLarge:  {"call_too_large", "one atomic call is limited to 128 MiB and 131,072 operations"},
+	ErrCrossSlot:     {"cross_slot", "the keys of one atomic call must share a slot"},
+	ErrNotInteger:    {"not_integer", "the value is not a 64-bit decimal integer"},
+	ErrNotFloat:      {"not_float", "the value is not a decimal number"},
+	ErrOverflow:      {"overflow", "the result would overflow a 64-bit integer"},
+	ErrNotFinite:     {"not_finite", "the result would not be a finite number"},
+	ErrBadExpiry:     {"bad_expiry", "the expiry is out of range"},
+	ErrCheckFailed:   {"check_failed", "a condition of the call does not hold"},
+	ErrFull:          {"full", "an owner of the key is at its memory limit"},
+	ErrUnavailable:   {"unavailable", "the segment is unavailable: it has no live owner"},
+	ErrTimeout:       {"timeout", "the grid did not answer in time"},
+	ErrClosed:        {"closed", "the node or client has stopped"},
+	ErrDenied:        {"denied", "the connection is not permitted to do this"},
+	ErrForgotten:     {"forgotten", "the segment no longer remembers whether it applied the call"},
+	ErrMoved:         {"moved", "the node is not the segment's head"},
+	ErrBusy:          {"busy", "the segment's head could not take the call in time"},
+}
+
+// Known reports whether this version of Pushgrid defines c.
+func (c Code) Known() bool { return int(c) < len(codes) }
+
+// Name returns the code as one word.
+func (c Code) Name() string { return codes[c].name }
+
+func (c Code) Error() string { return codes[c].text }
+
+// NotApplied returns an error that matches both ErrNotApplied and cause.
+func NotApplied(cause error) error { return fmt.Errorf("%w: %w", ErrNotApplied, cause) }
+
+// OutcomeUnknown returns an error that matches both ErrOutcomeUnknown and cause.
+func OutcomeUnknown(cause error) error { return fmt.Errorf("%w: %w", ErrOutcomeUnknown, cause) }

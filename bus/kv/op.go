@@ -1,0 +1,181 @@
+// Package kv is the vocabulary of the grid: the operations that every interface
+// is built on, their results and their errors.
+package kv
+
+import "context"
+
+// Limits on what one call may carry.
+const (
+	MaxKeySize   = 64 << 10
+	MaxValueSize = 32 << 20
+	// MaxCallSize bounds the keys and values of one call, and those of its results.
+	MaxCallSize = 128 << 20
+	MaxCallOps  = 1 << 17
+)
+
+// Kind says what an operation does.
+type Kind uint8
+
+// Operations on one key.
+const (
+	// Get reads an entry.
+	Get Kind = iota + 1
+	// Stat reads an entry without its value. Result.Number is the value's length.
+	Stat
+	// Check changes nothing. If its condition fails, no operation of the call is
+	// applied and the call ends with ErrCheckFailed.
+	Check
+	// Put stores Value.
+	Put
+	// Delete removes the key.
+	Delete
+	// Expire gives an existing key a new Expiry.
+	Expire
+	// Increment adds Number to a decimal integer, counting from 0 for an absent
+	// key. Result.Number is the sum.
+	Increment
+	// IncrementFloat adds the decimal in Value. Result.Value is the sum.
+	IncrementFloat
+	// Append adds Value to the end. Result.Number is the new length.
+	Append
+	// Overwrite writes Value at offset Number, padding with zeros. Result.Number
+	// is the new length.
+	Overwrite
+	// Copy copies the entry to the key in Value. The condition is the destination's.
+	Copy
+	// Rename is Copy, and removes the source.
+	Rename
+)
+
+// Operations on the whole of Op.Segment. Each is alone in its call.
+const (
+	// Count returns the number of entries in Result.Number.
+	Count Kind = iota + 64
+	// Scan visits about Number entries from position Cursor, and returns those whose
+	// keys match the glob in Key (all, if it is empty) in Result.Entries, without
+	// values. Result.Cursor is where to go on, or 0 at the segment's end.
+	Scan
+	// Dump is Scan with values.
+	Dump
+	// Clear removes every entry.
+	Clear
+	// Audit makes every owner take a digest of its copy at one point in the
+	// segment's history. Result.Version names that point.
+	Audit
+)
+
+// OnSegment reports whether k addresses a segment rather than a key.
+func (k Kind) OnSegment() bool { return k >= Count }
+
+// Writes reports whether k may change the grid.
+func (k Kind) Writes() bool { return k >= Put && k <= Rename || k == Clear || k == Audit }
+
+// Condition is a set of tests that must all hold for an operation to be applied.
+type Condition uint8
+
+// The tests of a Condition.
+const (
+	IfAbsent Condition = 1 << iota
+	IfPresent
+	// IfVersion holds if the key has Op.Version. An absent key has version 0.
+	IfVersion
+	// IfValue holds if the key has the value Op.Expect.
+	IfValue
+	IfNoDeadline
+	IfDeadline
+	// IfLater and IfSooner compare the new deadline with the key's. Having no
+	// deadline counts as the latest of all.
+	IfLater
+	IfSooner
+)
+
+// ExpiryMode says how to read an Expiry.
+type ExpiryMode uint8
+
+// The modes of an Expiry.
+const (
+	// Never removes the deadline. Operations that edit a value keep it instead.
+	Never ExpiryMode = iota
+	// Keep leaves the deadline as it is.
+	Keep
+	// After counts Millis from now, by the head's clock.
+	After
+	// At takes Millis as Unix time.
+	At
+)
+
+// Expiry says when a key is to expire. The zero value is "never".
+type Expiry struct {
+	Mode   ExpiryMode
+	Millis int64
+}
+
+// Op is one operation. Each Kind says which fields it reads.
+type Op struct {
+	Kind    Kind
+	If      Condition
+	Key     []byte
+	Value   []byte
+	Expect  []byte
+	Version uint64
+	Number  int64
+	Expiry  Expiry
+	Segment int
+	Cursor  Position
+}
+
+// Position is a place in a segment, whose entries are ordered by a 32-bit hash
+// of their keys. It means the same on every owner.
+type Position uint64
+
+// End is the position just past a segment's last entry.
+const End Position = 1 << 32
+
+// Entry is a key with all that the grid keeps about it.
+type Entry struct {
+	Key   []byte
+	Value []byte
+	// Version rises with every change and never goes back, even after a delete.
+	Version uint64
+	// Deadline is the Unix time of expiry in milliseconds, or 0 for none.
+	Deadline int64
+}
+
+// Expired reports whether the deadline has passed at Unix millisecond now.
+func (e Entry) Expired(now int64) bool { return e.Deadline != 0 && e.Deadline <= now }
+
+// Result is the outcome of one operation.
+type Result struct {
+	// Code is not OK if this operation alone was refused, as with ErrNotInteger.
+	Code Code
+	// Found says that the key existed before the operation.
+	Found bool
+	// Applied says that a write's condition held and it took effect.
+	Applied bool
+	Value   []byte
+	// Version and Deadline are the key's after the operation.
+	Version  uint64
+	Deadline int64
+	Number   int64
+	Cursor   Position
+	Entries  []Entry
+}
+
+// Call is a list of operations on one slot. They run in order, as one atomic step.
+type Call struct {
+	Ops []Op
+	// Results has one result for each operation if Err is nil. Their bytes belong
+	// to the caller. An executor reuses the slice's capacity.
+	Results []Result
+	// Err matches either ErrNotApplied or ErrOutcomeUnknown.
+	Err error
+}
+
+// Executor runs calls against a grid.
+type Executor interface {
+	// Do runs the calls concurrently and returns when each has its Results or its
+	// Err. It keeps none of the caller's bytes.
+	Do(ctx context.Context, calls []Call)
+	// Segments returns the number of segments in the grid.
+	Segments() int
+}

@@ -1,0 +1,100 @@
+// Package store says what the protocol needs from the place where a node keeps
+// its copies. Package paged is the real thing; the simulator brings its own.
+//
+// Nothing here is safe for concurrent use, except the function that Commit returns.
+package store
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+// Store holds a node's copies.
+type Store interface {
+	// ID names the data. A disk store keeps its id for life; a store in memory has
+	// a new one in each process.
+	ID() uuid.UUID
+	// Durable reports whether the store outlives the process.
+	Durable() bool
+	// Bind ties the store to a grid, whose id seeds the page hash, and says whether
+	// that grid evicts. It comes before any use of a copy and may be repeated. It
+	// fails if the store belongs to another grid.
+	Bind(grid uuid.UUID, evicts bool) error
+
+	// Create returns a new, empty copy. A segment may have several.
+	Create(segment int) Copy
+	// Recovered returns the copies that were on disk with a Label note when the store
+	// opened. Those without one were incomplete, and have been removed.
+	Recovered() []Copy
+
+	// Used returns the bytes of memory that the copies take.
+	Used() int64
+	// Room returns how many more bytes of entries the store should be given. It may
+	// be negative: the store itself refuses nothing. A durable store always has room.
+	Room() int64
+	// Nominate yields cold keys that take up about so many bytes, from copies that
+	// are eligible. It removes nothing. Yield must not use the store or keep the key.
+	Nominate(bytes int64, eligible func(Copy) bool, yield func(c Copy, key []byte))
+
+	// SaveState keeps the folded log beside the data. SavedState returns what was
+	// on disk when the store opened, or nil.
+	SaveState(state []byte)
+	SavedState() []byte
+	// Commit cuts off all changes made so far and returns a function that makes
+	// them durable, or nil if there are none. A crash keeps or loses the changes
+	// of one Commit as a whole. The function may run on another goroutine while
+	// the store is in use, and returns before Commit is called again.
+	Commit() (sync func() error)
+	// Backlog returns the bytes of changes that are not durable yet.
+	Backlog() int64
+	// Err returns the first disk failure. From then on nothing that the store
+	// returned since the last check may be trusted.
+	Err() error
+}
+
+// Label is the id of the note that marks a copy as complete.
+const Label = 0
+
+// Copy is one node's copy of one segment. It keeps none of the caller's bytes,
+// except where Import says so, and the bytes that it returns are valid until the
+// store is next used. It knows nothing of time: it returns expired entries too.
+type Copy interface {
+	Segment() int
+	// Len returns the number of entries, and Bytes their packed size.
+	Len() int
+	Bytes() int64
+
+	// Get returns an entry, and counts as a use of it.
+	Get(key []byte) (kv.Entry, bool)
+	Put(e kv.Entry)
+	Delete(key []byte)
+	// Clear removes every entry and keeps the notes.
+	Clear()
+	// Drop removes the copy for good, from memory and from disk.
+	Drop()
+
+	// Position returns the place of key in the order of Walk and Export.
+	Position(key []byte) kv.Position
+	// Walk visits, a page at a time and in no order within a page, the entries at
+	// from and beyond. When visit has returned false it finishes the page and stops.
+	// It returns the position up to which it has visited everything: kv.End after
+	// the last page. Visit must not use the store, except for Position.
+	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
+	// Expired yields up to about limit keys whose deadline is at or before now. It
+	// is cheap when there are none. Yield must not use the store or keep the key.
+	Expired(now int64, limit int, yield func(key []byte))
+
+	// Export appends to dst a chunk with all entries in [from, next), of about
+	// budget bytes but at least one page. The copy may change between calls.
+	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
+	// Import adds the entries of the next chunk, and may keep the chunk's bytes.
+	// Chunks come in order. Between them the copy may be cleared, and keys at
+	// positions already imported may be put and deleted. A malformed chunk is an error.
+	Import(chunk []byte) error
+
+	// SetNote keeps a small record of the protocol's beside the entries, on disk only.
+	// A nil note removes it. Notes visits those that a recovered copy had.
+	SetNote(id uint64, note []byte)
+	Notes(visit func(id uint64, note []byte))
+}
