@@ -18,12 +18,14 @@ type Kind uint8
 
 // Operations on one key.
 const (
-	// Get reads an entry.
+	// Get reads an entry. If Number is positive and the value is longer than that,
+	// the call ends with ErrCallTooLarge.
 	Get Kind = iota + 1
 	// Stat reads an entry without its value. Result.Number is the value's length.
 	Stat
 	// Check changes nothing. If its condition fails, no operation of the call is
-	// applied and the call ends with ErrCheckFailed.
+	// applied and the call ends with ErrCheckFailed; or, if Number is positive, only
+	// the next Number operations are skipped. Result.Applied says that it held.
 	Check
 	// Put stores Value.
 	Put
@@ -53,7 +55,8 @@ const (
 	Count Kind = iota + 64
 	// Scan visits about Number entries from position Cursor, and returns those whose
 	// keys match the glob in Key (all, if it is empty) in Result.Entries, without
-	// values. Result.Cursor is where to go on, or 0 at the segment's end.
+	// values. Result.Cursor is where to go on, or 0 at the segment's end, and
+	// Result.Number is how many it visited.
 	Scan
 	// Dump is Scan with values.
 	Dump

@@ -1,0 +1,196 @@
+package kv
+
+import (
+	"context"
+	"errors"
+	"iter"
+)
+
+const (
+	// defaultScanCount is ScanOptions.Count when that is not set.
+	defaultScanCount = 1000
+	// pageBytes is the size at which a page is full, whatever its Count.
+	pageBytes = 4 << 20
+	// scanWidth and dumpWidth are the most segments asked at once. They bound
+	// memory, since each may answer with a megabyte, and in a dump one value more.
+	scanWidth = 64
+	dumpWidth = 8
+)
+
+// ScanOptions says what a scan returns.
+type ScanOptions struct {
+	// Pattern is a glob for Match. If it is empty, every key matches.
+	Pattern []byte
+	// Count is about how many entries a page visits, matching or not; 1,000 if unset.
+	Count int
+	// Values asks for each entry's value too.
+	Values bool
+	// Only, unless nil, picks the segments to scan.
+	Only func(segment int) bool
+}
+
+// ScanPage returns the entries from cursor on, and the cursor that follows them.
+// A scan starts at cursor 0 and has ended when next is 0; a page before the end
+// may be empty. The scan returns once every key that is there throughout, whatever
+// moves meanwhile. It fails on reaching a segment that is unavailable.
+func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64) (entries []Entry, next uint64, err error) {
+	op, maxWidth := Op{Kind: Scan, Key: opts.Pattern}, int64(scanWidth)
+	if opts.Values {
+		op.Kind, maxWidth = Dump, dumpWidth
+	}
+	want := int64(opts.Count)
+	if want <= 0 {
+		want = defaultScanCount
+	}
+	segments := selection{ex.Segments(), opts.Only}
+	start := int(min(cursor/uint64(End), uint64(segments.total)))
+	segment := segments.from(start)
+	if segment == start {
+		op.Cursor = Position(cursor) % End
+	}
+
+	var visited, finished, size int64
+	for width := int64(1); segment < segments.total; {
+		if visited >= want || size >= pageBytes {
+			return entries, cursorAt(segment, 0), nil
+		}
+		op.Number = want - visited
+		calls := segments.calls(op, segment, int(width))
+		ex.Do(ctx, calls)
+		for _, call := range calls {
+			if call.Err != nil {
+				return nil, 0, call.Err
+			}
+			result := &call.Results[0]
+			entries = append(entries, result.Entries...)
+			if result.Cursor != 0 {
+				// A cursor names one place, so what later segments answered is dropped.
+				return entries, cursorAt(segment, result.Cursor), nil
+			}
+			for _, entry := range result.Entries {
+				size += int64(len(entry.Key) + len(entry.Value))
+			}
+			visited += result.Number
+			finished++
+			segment = segments.from(segment + 1)
+		}
+		// Ask as many segments as should fill the page, going by those seen so far.
+		op.Cursor = 0
+		width = max(1, min(maxWidth, width*8, min(want-visited, pageBytes)*finished/(visited+1)))
+	}
+	return entries, 0, nil
+}
+
+func cursorAt(segment int, p Position) uint64 { return uint64(segment)*uint64(End) + uint64(p) }
+
+// ScanAll yields the entries of a whole scan. An error, if any, is yielded last.
+func ScanAll(ctx context.Context, ex Executor, opts ScanOptions) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for cursor := uint64(0); ; {
+			entries, next, err := ScanPage(ctx, ex, opts, cursor)
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			for _, entry := range entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if cursor = next; cursor == 0 {
+				return
+			}
+		}
+	}
+}
+
+// CountAll returns the number of entries in the segments that only picks, or in
+// all if it is nil. Expired entries count until they are reclaimed.
+func CountAll(ctx context.Context, ex Executor, only func(segment int) bool) (int64, error) {
+	var count int64
+	for _, call := range onSegments(ctx, ex, Count, only) {
+		if call.Err != nil {
+			return 0, call.Err
+		}
+		count += call.Results[0].Number
+	}
+	return count, nil
+}
+
+// ClearAll empties the segments that only picks, or all if it is nil, each at its
+// own moment. If only some were emptied, the error matches ErrOutcomeUnknown.
+func ClearAll(ctx context.Context, ex Executor, only func(segment int) bool) error {
+	var tally Tally
+	for _, call := range onSegments(ctx, ex, Clear, only) {
+		tally.Add(call.Err)
+	}
+	return tally.Err()
+}
+
+func onSegments(ctx context.Context, ex Executor, kind Kind, only func(int) bool) []Call {
+	segments := selection{ex.Segments(), only}
+	calls := segments.calls(Op{Kind: kind}, segments.from(0), segments.total)
+	if len(calls) > 0 {
+		ex.Do(ctx, calls)
+	}
+	return calls
+}
+
+// selection is the segments that an operation on the whole grid covers.
+type selection struct {
+	total int
+	only  func(segment int) bool
+}
+
+// from returns the first selected segment at or after segment, or total.
+func (s selection) from(segment int) int {
+	for segment < s.total && s.only != nil && !s.only(segment) {
+		segment++
+	}
+	return segment
+}
+
+// calls addresses op to at most limit segments. Only the first keeps its Cursor.
+func (s selection) calls(op Op, first, limit int) []Call {
+	calls := make([]Call, 0, limit)
+	for op.Segment = first; op.Segment < s.total && len(calls) < limit; op.Segment = s.from(op.Segment + 1) {
+		calls = append(calls, Call{Ops: []Op{op}})
+		op.Cursor = 0
+	}
+	return calls
+}
+
+// Tally sums up the calls that together make one write. The zero value is ready to use.
+type Tally struct {
+	refused, unknown error
+	applied          bool
+}
+
+// Add counts a call that ended with err, which may be nil.
+func (t *Tally) Add(err error) {
+	switch {
+	case err == nil:
+		t.applied = true
+	case errors.Is(err, ErrNotApplied):
+		t.refused = err
+	default:
+		t.unknown = err
+	}
+}
+
+// Err returns nil if every call was applied, an error that matches ErrNotApplied
+// if none was, and otherwise one that matches ErrOutcomeUnknown.
+func (t *Tally) Err() error {
+	switch {
+	case t.unknown != nil:
+		return t.unknown
+	case t.refused == nil || !t.applied:
+		return t.refused
+	}
+	// The refusal itself must not be wrapped: it matches ErrNotApplied.
+	cause, ok := errors.AsType[Code](t.refused)
+	if !ok {
+		return OutcomeUnknown(errors.New("a part was " + t.refused.Error()))
+	}
+	return OutcomeUnknown(cause)
+}
