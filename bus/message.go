@@ -1,0 +1,106 @@
+package bus
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+)
+
+// MaxMessage is the size of the largest message that [Send] carries.
+const MaxMessage = 160 << 20
+
+const (
+	// headerRoom is left free for headers, which count towards max_payload.
+	headerRoom = 160
+
+	// maxFragment keeps a large message from holding up the connection's other
+	// senders for long.
+	maxFragment = 256 << 10
+
+	// A subscription may fall this far behind before NATS drops its messages.
+	// The library's 64 MiB would not hold two large values.
+	pendingBytes    = 3 * MaxMessage
+	pendingMessages = 1 << 20
+)
+
+// ErrTooLarge means that a message or an event exceeds a limit and was not sent.
+var ErrTooLarge = errors.New("too large to send")
+
+// Message is what [Listen] delivers.
+type Message struct {
+	Subject string
+	Reply   string
+	// Data belongs to the handler.
+	Data []byte
+	// NoResponders marks NATS's notice that nobody was subscribed for a message
+	// that named Subject as its reply subject.
+	NoResponders bool
+}
+
+// Send publishes data, in fragments if it exceeds the server's max_payload.
+// Reply may be empty. Send is safe for concurrent use and does not keep data.
+//
+// Delivery is at most once, and in the order of the calls that do not overlap.
+// Send fails while the connection is down, and may block for a few seconds
+// while the link is dying or being redialled.
+func Send(nc *nats.Conn, subject, reply string, data []byte) error {
+	if len(data) > MaxMessage {
+		return fmt.Errorf("%w: a message has %d bytes and the limit is %d", ErrTooLarge, len(data), MaxMessage)
+	}
+	// Trying costs less than asking for the limit, which takes the same lock.
+	if err := nc.PublishRequest(subject, reply, data); !errors.Is(err, nats.ErrMaxPayload) {
+		return err
+	}
+	size := min(int(nc.MaxPayload())-headerRoom, maxFragment)
+	if size <= 0 {
+		return fmt.Errorf("%w: the NATS server's max_payload must exceed %d bytes", ErrTooLarge, headerRoom)
+	}
+	msg := nats.NewMsg(subject)
+	for f := (fragment{message: rand.Text(), total: len(data)}); f.offset < f.total; f.offset += size {
+		end := min(f.offset+size, f.total)
+		if end == f.total {
+			// A reply subject on each fragment would draw a no-responders notice for each.
+			msg.Reply = reply
+		}
+		msg.Header.Set(fragmentHeader, f.String())
+		msg.Data = data[f.offset:end]
+		if err := nc.PublishMsg(msg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Listen calls handle with each whole message sent to subject, one at a time.
+//
+// A message that lacks a fragment is never delivered. Each time a malformed or
+// stray fragment or an unfinished message is discarded, Listen calls dropped,
+// which may be nil and must be safe to call from any goroutine.
+func Listen(nc *nats.Conn, subject string, handle func(Message), dropped func()) (*nats.Subscription, error) {
+	if dropped == nil {
+		dropped = func() {}
+	}
+	fragments := newReassembler(reassemblyBudget, dropped)
+	sub, err := nc.Subscribe(subject, func(m *nats.Msg) {
+		data, whole := m.Data, true
+		if header := m.Header.Get(fragmentHeader); header != "" {
+			data, whole = fragments.add(m.Subject, header, m.Data)
+		}
+		if whole {
+			handle(Message{Subject: m.Subject, Reply: m.Reply, Data: data, NoResponders: noResponders(m)})
+		}
+	})
+	if err == nil {
+		err = sub.SetPendingLimits(pendingMessages, pendingBytes)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", subject, err)
+	}
+	return sub, nil
+}
+
+func noResponders(m *nats.Msg) bool {
+	return len(m.Data) == 0 && m.Header.Get("Status") == "503"
+}
