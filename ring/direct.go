@@ -1,8 +1,11 @@
 package ring
 
-// sample is how many of a member's movable seats compete for each direct move.
-// Looking at all of them would make a plan quadratic in the segments.
-const sample = 32
+// Each direct move is the best of a sample, which ends at so many movable seats
+// or possible moves. Looking at all would make a plan quadratic in the segments.
+const (
+	sampleSeats = 32
+	sampleMoves = 256
+)
 
 // choice is a possible direct move.
 type choice struct {
@@ -88,30 +91,30 @@ func (b *balancer) nextGiver(givers []giver, above bound) *giver {
 // choose returns the best move among a sample of g's seats. Its taker is nobody
 // if none of g's seats can move.
 func (b *balancer) choose(g *giver, r round, pace []float64) choice {
-	seats, wanted := b.of(g.member), sample
+	seats, wanted, moves := b.of(g.member), sampleSeats, 0
 	if g.member == nobody {
 		wanted = 1 // every vacancy must be filled, so only the taker is open
 	}
 	best := choice{taker: nobody, cost: unlimited}
-	for seen := 0; seen < len(seats) && wanted > 0; seen++ {
+	for seen := 0; seen < len(seats) && wanted > 0 && moves < sampleMoves; seen++ {
 		// Going backwards, the cursor is not disturbed when a seat leaves the list.
 		if g.cursor--; g.cursor < 0 || g.cursor >= len(seats) {
 			g.cursor = len(seats) - 1
 		}
-		seat, movable := seats[g.cursor], false
+		seat, movesBefore := seats[g.cursor], moves
 		others := b.beside(seat)
 		b.takers(seat, others, r.limit, func(m int, cost price) {
 			lack := -b.surplus(m, r.below)
 			if lack <= 0 {
 				return
 			}
-			movable = true
+			moves++
 			strain := b.rules.strain(seat/b.width, g.member, m, others) - float64(lack)*pace[m]
 			if c := (choice{seat, m, cost, strain}); c.beats(best) {
 				best = c
 			}
 		})
-		if movable {
+		if moves > movesBefore {
 			wanted--
 		}
 	}

@@ -20,6 +20,11 @@ func TestNoEligibleMembers(t *testing.T) {
 	assert.Equal(t, ring.Table{nil, nil}, ring.Plan(present, []ring.Member{{ID: id(1)}}, 2))
 }
 
+func TestDuplicateMemberCountsOnce(t *testing.T) {
+	m := ring.Member{ID: id(1), Weight: 1}
+	require.Equal(t, ring.Table{ids(1)}, ring.Plan(make(ring.Table, 1), []ring.Member{m, m}, 2))
+}
+
 func TestCaps(t *testing.T) {
 	at := func(site, machine string, weight float64) ring.Member {
 		return ring.Member{Topology: ring.Topology{Site: site, Machine: machine}, Weight: weight}
@@ -187,12 +192,8 @@ func BenchmarkPlan(b *testing.B) {
 			})
 		}
 		run("from empty", g.table)
+		run("from one", ring.Plan(g.table, g.members[:1], c.owners))
 		run("join", ring.Plan(g.table, g.members[:c.members-1], c.owners))
 		run("leave", ring.Plan(g.table, g.members, c.owners))
 	}
-}
-
-func TestDuplicateMemberCountsOnce(t *testing.T) {
-	m := ring.Member{ID: id(1), Weight: 1}
-	require.Equal(t, ring.Table{ids(1)}, ring.Plan(make(ring.Table, 1), []ring.Member{m, m}, 2))
 }
