@@ -22,7 +22,7 @@ func (b *balancer) relay(r round) bool {
 			hops[m].cost = free
 		}
 	}
-	b.explore(hops, nobody, free, r.limit)
+	limit := b.explore(hops, nobody, free, r.limit, r.below)
 	for {
 		m := b.nearest(hops, r)
 		if m == nobody {
@@ -37,7 +37,7 @@ func (b *balancer) relay(r round) bool {
 			return true
 		}
 		hops[m].done = true
-		b.explore(hops, m, hops[m].cost, r.limit)
+		limit = b.explore(hops, m, hops[m].cost, limit, r.below)
 	}
 }
 
@@ -56,15 +56,24 @@ func (b *balancer) nearest(hops []hop, r round) int {
 	return best
 }
 
-// explore records the hops that open if from, reached at the cost spent, gives up a seat.
-func (b *balancer) explore(hops []hop, from int, spent, limit price) {
+// explore records the hops that open if from, reached at the cost spent, gives
+// up a seat. It returns the limit on paths still worth finding: once a taker is
+// in reach, only cheaper ones are.
+func (b *balancer) explore(hops []hop, from int, spent, limit price, below bound) price {
 	for _, seat := range b.of(from) {
+		if limit < spent {
+			break
+		}
 		b.takers(seat, b.besideAfter(hops, seat), limit-spent, func(m int, cost price) {
 			if spent+cost < hops[m].cost {
 				hops[m] = hop{cost: spent + cost, seat: seat}
+				if b.surplus(m, below) < 0 {
+					limit = min(limit, spent+cost-1)
+				}
 			}
 		})
 	}
+	return limit
 }
 
 // besideAfter is beside, as it will be after the hops that lead to seat's
