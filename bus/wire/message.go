@@ -1,0 +1,97 @@
+package wire
+
+import "encoding/binary"
+
+// Verb says what a Message is, and so what its Number and Body mean.
+type Verb uint8
+
+// Along a chain.
+const (
+	// Replicate passes on the Record in Body, whose sequence number is Number.
+	Replicate Verb = iota + 1
+	// Ack says that every later owner has the records up to Number.
+	Ack
+)
+
+// From a pusher to a receiver.
+const (
+	// Offer begins attempt Number at a push. Body has the segment's size.
+	Offer Verb = iota + 16
+	// Chunk has the exported pages from the previous position up to position Number.
+	Chunk
+	// Patch takes the place of a Chunk when the receiver has an old copy.
+	Patch
+	// Complete follows the last chunk. The copy is now at sequence number Number,
+	// and Body has the calls that it remembers.
+	Complete
+	// Forward passes on a Record that the pusher has applied, like Replicate.
+	Forward
+)
+
+// From a receiver to a pusher, in answer to attempt Number.
+const (
+	// Have lists fingerprints of the entries in the receiver's old copy.
+	Have Verb = iota + 32
+	// Accept starts the chunks.
+	Accept
+	// Refuse gives a reason in Body.
+	Refuse
+)
+
+// To a segment's head.
+const (
+	// Ready says that a receiver has caught up.
+	Ready Verb = iota + 48
+	// Confirm says that a receiver has the fence with sequence number Number.
+	Confirm
+	// Outrun says that writes are outrunning a push.
+	Outrun
+)
+
+// Message is what one member tells another about a segment at one epoch.
+type Message struct {
+	Verb    Verb
+	Segment int
+	Epoch   uint64
+	Number  uint64
+	Body    []byte
+}
+
+// Append appends m to the payload of a lane.
+func (m *Message) Append(dst []byte) []byte {
+	dst = m.appendHead(dst)
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(m.Body))), m.Body...)
+}
+
+// Filler appends a message's body where it is to be sent from, which saves a copy,
+// and returns the message's number.
+type Filler func(dst []byte) (extended []byte, number uint64)
+
+// AppendFilled is like Append, but takes the body and the number from fill.
+func (m *Message) AppendFilled(dst []byte, fill Filler) []byte {
+	dst = append(m.appendHead(dst), 0, 0, 0, 0)
+	body := len(dst)
+	dst, number := fill(dst)
+	binary.LittleEndian.PutUint64(dst[body-12:], number)
+	binary.LittleEndian.PutUint32(dst[body-4:], uint32(len(dst)-body))
+	return dst
+}
+
+func (m *Message) appendHead(dst []byte) []byte {
+	return AppendFixed(AppendUint(AppendUint(append(dst, byte(m.Verb)), uint64(m.Segment)), m.Epoch), m.Number)
+}
+
+// ReadMessages visits the messages in payload, up to the first that is malformed.
+func ReadMessages(payload []byte, visit func(Message)) error {
+	r := NewReader(payload)
+	for r.More() {
+		m := Message{Verb: Verb(r.Byte()), Segment: r.Index(), Epoch: r.Uint(), Number: r.Fixed()}
+		if size := r.take(4); size != nil {
+			m.Body = r.take(uint64(binary.LittleEndian.Uint32(size)))
+		}
+		if !r.failed {
+			visit(m)
+		}
+	}
+	return r.Err()
+}

@@ -1,0 +1,112 @@
+package wire
+
+import "github.com/pushgrid/pushgrid/bus/kv"
+
+// Most operations and results use few of their fields. These flags say whether
+// the rare ones follow.
+const (
+	opIsPlain byte = iota
+	opIsFull
+)
+
+const (
+	resultFound byte = 1 << iota
+	resultApplied
+	resultIsFull
+)
+
+// AppendOps appends the operations of one call.
+func AppendOps(dst []byte, ops []kv.Op) []byte {
+	for i := range ops {
+		op := &ops[i]
+		dst = AppendBytes(AppendBytes(append(dst, byte(op.Kind)), op.Key), op.Value)
+		if op.If == 0 && op.Number == 0 && op.Expiry == (kv.Expiry{}) && !op.Kind.OnSegment() {
+			dst = append(dst, opIsPlain)
+			continue
+		}
+		dst = append(dst, opIsFull, byte(op.If), byte(op.Expiry.Mode))
+		dst = AppendInt(AppendInt(dst, op.Expiry.Millis), op.Number)
+		dst = AppendUint(AppendBytes(dst, op.Expect), op.Version)
+		dst = AppendUint(AppendUint(dst, uint64(op.Segment)), uint64(op.Cursor))
+	}
+	return dst
+}
+
+// ReadOps appends to ops those in data. They are yet to be checked by kv.Locate.
+func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
+	r := NewReader(data)
+	for r.More() && len(ops) <= kv.MaxCallOps {
+		op := kv.Op{Kind: kv.Kind(r.Byte()), Key: r.Bytes(), Value: r.Bytes()}
+		if r.Byte() != opIsPlain {
+			op.If, op.Expiry.Mode = kv.Condition(r.Byte()), kv.ExpiryMode(r.Byte())
+			op.Expiry.Millis, op.Number = r.Int(), r.Int()
+			op.Expect, op.Version = r.Bytes(), r.Uint()
+			op.Segment, op.Cursor = r.Index(), kv.Position(r.Uint())
+		}
+		ops = append(ops, op)
+	}
+	return ops, r.Err()
+}
+
+// AppendResults appends the results of one call.
+func AppendResults(dst []byte, results []kv.Result) []byte {
+	for i := range results {
+		res := &results[i]
+		full := res.Code != kv.OK || res.Number != 0 || res.Cursor != 0 || len(res.Entries) > 0
+		dst = append(dst, bit(res.Found, resultFound)|bit(res.Applied, resultApplied)|bit(full, resultIsFull))
+		dst = AppendInt(AppendUint(AppendBytes(dst, res.Value), res.Version), res.Deadline)
+		if !full {
+			continue
+		}
+		dst = AppendUint(AppendInt(append(dst, byte(res.Code)), res.Number), uint64(res.Cursor))
+		dst = AppendUint(dst, uint64(len(res.Entries)))
+		for _, e := range res.Entries {
+			dst = AppendEntry(dst, e)
+		}
+	}
+	return dst
+}
+
+// ReadResults appends to results those in data.
+func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
+	r := NewReader(data)
+	for r.More() && len(results) <= kv.MaxCallOps {
+		flags := r.Byte()
+		res := kv.Result{
+			Found: flags&resultFound != 0, Applied: flags&resultApplied != 0,
+			Value: r.Bytes(), Version: r.Uint(), Deadline: r.Int(),
+		}
+		if flags&resultIsFull != 0 {
+			res.Code, res.Number, res.Cursor = r.Code(), r.Int(), kv.Position(r.Uint())
+			for n := r.Uint(); n > 0 && !r.failed; n-- {
+				res.Entries = append(res.Entries, r.Entry())
+			}
+		}
+		results = append(results, res)
+	}
+	return results, r.Err()
+}
+
+// AppendEntry appends e.
+func AppendEntry(dst []byte, e kv.Entry) []byte {
+	return AppendInt(AppendUint(AppendBytes(AppendBytes(dst, e.Key), e.Value), e.Version), e.Deadline)
+}
+
+// Entry reads what AppendEntry wrote.
+func (r *Reader) Entry() kv.Entry {
+	e := kv.Entry{Key: r.Bytes(), Value: r.Bytes(), Version: r.Uint(), Deadline: r.Int()}
+	if len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize {
+		r.fail()
+	}
+	return e
+}
+
+// Code reads a kv.Code from one byte.
+func (r *Reader) Code() kv.Code {
+	code := kv.Code(r.Byte())
+	if !code.Known() {
+		r.fail()
+		return kv.ErrInvalid
+	}
+	return code
+}

@@ -1,0 +1,84 @@
+package wire
+
+import (
+	"iter"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+// Marks are what a Record does apart from changing keys.
+type Marks uint8
+
+// The marks of a Record.
+const (
+	// MarkCall says that the record is the outcome of the call with its ID.
+	MarkCall Marks = 1 << iota
+	// MarkClear removes every entry.
+	MarkClear
+	// MarkFence is the last record before a handover.
+	MarkFence
+	// MarkAudit makes each owner take a digest of its copy.
+	MarkAudit
+)
+
+// Record is one step in a segment's history. Its sequence number travels beside it,
+// and becomes the version of the keys that it writes.
+type Record struct {
+	Marks Marks
+	// With MarkCall: what a retry of the call is to be told.
+	ID      CallID
+	Code    kv.Code
+	Results []byte
+
+	changes []byte
+}
+
+// Encode returns rec, with the given changes, in bytes of its own.
+func (rec *Record) Encode(changes []kv.Change) []byte {
+	size := 40 + len(rec.Results)
+	for i := range changes {
+		size += len(changes[i].Key) + len(changes[i].Value) + 16
+	}
+	dst := append(make([]byte, 0, size), byte(rec.Marks))
+	if rec.Marks&MarkCall != 0 {
+		dst = AppendBytes(append(rec.ID.append(dst), byte(rec.Code)), rec.Results)
+	}
+	for i := range changes {
+		c := &changes[i]
+		dst = AppendEntry(append(dst, byte(c.Cause)), kv.Entry{Key: c.Key, Value: c.Value, Deadline: c.Deadline})
+	}
+	return dst
+}
+
+// ReadRecord decodes and checks all of a record.
+func ReadRecord(data []byte) (Record, error) {
+	r := NewReader(data)
+	rec := Record{Marks: Marks(r.Byte())}
+	if rec.Marks&MarkCall != 0 {
+		rec.ID, rec.Code, rec.Results = r.callID(), r.Code(), r.Bytes()
+	}
+	rec.changes = r.rest
+	for r.More() {
+		r.change()
+	}
+	return rec, r.Err()
+}
+
+// Changes returns the changes of a decoded record, in order.
+func (rec *Record) Changes() iter.Seq[kv.Change] {
+	return func(yield func(kv.Change) bool) {
+		for r := NewReader(rec.changes); r.More(); {
+			if !yield(r.change()) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Reader) change() kv.Change {
+	cause, e := kv.Cause(r.Byte()), r.Entry()
+	if cause > kv.Evicted {
+		r.fail()
+	}
+	return kv.Change{Cause: cause, Key: e.Key, Value: e.Value, Deadline: e.Deadline}
+}

@@ -1,0 +1,66 @@
+package route
+
+import (
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+)
+
+// flight is a call that has not finished.
+type flight struct {
+	call    *kv.Call
+	waiter  Waiter
+	request wire.Request
+	segment int
+	writes  bool
+
+	// head is where the latest attempt went or, if queued, is about to go.
+	head   *head
+	queued bool
+	// open has a bit for each attempt that has not been refused.
+	open uint64
+
+	started, due, patience time.Duration
+
+	prev, next *flight
+}
+
+// inDoubt reports whether some attempt may have changed the grid, or may yet.
+func (f *flight) inDoubt() bool { return f.writes && f.open != 0 }
+
+// lastAttempt is the number that all attempts from then on share. Its refusals
+// cannot be told apart, so they clear no doubt.
+const lastAttempt = 63
+
+func attemptBit(attempt uint8) uint64 {
+	if attempt >= lastAttempt {
+		return 0
+	}
+	return 1 << attempt
+}
+
+// flightList holds the flights of one segment, oldest first.
+type flightList struct{ first, last *flight }
+
+func (l *flightList) push(f *flight) {
+	if f.prev = l.last; f.prev == nil {
+		l.first = f
+	} else {
+		f.prev.next = f
+	}
+	l.last = f
+}
+
+func (l *flightList) remove(f *flight) {
+	if f.prev == nil {
+		l.first = f.next
+	} else {
+		f.prev.next = f.next
+	}
+	if f.next == nil {
+		l.last = f.prev
+	} else {
+		f.next.prev = f.prev
+	}
+}

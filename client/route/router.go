@@ -1,0 +1,254 @@
+// Package route takes calls to the heads of their segments. It gives each call an
+// id, batches what has queued up, and retries under the same id until it can say
+// what became of the call. The Go client and every node use it alike.
+//
+// A Router is a state machine: it does no I/O, and is not safe for concurrent use.
+package route
+
+import (
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// DefaultTimeout outlasts a JetStream election that follows a failure's detection.
+const DefaultTimeout = 20 * time.Second
+
+const (
+	// unavailableWait is how long a call waits for a segment to get an owner back.
+	unavailableWait = 2 * time.Second
+	// A call with no answer is sent again after firstRetry, and then ever later.
+	firstRetry, lastRetry = 250 * time.Millisecond, 2 * time.Second
+	// refusedRetry is the pause after a refusal, unless the table changes sooner.
+	refusedRetry = 50 * time.Millisecond
+	// slowestByte stretches the wait for a large call, as if over 20 MB/s.
+	slowestByte = 50 * time.Nanosecond
+)
+
+// Config sets up a Router.
+type Config struct {
+	// Session must be random, and not 0.
+	Session uint64
+	// Started is the Unix time in milliseconds at which the router's clock read 0.
+	Started int64
+	// Timeout bounds each call.
+	Timeout time.Duration
+	// Local is the node that this router is part of, if any.
+	Local Local
+}
+
+// Local is a head in the router's own process, to which requests need no frames.
+type Local interface {
+	ID() ring.ID
+	// Serve may call Deliver before it returns.
+	Serve(q wire.Request)
+}
+
+// Waiter is told when a call has its results or its error.
+type Waiter interface{ Finished(call *kv.Call) }
+
+// Router follows calls from Submit until they are finished.
+type Router struct {
+	Config
+	now    time.Duration
+	table  *wire.Table
+	stale  bool
+	closed bool
+	// floor lifts birth stamps above those that any segment has forgotten.
+	floor uint64
+
+	next      uint64
+	flights   map[uint64]*flight
+	bySegment []flightList
+	heads     map[ring.ID]*head
+	// busy lists the heads that have something to send.
+	busy []*head
+}
+
+// New returns a router that refuses calls until it has a table.
+func New(cfg Config) *Router {
+	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}, heads: map[ring.ID]*head{}}
+}
+
+// Advance sets the monotonic time for the methods that follow.
+func (r *Router) Advance(now time.Duration) { r.now = now }
+
+// Table returns the table in use, which must not be changed.
+func (r *Router) Table() *wire.Table { return r.table }
+
+// Stale reports whether there has been a sign that the table is out of date since
+// it was last asked.
+func (r *Router) Stale() bool {
+	stale := r.stale
+	r.stale = false
+	return stale
+}
+
+// SetTable sends waiting calls on to their new heads. It ignores an older table.
+func (r *Router) SetTable(t *wire.Table) {
+	old := r.table
+	if t.Grid == old.Grid && len(t.Routes) == len(old.Routes) {
+		if t.Position < old.Position {
+			return
+		}
+	} else {
+		r.failAll(kv.ErrUnavailable) // The grid has been made anew.
+		r.bySegment = make([]flightList, len(t.Routes))
+	}
+	r.table = t
+	r.each(func(f *flight) {
+		if route := t.Routes[f.segment]; route != old.Routes[f.segment] && (f.head == nil || f.head.id != route.Head) {
+			r.send(f)
+		}
+	})
+}
+
+// Submit starts a call. It returns a number for Abandon, or 0 if the call was
+// refused outright. The waiter may be told before Submit returns.
+func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
+	segment, code := kv.Locate(call.Ops, len(r.table.Routes))
+	switch {
+	case r.closed:
+		code = kv.ErrClosed
+	case len(r.table.Routes) == 0:
+		code = kv.ErrUnavailable
+	}
+	call.Results, call.Err = call.Results[:0], nil
+	if code != kv.OK {
+		call.Err = kv.NotApplied(code)
+		w.Finished(call)
+		return 0
+	}
+	r.next++
+	number := r.next
+	f := &flight{
+		call: call, waiter: w, segment: segment, writes: kv.Writes(call.Ops), started: r.now, patience: firstRetry,
+		request: wire.Request{
+			ID:  wire.CallID{Session: r.Session, Number: number},
+			Ops: wire.AppendOps(make([]byte, 0, kv.Size(call.Ops)+8*len(call.Ops)), call.Ops),
+		},
+	}
+	r.flights[number] = f
+	r.bySegment[segment].push(f)
+	r.send(f)
+	return number
+}
+
+// Abandon ends a call with cause, unless it is finished.
+func (r *Router) Abandon(number uint64, cause error) {
+	if f := r.flights[number]; f != nil {
+		r.fail(f, cause)
+	}
+}
+
+// Receive takes a KindResponses frame, and keeps its bytes.
+func (r *Router) Receive(frame []byte) error { return wire.ReadResponses(frame, r.Deliver) }
+
+// Deliver takes one response, and keeps its bytes.
+func (r *Router) Deliver(p wire.Response) {
+	f := r.flights[p.Number]
+	if f == nil {
+		return
+	}
+	if f.head != nil {
+		f.head.heard = r.now
+	}
+	switch {
+	case p.Refused:
+		r.refused(f, p)
+	case p.Code != kv.OK:
+		r.finish(f, kv.NotApplied(p.Code))
+	default:
+		results, err := wire.ReadResults(f.call.Results[:0], p.Results)
+		if err == nil && len(results) == len(f.call.Ops) {
+			f.call.Results = results
+			r.finish(f, nil)
+		}
+	}
+}
+
+func (r *Router) refused(f *flight, p wire.Response) {
+	f.open &^= attemptBit(p.Attempt)
+	if p.Attempt != f.request.Attempt {
+		return // A later attempt is under way.
+	}
+	r.floor = max(r.floor, p.Floor)
+	switch {
+	case p.Code == kv.ErrMoved, p.Code == kv.ErrBusy, p.Code == kv.ErrForgotten && !f.inDoubt():
+		r.stale = true
+		r.release(f)
+		f.due = r.now + refusedRetry
+	default:
+		r.fail(f, p.Code)
+	}
+}
+
+// Tick retries and times out calls. It is to be called some 20 times a second.
+func (r *Router) Tick() {
+	r.each(func(f *flight) {
+		age := r.now - f.started
+		switch {
+		case r.table.Routes[f.segment].Head == ring.ID{} && age > unavailableWait:
+			r.fail(f, kv.ErrUnavailable)
+		case age > r.Timeout:
+			r.fail(f, kv.ErrTimeout)
+		case f.queued || r.now < f.due:
+		case f.head != nil && r.now-f.head.heard < firstRetry && r.now < f.due+lastRetry:
+			// The head is answering others, so more likely it is slow than the call lost.
+		default:
+			r.stale = true
+			if f.head != nil {
+				f.patience = min(2*f.patience, lastRetry)
+			}
+			r.send(f)
+		}
+	})
+	r.forgetIdleHeads()
+}
+
+// Idle reports whether every call is finished.
+func (r *Router) Idle() bool { return len(r.flights) == 0 }
+
+// Close ends all calls, and refuses later ones.
+func (r *Router) Close() {
+	r.closed = true
+	r.failAll(kv.ErrClosed)
+}
+
+func (r *Router) failAll(cause error) { r.each(func(f *flight) { r.fail(f, cause) }) }
+
+func (r *Router) fail(f *flight, cause error) {
+	if f.inDoubt() {
+		r.finish(f, kv.OutcomeUnknown(cause))
+	} else {
+		r.finish(f, kv.NotApplied(cause))
+	}
+}
+
+func (r *Router) finish(f *flight, err error) {
+	r.release(f)
+	delete(r.flights, f.request.ID.Number)
+	r.bySegment[f.segment].remove(f)
+	f.call.Err = err
+	f.waiter.Finished(f.call)
+}
+
+// each visits the unfinished calls in a fixed order. Visit may finish them.
+func (r *Router) each(visit func(*flight)) {
+	if r.Idle() {
+		return
+	}
+	var all []*flight
+	for i := range r.bySegment {
+		for f := r.bySegment[i].first; f != nil; f = f.next {
+			all = append(all, f)
+		}
+	}
+	for _, f := range all {
+		if r.flights[f.request.ID.Number] == f {
+			visit(f)
+		}
+	}
+}

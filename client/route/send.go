@@ -1,0 +1,135 @@
+package route
+
+import (
+	"maps"
+	"time"
+
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+const (
+	// window bounds the unanswered bytes sent to one head. One call may exceed it.
+	window = 8 << 20
+	// frameSize is the size at which a frame takes no more requests.
+	frameSize = 128 << 10
+)
+
+// head is a node to which calls have been sent.
+type head struct {
+	id    ring.ID
+	heard time.Duration
+	// queue holds flights to be framed, and some that have since gone elsewhere.
+	queue    []*flight
+	inFlight int
+	listed   bool
+}
+
+// Frame is a KindRequests frame on its way to a head.
+type Frame struct {
+	To ring.ID
+	// Writes says that the frame belongs on the head's write subject.
+	Writes bool
+	Data   []byte
+}
+
+// send makes a new attempt at f, or leaves it to wait if its segment has no head.
+func (r *Router) send(f *flight) {
+	r.release(f)
+	id := r.table.Routes[f.segment].Head
+	if id == (ring.ID{}) {
+		r.stale, f.due = true, r.now+firstRetry
+		return
+	}
+	h := r.heads[id]
+	if h == nil {
+		h = &head{id: id, heard: r.now - firstRetry}
+		r.heads[id] = h
+	}
+	f.head = h
+	if r.Local != nil && r.Local.ID() == id {
+		r.attempt(f)
+		r.Local.Serve(f.request)
+		return
+	}
+	f.queued = true
+	h.queue = append(h.queue, f)
+	if !h.listed {
+		h.listed = true
+		r.busy = append(r.busy, h)
+	}
+}
+
+// attempt readies f's request to be sent now.
+func (r *Router) attempt(f *flight) {
+	route, q := r.table.Routes[f.segment], &f.request
+	if f.open == 0 { // No attempt can have been applied, so the call may be born again.
+		q.ID.Born = max(uint64(r.Started+r.now.Milliseconds()), r.floor+1)
+		q.Generation = route.Generation
+	}
+	q.ID.Oldest = r.bySegment[f.segment].first.request.ID.Number
+	q.Epoch = route.Epoch
+	q.Attempt = min(q.Attempt+1, lastAttempt)
+	f.open |= 1 << q.Attempt
+	f.queued = false
+	f.due = r.now + f.patience + time.Duration(len(q.Ops))*slowestByte
+	f.head.inFlight += len(q.Ops)
+}
+
+// release parts f from its head.
+func (r *Router) release(f *flight) {
+	if f.head != nil && !f.queued {
+		f.head.inFlight -= len(f.request.Ops)
+	}
+	f.head, f.queued = nil, false
+}
+
+// Pending reports whether Flush may have something to send.
+func (r *Router) Pending() bool { return len(r.busy) > 0 }
+
+// Flush appends to frames the requests that have queued up, as far as each head's
+// window allows. Responses open the windows, so it is to be called after them too.
+func (r *Router) Flush(frames []Frame) []Frame {
+	busy := r.busy[:0]
+	for _, h := range r.busy {
+		frames = r.drain(h, frames)
+		if h.listed = len(h.queue) > 0; h.listed {
+			busy = append(busy, h)
+		}
+	}
+	r.busy = busy
+	return frames
+}
+
+func (r *Router) drain(h *head, frames []Frame) []Frame {
+	reads, writes := Frame{To: h.id}, Frame{To: h.id, Writes: true}
+	taken := 0
+	for ; taken < len(h.queue) && h.inFlight < window; taken++ {
+		f := h.queue[taken]
+		if f.head != h || !f.queued {
+			continue
+		}
+		frame := &reads
+		if f.writes {
+			frame = &writes
+		}
+		r.attempt(f)
+		if frame.Data = f.request.Append(frame.Data); len(frame.Data) >= frameSize {
+			frames, frame.Data = append(frames, *frame), nil
+		}
+	}
+	rest := copy(h.queue, h.queue[taken:])
+	clear(h.queue[rest:])
+	h.queue = h.queue[:rest]
+	for _, frame := range [...]Frame{reads, writes} {
+		if frame.Data != nil {
+			frames = append(frames, frame)
+		}
+	}
+	return frames
+}
+
+func (r *Router) forgetIdleHeads() {
+	maps.DeleteFunc(r.heads, func(_ ring.ID, h *head) bool {
+		return h.inFlight == 0 && !h.listed && r.now-h.heard > time.Minute
+	})
+}

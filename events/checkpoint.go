@@ -1,0 +1,99 @@
+package events
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// plainState is State without its JSON methods.
+type plainState State
+
+// stateJSON lays the segments out in columns, with owners as indexes into the
+// members, which makes a checkpoint a tenth of the size.
+type stateJSON struct {
+	plainState
+	Chains      [][]int  `json:"chains"`
+	Targets     [][]int  `json:"targets"`
+	Epochs      []uint64 `json:"epochs"`
+	Generations []uint64 `json:"generations"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s *State) MarshalJSON() ([]byte, error) {
+	ids := s.ids()
+	j := stateJSON{plainState: plainState(*s), Chains: toIndexes(s.Chains(), ids), Targets: toIndexes(s.Targets(), ids)}
+	for _, g := range s.Segments {
+		j.Epochs, j.Generations = append(j.Epochs, g.Epoch), append(j.Generations, g.Generation)
+	}
+	return json.Marshal(j)
+}
+
+// UnmarshalJSON implements json.Unmarshaler. It accepts only the state of a grid
+// that has been created.
+func (s *State) UnmarshalJSON(data []byte) error {
+	var j stateJSON
+	if err := json.Unmarshal(data, &j); err != nil {
+		return err
+	}
+	next := State(j.plainState)
+	chains, chainsErr := fromIndexes(j.Chains, next.ids(), &next.Grid)
+	targets, targetsErr := fromIndexes(j.Targets, next.ids(), &next.Grid)
+	err := errors.Join(next.Grid.Validate(), chainsErr, targetsErr)
+	for i := range next.Members {
+		err = errors.Join(err, next.Members[i].Validate())
+	}
+	if err != nil {
+		return err
+	}
+	if len(j.Epochs) != len(chains) || len(j.Generations) != len(chains) {
+		return errors.New("each segment needs an epoch and a generation")
+	}
+	next.Segments = make([]Segment, len(chains))
+	for i := range next.Segments {
+		next.Segments[i] = Segment{chains[i], targets[i], j.Epochs[i], j.Generations[i]}
+	}
+	*s = next
+	return nil
+}
+
+func (s *State) ids() []ring.ID {
+	ids := make([]ring.ID, len(s.Members))
+	for i := range s.Members {
+		ids[i] = s.Members[i].ID
+	}
+	return ids
+}
+
+func toIndexes(table ring.Table, members []ring.ID) [][]int {
+	index := make(map[ring.ID]int, len(members))
+	for i, id := range members {
+		index[id] = i
+	}
+	rows := make([][]int, len(table))
+	for i, owners := range table {
+		rows[i] = make([]int, len(owners))
+		for place, id := range owners {
+			rows[i][place] = index[id]
+		}
+	}
+	return rows
+}
+
+func fromIndexes(rows [][]int, members []ring.ID, grid *Created) (ring.Table, error) {
+	if len(rows) != grid.Segments {
+		return nil, fmt.Errorf("a table has %d segments, not %d", len(rows), grid.Segments)
+	}
+	table := make(ring.Table, len(rows))
+	for i, row := range rows {
+		for _, m := range row {
+			if m < 0 || m >= len(members) || table[i].Has(members[m]) || len(row) > grid.Owners {
+				return nil, fmt.Errorf("segment %d has impossible owners %v", i, row)
+			}
+			table[i] = append(table[i], members[m])
+		}
+	}
+	return table, nil
+}
