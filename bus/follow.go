@@ -207,6 +207,7 @@ func (f *follower) wait(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	case <-broken:
 		f.dropFeed()
+		f.wait(ctx, retryPause) // in case the next one breaks at once too
 	case <-f.link:
 		f.dropFeed()
 		f.suspicion = suspicion{}

@@ -50,7 +50,7 @@ func Send(nc *nats.Conn, subject, reply string, data []byte) error {
 		return fmt.Errorf("%w: a message has %d bytes and the limit is %d", ErrTooLarge, len(data), MaxMessage)
 	}
 	// Trying costs less than asking for the limit, which takes the same lock.
-	if err := nc.PublishRequest(subject, reply, data); !errors.Is(err, nats.ErrMaxPayload) {
+	if err := nc.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: data}); !errors.Is(err, nats.ErrMaxPayload) {
 		return err
 	}
 	size := min(int(nc.MaxPayload())-headerRoom, maxFragment)

@@ -22,6 +22,8 @@ const (
 	// startTimeout begins after the store has been recovered.
 	startTimeout = 30 * time.Second
 	readyPoll    = time.Millisecond
+	// readyCheck is short because the server spins for as long as it is given.
+	readyCheck = 50 * time.Microsecond
 )
 
 // Config describes a server. The zero value is a quiet one on a free loopback
@@ -96,18 +98,18 @@ func (s *Server) run(options *server.Options, log *logger) (err error) {
 	}
 	s.nats.SetLogger(log, false, false)
 	s.nats.Start()
-	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
-		ready := s.nats.ReadyForConnections(readyPoll)
+	timeout := time.After(startTimeout)
+	// A server whose JetStream failed has reported that by now, and never gets ready.
+	for !s.nats.ReadyForConnections(readyCheck) {
 		select {
 		case err := <-log.fatal:
 			return err
-		default:
-		}
-		if ready {
-			return nil
+		case <-timeout:
+			return fmt.Errorf("not ready after %v", startTimeout)
+		case <-time.After(readyPoll):
 		}
 	}
-	return fmt.Errorf("not ready after %v", startTimeout)
+	return nil
 }
 
 // URL is where clients connect.
