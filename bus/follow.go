@@ -96,6 +96,9 @@ type follower struct {
 
 // step looks at the log once, mends what is wrong, and waits until the next look.
 func (f *follower) step(ctx context.Context) error {
+	if !f.log.nc.IsConnected() {
+		return f.outage(ctx, nats.ErrDisconnected)
+	}
 	// Taken first, since records delivered during the look may be newer than its answer.
 	expected := f.expectation()
 	info, err := f.look(ctx)
@@ -186,7 +189,7 @@ func (f *follower) watch(ctx context.Context, state jetstream.StreamState) {
 	before := f.expectation()
 	if state.Msgs == 0 || before.seen && before.position >= state.LastSeq {
 		f.patience = minPatience
-		f.wait(ctx, pollInterval*3/4+rand.N(pollInterval/2)) //nolint:gosec // jitter
+		f.wait(ctx, pollInterval*3/4+rand.N(pollInterval/2))
 		return
 	}
 	f.wait(ctx, f.patience)
@@ -214,9 +217,6 @@ func (f *follower) wait(ctx context.Context, d time.Duration) {
 		// The next feed will be opened after every change so far.
 		for len(f.link) > 0 {
 			<-f.link
-		}
-		if !f.log.nc.IsConnected() {
-			f.report(false)
 		}
 	}
 }

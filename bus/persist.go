@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -79,6 +80,9 @@ func passing(err error) bool {
 			return peersAway(refusal)
 		}
 		return refusal.Code == http.StatusServiceUnavailable || refusal.Code == http.StatusTooManyRequests
+	}
+	if _, brokenLink := errors.AsType[*net.OpError](err); brokenLink {
+		return true
 	}
 	for _, cause := range []error{
 		errUnsettled, context.DeadlineExceeded, nats.ErrTimeout,
