@@ -1,0 +1,77 @@
+package disk
+
+import "github.com/cockroachdb/pebble/v2"
+
+// Batch is a list of changes that DB.Apply makes as one. It copies what it is given.
+type Batch struct {
+	db    *DB
+	batch *pebble.Batch
+}
+
+// NewBatch returns an empty batch.
+func (db *DB) NewBatch() *Batch { return &Batch{db, db.pebble.NewBatch()} }
+
+// Size returns the bytes of changes in b.
+func (b *Batch) Size() int64 {
+	if b.batch.Empty() {
+		return 0
+	}
+	return int64(b.batch.Len())
+}
+
+// SetPage replaces a page, and its patches, with the size bytes that image appends.
+func (b *Batch) SetPage(c Copy, start uint32, size int, image func([]byte) []byte) {
+	k := pages.key(c, uint64(start))
+	op := b.batch.SetDeferred(len(k), size)
+	copy(op.Key, k[:])
+	image(op.Value[:0])
+	b.db.Fail(op.Finish())
+}
+
+// PatchPage appends to a page without reading it: Pebble's merge concatenates.
+func (b *Batch) PatchPage(c Copy, start uint32, patch []byte) {
+	k := pages.key(c, uint64(start))
+	b.db.Fail(b.batch.Merge(k[:], patch, nil))
+}
+
+// DeletePage removes a page and leaves its frame.
+func (b *Batch) DeletePage(c Copy, start uint32) { b.delete(pages.key(c, uint64(start))) }
+
+// SetFrame adds or replaces a frame.
+func (b *Batch) SetFrame(c Copy, f Frame) {
+	var value [frameValueSize]byte
+	b.set(frames.key(c, uint64(f.Start)), f.appendValue(value[:0]))
+}
+
+// DeleteFrame removes a frame.
+func (b *Batch) DeleteFrame(c Copy, start uint32) { b.delete(frames.key(c, uint64(start))) }
+
+// DeletePages removes all pages and frames of c.
+func (b *Batch) DeletePages(c Copy) {
+	b.deleteAll(frames, c)
+	b.deleteAll(pages, c)
+}
+
+// SetNote adds or replaces a note, or removes it if it is nil.
+func (b *Batch) SetNote(c Copy, id uint64, note []byte) {
+	if note == nil {
+		b.delete(notes.key(c, id))
+	} else {
+		b.set(notes.key(c, id), note)
+	}
+}
+
+// DeleteNotes removes all notes of c.
+func (b *Batch) DeleteNotes(c Copy) { b.deleteAll(notes, c) }
+
+// SetState replaces the saved state.
+func (b *Batch) SetState(state []byte) { b.setNamed(stateKey, state) }
+
+func (b *Batch) setNamed(name string, value []byte) { b.db.Fail(b.batch.Set([]byte(name), value, nil)) }
+func (b *Batch) set(k key, value []byte)            { b.db.Fail(b.batch.Set(k[:], value, nil)) }
+func (b *Batch) delete(k key)                       { b.db.Fail(b.batch.Delete(k[:], nil)) }
+
+func (b *Batch) deleteAll(s space, c Copy) {
+	from, to := s.span(c)
+	b.db.Fail(b.batch.DeleteRange(from, to, nil))
+}

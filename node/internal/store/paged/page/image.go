@@ -1,0 +1,125 @@
+package page
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+// ErrMalformed is the error for bytes that are not an image or a patch.
+var ErrMalformed = errors.New("malformed page")
+
+// AppendImage appends p as it travels and is stored: the number of records, the
+// page's bytes, and its blocks.
+func (p *Page) AppendImage(dst []byte) []byte {
+	dst = appendField(binary.AppendUvarint(dst, uint64(p.n)), p.buf)
+	for _, block := range p.blocks {
+		dst = appendField(dst, block)
+	}
+	return dst
+}
+
+// ImageSize returns the bytes that AppendImage appends.
+func (p *Page) ImageSize() int {
+	size := uvarintSize(p.n) + uvarintSize(len(p.buf)) + p.Size()
+	for _, block := range p.blocks {
+		size += uvarintSize(len(block))
+	}
+	return size
+}
+
+func uvarintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
+
+// CutImage copies the page whose image begins src, and returns what follows. It
+// checks all that the methods of Page rely on, but hashes no key.
+func CutImage(src []byte, pool *Pool) (p Page, rest []byte, err error) {
+	n, width := binary.Uvarint(src)
+	if width <= 0 {
+		return Page{}, nil, ErrMalformed
+	}
+	buf, rest, ok := cutField(src[width:])
+	if !ok || n > uint64(len(buf)/slotSize) {
+		return Page{}, nil, ErrMalformed
+	}
+	p = Page{buf: pool.clone(buf), n: int(n)}
+	bodies, ends, start := p.buf[:len(buf)-slotSize*p.n], p.ends(), 0
+	for i, marks := range p.marks() {
+		end := int(binary.LittleEndian.Uint32(ends[endSize*i:]))
+		if end < start || end > len(bodies) || !wellFormed(marks, bodies[start:end]) {
+			return Page{}, nil, ErrMalformed
+		}
+		if marks&hasBlock != 0 {
+			var block []byte
+			if block, rest, ok = cutBlock(rest); !ok {
+				return Page{}, nil, ErrMalformed
+			}
+			p.blocks = append(p.blocks, pool.clone(block))
+		}
+		start = end
+	}
+	if start != len(bodies) {
+		return Page{}, nil, ErrMalformed
+	}
+	return p, rest, nil
+}
+
+func cutBlock(src []byte) (block, rest []byte, ok bool) {
+	block, rest, ok = cutField(src)
+	return block, rest, ok && len(block) > MaxInline && len(block) <= kv.MaxValueSize
+}
+
+// Edit is what a patch does with its record.
+type Edit byte
+
+// The edits. Deleted needs no more of the record than its key.
+const (
+	Stored Edit = iota + 1
+	Deleted
+)
+
+const patchHeaderSize = 3
+
+// AppendPatch appends one change to a page. Patches follow the page's image on
+// disk, so that a small write need not store the whole page again.
+func AppendPatch(dst []byte, edit Edit, r Record) []byte {
+	dst = appendField(append(dst, byte(edit), r.tag, r.marks), r.body)
+	if r.marks&hasBlock != 0 {
+		dst = appendField(dst, r.block)
+	}
+	return dst
+}
+
+// Restore returns the page that an image and the patches after it describe.
+func Restore(src []byte, pool *Pool) (Page, error) {
+	p, rest, err := CutImage(src, pool)
+	for err == nil && len(rest) > 0 {
+		rest, err = p.patch(rest, pool)
+	}
+	return p, err
+}
+
+func (p *Page) patch(src []byte, pool *Pool) (rest []byte, err error) {
+	if len(src) < patchHeaderSize {
+		return nil, ErrMalformed
+	}
+	edit, r := Edit(src[0]), Record{tag: src[1], marks: src[2]}
+	var ok bool
+	r.body, rest, ok = cutField(src[patchHeaderSize:])
+	if ok && r.marks&hasBlock != 0 {
+		r.block, rest, ok = cutBlock(rest)
+	}
+	if !ok || !wellFormed(r.marks, r.body) {
+		return nil, ErrMalformed
+	}
+	switch i := p.Find(uint64(r.tag), r.Key()); {
+	case edit == Stored:
+		p.Put(i, r, pool)
+	case edit == Deleted && i >= 0:
+		p.Delete(i, pool)
+	default:
+		return nil, ErrMalformed
+	}
+	return rest, nil
+}

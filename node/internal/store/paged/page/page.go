@@ -1,0 +1,241 @@
+// Package page packs entries into pages, whose bytes are the same in memory, in a
+// push and on disk.
+package page
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"unsafe"
+)
+
+// Never is the Due of a page without deadlines.
+const Never = math.MaxInt64
+
+// A record's slot is where its body ends, its marks and its tag.
+const (
+	endSize  = 4
+	slotSize = endSize + 2
+)
+
+// Page is a set of records with distinct keys. The zero value is empty.
+type Page struct {
+	// buf has the records' bodies, then their ends, their marks and their tags.
+	// The tags lie together so that one vector instruction tests dozens of them.
+	buf []byte
+	n   int
+	// blocks has the large values, in the order of their records.
+	blocks [][]byte
+}
+
+func (p *Page) ends() []byte  { return p.buf[len(p.buf)-slotSize*p.n : len(p.buf)-2*p.n] }
+func (p *Page) marks() []byte { return p.buf[len(p.buf)-2*p.n : len(p.buf)-p.n] }
+func (p *Page) tags() []byte  { return p.buf[len(p.buf)-p.n:] }
+
+// Len returns the number of records.
+func (p *Page) Len() int { return p.n }
+
+// InlineSize returns the packed size of the records without their blocks.
+func (p *Page) InlineSize() int { return len(p.buf) }
+
+// Size returns the packed size of the records.
+func (p *Page) Size() int {
+	size := len(p.buf)
+	for _, block := range p.blocks {
+		size += len(block)
+	}
+	return size
+}
+
+// Footprint returns the bytes of heap that p points to.
+func (p *Page) Footprint() int {
+	size := cap(p.buf) + cap(p.blocks)*int(unsafe.Sizeof(p.buf))
+	for _, block := range p.blocks {
+		size += cap(block)
+	}
+	return size
+}
+
+// Find returns the index of the record with this key and hash, or -1.
+func (p *Page) Find(hash uint64, key []byte) int {
+	tags := p.tags()
+	for i := 0; ; i++ {
+		skip := bytes.IndexByte(tags[i:], byte(hash))
+		if skip < 0 {
+			return -1
+		}
+		i += skip
+		start, end := p.bounds(i)
+		if own, _, _ := cutField(p.buf[start:end]); bytes.Equal(own, key) {
+			return i
+		}
+	}
+}
+
+// At returns record i, which is valid until p changes.
+func (p *Page) At(i int) Record {
+	start, end := p.bounds(i)
+	r := Record{tag: p.tags()[i], marks: p.marks()[i], body: p.buf[start:end]}
+	if r.marks&hasBlock != 0 {
+		r.block = p.blocks[p.blocksBefore(i)]
+	}
+	return r
+}
+
+func (p *Page) bounds(i int) (start, end int) {
+	ends := p.ends()
+	if i > 0 {
+		start = int(binary.LittleEndian.Uint32(ends[endSize*(i-1):]))
+	}
+	return start, int(binary.LittleEndian.Uint32(ends[endSize*i:]))
+}
+
+func (p *Page) blocksBefore(i int) (count int) {
+	for _, marks := range p.marks()[:i] {
+		if marks&hasBlock != 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// Deadline returns the deadline of record i, or Never.
+func (p *Page) Deadline(i int) int64 {
+	if p.marks()[i]&hasDeadline == 0 {
+		return Never
+	}
+	return p.At(i).Entry().Deadline
+}
+
+// Due returns the earliest deadline in p, or Never.
+func (p *Page) Due() int64 {
+	due := int64(Never)
+	for i, marks := range p.marks() {
+		if marks&hasDeadline != 0 {
+			due = min(due, p.Deadline(i))
+		}
+	}
+	return due
+}
+
+// Heat returns how often record i has been used of late.
+func (p *Page) Heat(i int) int { return int(p.marks()[i] & heatBits) }
+
+// Warm counts a use of record i.
+func (p *Page) Warm(i int) {
+	if p.Heat(i) < MaxHeat {
+		p.marks()[i]++
+	}
+}
+
+// Cool halves the heat of every record.
+func (p *Page) Cool() {
+	marks := p.marks()
+	for i, m := range marks {
+		marks[i] = m&^heatBits | m&heatBits>>1
+	}
+}
+
+// Put copies r into p. It replaces record i, whose heat it takes over, unless i is -1.
+func (p *Page) Put(i int, r Record, pool *Pool) {
+	if i >= 0 {
+		old := p.At(i)
+		r.marks = r.marks&^heatBits | old.marks&heatBits
+		if len(r.body) == len(old.body) && len(r.block) == len(old.block) {
+			copy(old.body, r.body)
+			copy(old.block, r.block)
+			p.marks()[i] = r.marks
+			return
+		}
+	}
+	// The new block may be a part of the old one, so it is copied first.
+	if r.marks&hasBlock != 0 {
+		r.block = pool.clone(r.block)
+	}
+	if i >= 0 {
+		p.remove(i, pool)
+	}
+	p.buf = pool.fit(p.buf, len(p.buf)+slotSize+len(r.body))
+	p.add(r)
+}
+
+// Delete removes record i.
+func (p *Page) Delete(i int, pool *Pool) {
+	p.remove(i, pool)
+	p.buf = pool.fit(p.buf, len(p.buf))
+}
+
+// add appends r, for which buf has the capacity, and takes over its block.
+func (p *Page) add(r Record) {
+	ends, marks, tags := p.ends(), p.marks(), p.tags()
+	start := len(p.buf) - slotSize*p.n
+	p.buf = p.buf[:len(p.buf)+slotSize+len(r.body)]
+	last := p.n
+	p.n++
+	copy(p.tags(), tags)
+	copy(p.marks(), marks)
+	copy(p.ends(), ends)
+	copy(p.buf[start:], r.body)
+	p.tags()[last], p.marks()[last] = r.tag, r.marks
+	binary.LittleEndian.PutUint32(p.ends()[endSize*last:], uint32(start+len(r.body)))
+	if r.marks&hasBlock != 0 {
+		p.blocks = append(p.blocks, r.block)
+	}
+}
+
+func (p *Page) remove(i int, pool *Pool) {
+	ends, marks, tags := p.ends(), p.marks(), p.tags()
+	if marks[i]&hasBlock != 0 {
+		b := p.blocksBefore(i)
+		pool.put(p.blocks[b])
+		p.blocks = slices.Delete(p.blocks, b, b+1)
+	}
+	start, end := p.bounds(i)
+	buf := append(p.buf[:start], p.buf[end:len(p.buf)-slotSize*p.n]...)
+	buf = append(buf, ends[:endSize*i]...)
+	for later := ends[endSize*(i+1):]; len(later) > 0; later = later[endSize:] {
+		buf = binary.LittleEndian.AppendUint32(buf, binary.LittleEndian.Uint32(later)-uint32(end-start))
+	}
+	buf = append(append(buf, marks[:i]...), marks[i+1:]...)
+	p.buf = append(append(buf, tags[:i]...), tags[i+1:]...)
+	p.n--
+}
+
+// Select returns a page of the records whose index keep accepts. It shares their
+// blocks with p, so only one of the two may be changed afterwards.
+func (p *Page) Select(keep func(i int) bool, pool *Pool) Page {
+	size := 0
+	for i := range p.n {
+		if keep(i) {
+			start, end := p.bounds(i)
+			size += slotSize + end - start
+		}
+	}
+	selected := Page{buf: pool.fit(nil, size)}
+	for i := range p.n {
+		if keep(i) {
+			selected.add(p.At(i))
+		}
+	}
+	return selected
+}
+
+// Split moves the records whose index moves accepts to a new page.
+func (p *Page) Split(moves func(i int) bool, pool *Pool) Page {
+	moved := p.Select(moves, pool)
+	kept := p.Select(func(i int) bool { return !moves(i) }, pool)
+	pool.put(p.buf)
+	*p = kept
+	return moved
+}
+
+// Absorb moves all records of other, whose keys p does not have, to p.
+func (p *Page) Absorb(other *Page, pool *Pool) {
+	p.buf = pool.fit(p.buf, len(p.buf)+len(other.buf))
+	for i := range other.n {
+		p.add(other.At(i))
+	}
+	pool.put(other.buf)
+	*other = Page{}
+}

@@ -1,0 +1,83 @@
+package page
+
+import (
+	"bytes"
+	"slices"
+)
+
+const (
+	// maxPooled is the allocator's largest size class.
+	maxPooled = 32 << 10
+	// sparesPerClass keeps sizes that are no longer asked for from filling the pool.
+	sparesPerClass = 16
+)
+
+// Pool recycles buffers. Pages are kept in the allocator's tightest size class, so
+// they move often as they grow; without the pool each move would be garbage.
+type Pool struct {
+	sizes  []int
+	spares [][][]byte // by index in sizes
+	room   int
+}
+
+// NewPool returns a pool that keeps at most limit bytes.
+func NewPool(limit int) *Pool {
+	var sizes []int
+	for size := 0; size < maxPooled; {
+		size = cap(slices.Grow([]byte(nil), size+1))
+		sizes = append(sizes, size)
+	}
+	return &Pool{sizes: sizes, spares: make([][][]byte, len(sizes)), room: limit}
+}
+
+// fit returns buf, or a copy of it, with capacity for size bytes and little more.
+func (p *Pool) fit(buf []byte, size int) []byte {
+	if size <= cap(buf) && !p.loose(cap(buf), size) {
+		return buf
+	}
+	moved := p.spare(size)
+	if moved == nil {
+		moved = slices.Grow(moved, size)
+	}
+	moved = append(moved, buf...)
+	p.put(buf)
+	return moved
+}
+
+// loose reports whether size bytes should move to less than this capacity. The
+// margin keeps a page at the edge of a class from moving with every write.
+func (p *Pool) loose(capacity, size int) bool {
+	if capacity > maxPooled {
+		return size < capacity/2
+	}
+	class, _ := slices.BinarySearch(p.sizes, size+size/32)
+	return class < len(p.sizes) && p.sizes[class] < capacity
+}
+
+func (p *Pool) clone(b []byte) []byte {
+	if spare := p.spare(len(b)); spare != nil {
+		return append(spare, b...)
+	}
+	return bytes.Clone(b) // Unlike make, this does not clear the memory first.
+}
+
+// spare returns an empty buffer of the class for size, or nil.
+func (p *Pool) spare(size int) []byte {
+	class, _ := slices.BinarySearch(p.sizes, size)
+	if class == len(p.sizes) || len(p.spares[class]) == 0 {
+		return nil
+	}
+	last := len(p.spares[class]) - 1
+	buf := p.spares[class][last]
+	p.spares[class] = slices.Delete(p.spares[class], last, last+1)
+	p.room += cap(buf)
+	return buf
+}
+
+func (p *Pool) put(buf []byte) {
+	class, exact := slices.BinarySearch(p.sizes, cap(buf))
+	if exact && cap(buf) <= p.room && len(p.spares[class]) < sparesPerClass {
+		p.spares[class] = append(p.spares[class], buf[:0])
+		p.room -= cap(buf)
+	}
+}

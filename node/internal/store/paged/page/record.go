@@ -1,0 +1,118 @@
+package page
+
+import (
+	"encoding/binary"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+// MaxInline is the size of the largest value that lies in its page. A larger one
+// has a block of its own, which stays where it is when the page changes.
+const MaxInline = 2 << 10
+
+// MaxHeat is where a record's count of uses stops.
+const MaxHeat = 15
+
+// The bits of a record's marks.
+const (
+	heatBits    = MaxHeat
+	hasDeadline = 1 << 4
+	hasBlock    = 1 << 5
+	knownMarks  = heatBits | hasDeadline | hasBlock
+)
+
+const deadlineSize = 8
+
+// Record is a packed entry. It is a view: it owns none of its bytes.
+type Record struct {
+	// tag is a byte of the key's hash, which spares a search most comparisons.
+	tag   byte
+	marks byte
+	// body is the key's length, the key, the version, the deadline if there is
+	// one, and the value unless that is in block.
+	body  []byte
+	block []byte
+}
+
+// Packer packs entries, one at a time, in a buffer that it reuses.
+type Packer struct{ body []byte }
+
+// Pack returns e as a record, valid until the next call. Only a large value is
+// not copied, so e may point into the page that the record is meant for.
+func (p *Packer) Pack(hash uint64, e kv.Entry) Record {
+	r := Record{tag: byte(hash)}
+	body := binary.AppendUvarint(appendField(p.body[:0], e.Key), e.Version)
+	if e.Deadline != 0 {
+		r.marks |= hasDeadline
+		body = binary.LittleEndian.AppendUint64(body, uint64(e.Deadline))
+	}
+	if len(e.Value) > MaxInline {
+		r.marks |= hasBlock
+		r.block = e.Value
+	} else {
+		body = append(body, e.Value...)
+	}
+	p.body, r.body = body, body
+	return r
+}
+
+// Size returns the bytes that r adds to a page's Size.
+func (r Record) Size() int { return slotSize + len(r.body) + len(r.block) }
+
+// Key returns the record's key.
+func (r Record) Key() []byte {
+	key, _, _ := cutField(r.body)
+	return key
+}
+
+// Entry unpacks r without copying.
+func (r Record) Entry() kv.Entry {
+	key, rest, _ := cutField(r.body)
+	version, width := binary.Uvarint(rest)
+	e := kv.Entry{Key: key, Version: version, Value: rest[width:]}
+	if r.marks&hasDeadline != 0 {
+		e.Deadline = int64(binary.LittleEndian.Uint64(e.Value))
+		e.Value = e.Value[deadlineSize:]
+	}
+	if r.marks&hasBlock != 0 {
+		e.Value = r.block
+	}
+	// An append by the caller must not run into the next record.
+	e.Value = e.Value[:len(e.Value):len(e.Value)]
+	return e
+}
+
+// wellFormed reports whether Entry can unpack a record with this body and marks.
+func wellFormed(marks byte, body []byte) bool {
+	key, rest, ok := cutField(body)
+	if !ok || len(key) > kv.MaxKeySize || marks&^knownMarks != 0 {
+		return false
+	}
+	_, width := binary.Uvarint(rest)
+	if width <= 0 {
+		return false
+	}
+	rest = rest[width:]
+	if marks&hasDeadline != 0 {
+		if len(rest) < deadlineSize || binary.LittleEndian.Uint64(rest) == 0 {
+			return false
+		}
+		rest = rest[deadlineSize:]
+	}
+	return marks&hasBlock == 0 || len(rest) == 0
+}
+
+// appendField appends b, preceded by its length.
+func appendField(dst, b []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
+
+// cutField undoes appendField.
+func cutField(src []byte) (field, rest []byte, ok bool) {
+	size, width := binary.Uvarint(src)
+	if width <= 0 || size > uint64(len(src)-width) {
+		return nil, nil, false
+	}
+	end := width + int(size)
+	return src[width:end:end], src[end:], true
+}

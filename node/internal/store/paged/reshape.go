@@ -1,0 +1,146 @@
+package paged
+
+import (
+	"slices"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/store/paged/page"
+)
+
+const (
+	// A page splits above maxInlineSize, or above maxPageSize with its blocks.
+	// Larger pages would cost less to keep and to push, and more to edit.
+	maxInlineSize = 8 << 10
+	maxPageSize   = 64 << 10
+	// A page below sparseSize merges with a neighbour if the two make at most
+	// mergedSize, which is far enough from a split that no page flaps.
+	sparseSize = maxInlineSize / 4
+	mergedSize = maxInlineSize * 3 / 4
+)
+
+func overfull(p *page.Page) bool {
+	return p.Len() > 1 && (p.InlineSize() > maxInlineSize || p.Size() > maxPageSize)
+}
+
+// split divides the page that covers pos until no part is overfull.
+func (c *segmentCopy) split(pos kv.Position) {
+	f, end := c.table.find(pos)
+	r := c.load(f)
+	if r == nil || !overfull(&r.Page) {
+		return
+	}
+	positions := c.positions(&r.Page)
+	low, high := slices.Min(positions), slices.Max(positions)
+	// Keys with one position cannot be parted. Import takes keys on trust, so
+	// some might even lie outside the frame.
+	if low == high || low < f.from() || high >= end {
+		return
+	}
+	middle := (low + high + 1) / 2
+	c.divide(r, positions, middle)
+	c.split(low)
+	c.split(high)
+}
+
+// cut makes a frame start at pos.
+func (c *segmentCopy) cut(pos kv.Position) {
+	if pos == kv.End {
+		return
+	}
+	switch f, _ := c.table.find(pos); {
+	case f.from() == pos:
+	case f.count == 0:
+		c.addFrame(pos)
+	default:
+		if r := c.load(f); r != nil {
+			c.divide(r, c.positions(&r.Page), pos)
+		}
+	}
+}
+
+// divide moves the records of r that lie at pos and beyond to a new frame.
+func (c *segmentCopy) divide(r *resident, positions []kv.Position, pos kv.Position) {
+	upper := r.Split(func(i int) bool { return positions[i] >= pos }, c.store.pool)
+	f, _ := c.table.find(pos)
+	c.rebuilt(f, r)
+	c.install(c.addFrame(pos), upper)
+}
+
+// positions returns the position of each record, valid until the next call.
+func (c *segmentCopy) positions(p *page.Page) []kv.Position {
+	positions := c.store.positions[:0]
+	for i := range p.Len() {
+		positions = append(positions, c.Position(p.At(i).Key()))
+	}
+	c.store.positions = positions
+	return positions
+}
+
+// mergeAround merges the page that covers pos with its neighbours while it is sparse.
+func (c *segmentCopy) mergeAround(pos kv.Position) {
+	for {
+		f, end := c.table.find(pos)
+		if f.size >= sparseSize {
+			return
+		}
+		if (f.start == 0 || !c.merge(f.from())) && (end == kv.End || !c.merge(end)) {
+			return
+		}
+	}
+}
+
+// merge joins the frames that meet at boundary, if they are small enough.
+func (c *segmentCopy) merge(boundary kv.Position) bool {
+	lower, _ := c.table.find(boundary - 1)
+	upper, _ := c.table.find(boundary)
+	switch {
+	case upper.count == 0 && lower.size <= maxPageSize:
+	case lower.size+upper.size <= mergedSize:
+		from := c.load(upper)
+		if from == nil {
+			return false
+		}
+		into := c.load(lower)
+		if into == nil {
+			return false
+		}
+		into.Absorb(&from.Page, c.store.pool)
+		c.rebuilt(lower, into)
+		c.rebuilt(upper, from)
+	default:
+		return false
+	}
+	c.store.journal.rewrite(c, upper)
+	c.table.remove(boundary)
+	c.store.cache.charge(c.table, account{otherBytes: -frameCost})
+	return true
+}
+
+// addFrame adds an empty frame at start.
+func (c *segmentCopy) addFrame(start kv.Position) *frame {
+	f := c.insertFrame(start)
+	c.store.journal.rewrite(c, f)
+	return f
+}
+
+// insertFrame is addFrame for a frame that is on disk already.
+func (c *segmentCopy) insertFrame(start kv.Position) *frame {
+	c.table.insert(start)
+	c.store.cache.charge(c.table, account{otherBytes: frameCost})
+	f, _ := c.table.find(start)
+	return f
+}
+
+// install makes p the page of an empty frame.
+func (c *segmentCopy) install(f *frame, p page.Page) {
+	if p.Len() > 0 {
+		f.id = c.store.cache.newID()
+		c.rebuilt(f, c.store.cache.add(c.table, f.id, p))
+	}
+}
+
+// rebuilt is changed, for a change that no patch describes.
+func (c *segmentCopy) rebuilt(f *frame, r *resident) {
+	c.store.journal.rewrite(c, f)
+	c.changed(f, r, r.Due())
+}
