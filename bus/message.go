@@ -15,9 +15,10 @@ const (
 	// headerRoom is left free for headers, which count towards max_payload.
 	headerRoom = 160
 
-	// maxFragment keeps a large message from holding up the connection's other
-	// senders for long.
-	maxFragment = 256 << 10
+	// maxFragment is small for the sake of back-pressure. A server holds a sender
+	// back by 2 ms a message while the receiver lags, and disconnects the receiver
+	// at 64 MiB. At this size, that slows each sender to 8 MiB/s in time.
+	maxFragment = 16 << 10
 
 	// A subscription may fall this far behind before NATS drops its messages.
 	// The library's 64 MiB would not hold two large values.
@@ -44,7 +45,8 @@ type Message struct {
 //
 // Delivery is at most once, and in the order of the calls that do not overlap.
 // Send fails while the connection is down, and may block for a few seconds
-// while the link is dying or being redialled.
+// while the link is dying or being redialled. NATS only slows senders down, so
+// callers must bound what they have in flight to a receiver on a slow link.
 func Send(nc *nats.Conn, subject, reply string, data []byte) error {
 	if len(data) > MaxMessage {
 		return fmt.Errorf("%w: a message has %d bytes and the limit is %d", ErrTooLarge, len(data), MaxMessage)

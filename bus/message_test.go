@@ -65,7 +65,7 @@ func TestAMessageThatFitsIsPlain(t *testing.T) {
 }
 
 func TestLargeMessagesWaitForABusyHandler(t *testing.T) {
-	const senders = 4
+	const senders = 6
 	url := startServer(t, "").URL()
 	receiver, data := connect(t, url), randomBytes(1, 32<<20)
 	intact, sent := make(chan bool, senders), make(chan struct{})
