@@ -228,7 +228,7 @@ func (r *Reader) makeRoom() {
 		size = min(max(size+size/2, r.pos+r.body+minBuffer), 8*size)
 	case len(r.buf) == size && size < keptBuffer && !r.Limits.Unauthenticated:
 		size = min(2*size, keptBuffer)
-	case size > keptBuffer && len(rest) < keptBuffer:
+	case size > keptBuffer && max(len(rest), r.pos+r.body) < keptBuffer:
 		size = keptBuffer
 	}
 	if size != cap(r.buf) {
