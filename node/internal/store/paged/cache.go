@@ -11,7 +11,7 @@ import (
 
 // What things take on the heap, on average, beyond the pages' bytes.
 const (
-	copyCost     = 208
+	copyCost     = 152
 	frameCost    = 56
 	residentCost = 96
 	// indexCost is a page's share of Ristretto's maps, which never shrink.
@@ -124,8 +124,11 @@ func newRistretto[V any](counters int64, lost func(*V)) (*ristretto.Cache[uint64
 
 // set queues an insert, waiting for room in Ristretto's queue if need be.
 func set[V any](r *ristretto.Cache[uint64, *V], key uint64, value *V, cost int64) {
-	for !r.Set(key, value, cost) {
-		r.Wait()
+	if r.Set(key, value, cost) {
+		return
+	}
+	if r.Wait(); !r.Set(key, value, cost) {
+		panic("paged: the store was used after Close")
 	}
 }
 

@@ -88,7 +88,7 @@ func open(config Config, fs vfs.FS) (*Store, error) {
 }
 
 // Close frees the store's memory and unlocks its directory. Changes that were not
-// committed are lost, as in a crash.
+// committed are lost, as in a crash. No copy may be used afterwards.
 func (s *Store) Close() error {
 	if s.closed {
 		return nil

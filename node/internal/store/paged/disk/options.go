@@ -3,6 +3,7 @@ package disk
 import (
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -37,7 +38,9 @@ func options(config Config, fuse *fuse, lock *pebble.Lock) *pebble.Options {
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       24,
 		LBaseMaxBytes:               max(8*memTable, 64<<20),
-		Logger:                      logger{log, fuse},
+		// Otherwise an idle node would not get back the space of a dropped copy.
+		FlushDelayDeleteRange: 10 * time.Second,
+		Logger:                logger{log, fuse},
 		EventListener: &pebble.EventListener{
 			BackgroundError: fuse.blow,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { fuse.blow(info.Details) },

@@ -5,12 +5,8 @@ import (
 	"slices"
 )
 
-const (
-	// maxPooled is the allocator's largest size class.
-	maxPooled = 32 << 10
-	// sparesPerClass keeps sizes that are no longer asked for from filling the pool.
-	sparesPerClass = 16
-)
+// maxPooled is the allocator's largest size class.
+const maxPooled = 32 << 10
 
 // Pool recycles buffers. Pages are kept in the allocator's tightest size class, so
 // they move often as they grow; without the pool each move would be garbage.
@@ -18,6 +14,8 @@ type Pool struct {
 	sizes  []int
 	spares [][][]byte // by index in sizes
 	room   int
+	// turn is the class that last gave up a spare to make room.
+	turn int
 }
 
 // NewPool returns a pool that keeps at most limit bytes.
@@ -64,20 +62,32 @@ func (p *Pool) clone(b []byte) []byte {
 // spare returns an empty buffer of the class for size, or nil.
 func (p *Pool) spare(size int) []byte {
 	class, _ := slices.BinarySearch(p.sizes, size)
-	if class == len(p.sizes) || len(p.spares[class]) == 0 {
+	if class == len(p.sizes) {
 		return nil
 	}
+	return p.take(class)
+}
+
+func (p *Pool) take(class int) []byte {
 	last := len(p.spares[class]) - 1
+	if last < 0 {
+		return nil
+	}
 	buf := p.spares[class][last]
 	p.spares[class] = slices.Delete(p.spares[class], last, last+1)
 	p.room += cap(buf)
 	return buf
 }
 
+// put offers buf for reuse. The classes make room in turn, so that sizes which are
+// no longer asked for do not keep the pool full.
 func (p *Pool) put(buf []byte) {
 	class, exact := slices.BinarySearch(p.sizes, cap(buf))
-	if exact && cap(buf) <= p.room && len(p.spares[class]) < sparesPerClass {
-		p.spares[class] = append(p.spares[class], buf[:0])
-		p.room -= cap(buf)
+	if !exact {
+		return
+	}
+	p.spares[class] = append(p.spares[class], buf[:0])
+	for p.room -= cap(buf); p.room < 0; p.take(p.turn) {
+		p.turn = (p.turn + 1) % len(p.sizes)
 	}
 }

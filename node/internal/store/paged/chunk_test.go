@@ -1,0 +1,92 @@
+package paged
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+func TestChunksKeepToTheBudget(t *testing.T) {
+	for _, valueSize := range []int{100, 16 * kib} {
+		s := inMemory(t)
+		c := s.Create(0)
+		fill(t, s, 2*mib/valueSize, valueSize, c)
+		var sent int64
+		for cursor, chunk := kv.Position(0), []byte(nil); cursor < kv.End; sent += int64(len(chunk)) {
+			chunk, cursor = c.Export(chunk[:0], cursor, chunkSize)
+			require.LessOrEqual(t, len(chunk), chunkSize)
+			require.True(t, cursor == kv.End || len(chunk) > chunkSize/2)
+		}
+		require.InEpsilon(t, c.Bytes(), sent, 0.01)
+	}
+}
+
+func TestABadChunkChangesNothing(t *testing.T) {
+	s := inMemory(t)
+	source, target := s.Create(0), s.Create(0)
+	fill(t, s, 2000, 100, source)
+	first, cursor := source.Export(nil, 0, 50*kib)
+	second, _ := source.Export(nil, cursor, mib)
+
+	require.ErrorIs(t, target.Import(nil), errMalformedChunk)
+	require.ErrorIs(t, target.Import(first[:len(first)-1]), errMalformedChunk)
+	require.ErrorContains(t, target.Import(slices.Concat([]byte{chunkFormat + 1}, first[1:])), "format 2")
+	require.ErrorContains(t, target.Import(second), "begins at")
+	require.ErrorContains(t, source.Import(first), "already has entries")
+	require.Zero(t, target.Len())
+
+	require.NoError(t, target.Import(first))
+	require.ErrorContains(t, target.Import(first), "begins at")
+	require.NoError(t, target.Import(second))
+	requireSame(t, contents(t, source), contents(t, target))
+
+	foreign, err := Open(Config{MaxMemory: mib})
+	require.NoError(t, err)
+	require.NoError(t, foreign.Bind(uuid.UUID{1}, false))
+	require.ErrorContains(t, foreign.Create(0).Import(first), "out of place")
+	require.NoError(t, foreign.Close())
+}
+
+func FuzzImport(f *testing.F) {
+	s := inMemory(f)
+	for _, entries := range []int{0, 3, 40} {
+		c := s.Create(0)
+		fill(f, s, entries, 7*entries, c)
+		c.Put(kv.Entry{Key: []byte("block"), Value: make([]byte, 70*entries), Deadline: 5})
+		chunk, _ := c.Export(nil, 0, mib)
+		f.Add(chunk)
+		c.Drop()
+	}
+	f.Fuzz(func(t *testing.T, chunk []byte) {
+		c, again := s.Create(0), s.Create(0)
+		defer c.Drop()
+		defer again.Drop()
+		if c.Import(chunk) != nil {
+			require.Zero(t, c.Len())
+			return
+		}
+		// Whatever was accepted must bear use.
+		var keys [][]byte
+		c.Walk(0, func(e kv.Entry) bool {
+			keys = append(keys, bytes.Clone(e.Key))
+			return true
+		})
+		require.Len(t, keys, c.Len())
+		c.Expired(10, 10, func([]byte) {})
+		push(t, c, again, s, nil)
+		require.Equal(t, c.Bytes(), again.Bytes())
+		for _, key := range keys {
+			c.Put(kv.Entry{Key: key, Value: make([]byte, 1000), Version: 9})
+			e, _ := c.Get(key)
+			require.EqualValues(t, 9, e.Version)
+		}
+		for _, key := range keys {
+			c.Delete(key)
+		}
+	})
+}

@@ -1,0 +1,156 @@
+package paged
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+func TestAStoreInMemory(t *testing.T) {
+	_, err := Open(Config{})
+	require.ErrorContains(t, err, "memory limit")
+
+	s := inMemory(t)
+	require.NotEqual(t, inMemory(t).ID(), s.ID())
+	require.NoError(t, s.Bind(testGrid, false))
+	require.ErrorContains(t, s.Bind(uuid.New(), false), "belongs to grid "+testGrid.String())
+
+	fill(t, s, 10, 10, labelled(s, 0))
+	s.SaveState([]byte("state"))
+	require.False(t, s.Durable())
+	require.Nil(t, s.Commit())
+	require.Nil(t, s.SavedState())
+	require.Zero(t, s.Backlog())
+	require.Empty(t, nominees(s, mib, everyCopy), "the grid does not evict")
+}
+
+func TestNoPageIsLostBeyondTheLimit(t *testing.T) {
+	for _, evicts := range []bool{false, true} {
+		s := start(t, Config{MaxMemory: 64 * kib}, nil, evicts)
+		c := s.Create(0)
+		require.Positive(t, s.Room())
+		fill(t, s, 20_000, 256, c)
+		require.Negative(t, s.Room())
+		require.Len(t, contents(t, c), 20_000)
+	}
+}
+
+func TestUsedTracksTheHeap(t *testing.T) {
+	// The bounds are Valkey's resident bytes per entry, less 40% for the collector.
+	for _, shape := range []struct{ entries, valueSize, bound int }{
+		{200_000, 32, 104 * 10 / 14}, {50_000, 256, 459 * 10 / 14}, {1000, 16 * kib, 17 * kib},
+	} {
+		t.Run(fmt.Sprint(shape.valueSize), func(t *testing.T) {
+			s := start(t, Config{MaxMemory: 4 * mib}, nil, false)
+			before := liveHeap()
+			copies := create(s, 16)
+			fill(t, s, shape.entries, shape.valueSize, copies...)
+			require.InEpsilon(t, liveHeap()-before, s.Used(), 0.03)
+			require.Less(t, s.Used()/int64(shape.entries), int64(shape.bound))
+
+			full := s.Used()
+			for i := range shape.entries {
+				if i/len(copies)%10 > 0 {
+					copies[i%len(copies)].Delete(keyOf(i))
+				}
+			}
+			require.Less(t, s.Used(), full/6)
+			require.InDelta(t, liveHeap()-before, s.Used(), 0.03*float64(full))
+		})
+	}
+}
+
+func TestEmptyCopiesAreNearlyFree(t *testing.T) {
+	const copies = 16384
+	s := inMemory(t)
+	before := liveHeap()
+	for i := range copies {
+		s.Create(i)
+	}
+	require.InEpsilon(t, liveHeap()-before, s.Used(), 0.15)
+	require.Less(t, s.Used(), int64(256*copies))
+}
+
+func TestDropFreesMemoryWithoutFurtherCalls(t *testing.T) {
+	s := inMemory(t)
+	before := liveHeap()
+	copies := create(s, 8)
+	fill(t, s, 40_000, 256, copies...)
+	full := s.Used()
+	for _, c := range copies {
+		c.Drop()
+	}
+	require.Less(t, s.Used(), full/20)
+	require.Eventually(t, func() bool { return liveHeap()-before < full/4 }, 30*time.Second, time.Millisecond)
+}
+
+func TestReadsAndOverwritesDoNotAllocate(t *testing.T) {
+	for _, size := range []int{100, 16 * kib} {
+		s := inMemory(t)
+		c, next, value := s.Create(0), randomKeys(100), make([]byte, size)
+		fill(t, s, 100, size, c)
+		require.Zero(t, testing.AllocsPerRun(1000, func() {
+			_, key := next()
+			e, _ := c.Get(key)
+			c.Put(kv.Entry{Key: key, Value: value, Version: e.Version + 1})
+		}))
+	}
+}
+
+func TestALargeValueStaysPut(t *testing.T) {
+	for _, size := range []int{4 * kib, kv.MaxValueSize} {
+		s := inMemory(t)
+		c, key, value := s.Create(0), []byte("large"), bytes.Repeat([]byte("L"), size)
+		c.Put(kv.Entry{Key: key, Value: value})
+		before, _ := c.Get(key)
+		fill(t, s, 2000, 100, c)
+		after, _ := c.Get(key)
+		require.Same(t, &before.Value[0], &after.Value[0])
+
+		to := inMemory(t)
+		target := to.Create(0)
+		push(t, c, target, to, nil)
+		moved, _ := target.Get(key)
+		require.True(t, bytes.Equal(value, moved.Value))
+	}
+}
+
+func TestATableGrowsAndShrinksAcrossShelves(t *testing.T) {
+	const entries = 8000
+	s := inMemory(t)
+	c := s.Create(0)
+	fill(t, s, entries, 1000, c)
+	require.Greater(t, len(framesOf(c)), 8*shelfSize)
+	audit(t, s)
+	for i := range entries {
+		_, ok := c.Get(keyOf(i))
+		require.True(t, ok)
+		c.Delete(keyOf(i))
+	}
+	require.Len(t, framesOf(c), 1)
+	audit(t, s)
+}
+
+func TestExpiredComesInPortions(t *testing.T) {
+	const entries, limit = 3000, 100
+	c := inMemory(t).Create(0)
+	for i := range entries {
+		c.Put(kv.Entry{Key: keyOf(i), Value: make([]byte, 500), Deadline: int64(1 + i)})
+	}
+	for left := entries / 2; left >= 0; left -= limit {
+		var due [][]byte
+		c.Expired(entries/2, limit, func(key []byte) { due = append(due, bytes.Clone(key)) })
+		require.Len(t, due, min(left, limit))
+		for _, key := range due {
+			c.Delete(key)
+		}
+	}
+	require.Equal(t, entries/2, c.Len())
+	require.EqualValues(t, entries/2+1, c.(*segmentCopy).table.due, "the next call has nothing to look at")
+}
