@@ -49,7 +49,9 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 		op.Cursor = Position(cursor) % End
 	}
 
-	var visited, finished, size int64
+	var visited, size int64
+	// Segments that were seen whole, and their entries, tell how dense the grid is.
+	var sampled, sampledEntries int64
 	for width := int64(1); segment < segments.total; {
 		if visited >= want || size >= pageBytes {
 			return entries, cursorAt(segment, 0), nil
@@ -71,12 +73,14 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 				size += int64(len(entry.Key) + len(entry.Value))
 			}
 			visited += result.Number
-			finished++
+			if call.Ops[0].Cursor == 0 {
+				sampled, sampledEntries = sampled+1, sampledEntries+result.Number
+			}
 			segment = segments.from(segment + 1)
 		}
-		// Ask as many segments as should fill the page, going by those seen so far.
+		// Ask as many segments as should fill the page.
 		op.Cursor = 0
-		width = max(1, min(maxWidth, width*8, min(want-visited, pageBytes)*finished/(visited+1)))
+		width = max(1, min(maxWidth, width*8, min(want-visited, pageBytes)*sampled/(sampledEntries+1)))
 	}
 	return entries, 0, nil
 }
@@ -188,9 +192,8 @@ func (t *Tally) Err() error {
 		return t.refused
 	}
 	// The refusal itself must not be wrapped: it matches ErrNotApplied.
-	cause, ok := errors.AsType[Code](t.refused)
-	if !ok {
-		return OutcomeUnknown(errors.New("a part was " + t.refused.Error()))
+	if cause, ok := errors.AsType[Code](t.refused); ok {
+		return OutcomeUnknown(cause)
 	}
-	return OutcomeUnknown(cause)
+	return OutcomeUnknown(errors.New("only a part of the write went through"))
 }

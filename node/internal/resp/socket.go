@@ -123,8 +123,11 @@ func (s *socket) Write(p []byte) (int, error) {
 		_ = s.SetWriteDeadline(time.Now().Add(s.patience.stall))
 		n, err := s.TCPConn.Write(rest)
 		rest = rest[n:]
-		if !errors.Is(err, os.ErrDeadlineExceeded) || hopeless && n == 0 {
+		switch {
+		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return len(p) - len(rest), err
+		case hopeless && n == 0:
+			return len(p) - len(rest), errors.Join(err, s.Close())
 		}
 	}
 }
