@@ -1,0 +1,190 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/client/route"
+)
+
+const tickInterval = 50 * time.Millisecond
+
+type settings struct {
+	grid    string
+	timeout time.Duration
+}
+
+// Setting configures [New].
+type Setting func(*settings)
+
+// WithGrid names the grid. Without it, the client uses the one called "default".
+func WithGrid(name string) Setting { return func(s *settings) { s.grid = name } }
+
+// WithTimeout bounds each call, as does its context. The default of 20 seconds
+// outlasts a node's failure during a JetStream election.
+func WithTimeout(d time.Duration) Setting { return func(s *settings) { s.timeout = d } }
+
+// Client is a connection to a grid. It is safe for concurrent use, and is fastest
+// when a whole program shares one.
+type Client struct {
+	Keyspace
+
+	nc       *nats.Conn
+	subjects bus.Subjects
+	inbox    string
+	replies  *nats.Subscription
+	started  time.Time
+
+	// wake tells the flusher that there is something to send.
+	wake    chan struct{}
+	routed  chan struct{} // closed by the first table
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	now    time.Duration
+	router *route.Router
+	table  tableFetch
+}
+
+// New returns a client once a node has told it where the segments are. It returns
+// [ErrUnavailable] if no node of the grid is running, and [ErrDenied] if NATS does
+// not permit the connection to read it.
+//
+// The context bounds only this call. The connection stays the caller's: the client
+// sets no handlers on it, and works with or without a reconnect buffer.
+func New(ctx context.Context, nc *nats.Conn, with ...Setting) (*Client, error) {
+	s := settings{grid: bus.DefaultGrid, timeout: route.DefaultTimeout}
+	for _, setting := range with {
+		setting(&s)
+	}
+	subjects, err := bus.NewSubjects(s.grid)
+	if err != nil {
+		return nil, err
+	}
+	if s.timeout <= 0 {
+		return nil, fmt.Errorf("the timeout must be positive, not %v", s.timeout)
+	}
+	c := &Client{
+		nc: nc, subjects: subjects, inbox: nc.NewInbox(), started: time.Now(),
+		wake: make(chan struct{}, 1), routed: make(chan struct{}),
+	}
+	c.Keyspace = Over(c)
+	c.router = route.New(route.Config{Session: newSession(), Started: c.started.UnixMilli(), Timeout: s.timeout})
+
+	earlier := nc.LastError()
+	if c.replies, err = bus.Listen(nc, c.inbox, c.receive, nil); err != nil {
+		return nil, err
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c.stop = stop
+	c.running.Go(func() { c.flush(running) })
+	c.running.Go(func() { c.tick(running) })
+	if err := c.awaitTable(ctx, earlier); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("reach grid %q: %w", s.grid, err)
+	}
+	return c, nil
+}
+
+func newSession() uint64 {
+	var b [8]byte
+	rand.Read(b[:])
+	return binary.LittleEndian.Uint64(b[:]) | 1
+}
+
+// Close ends the calls under way with [ErrClosed], and refuses later ones. It
+// leaves the NATS connection open. Calling it again does nothing.
+func (c *Client) Close() {
+	c.lock()
+	c.router.Close()
+	c.unlock()
+	c.stop()
+	c.running.Wait()
+	_ = c.replies.Unsubscribe() // fails only if the subscription has ended already
+}
+
+// Do runs calls in the grid's own vocabulary, which has operations that [Keyspace]
+// lacks. With Segments, it makes the client a [kv.Executor].
+func (c *Client) Do(ctx context.Context, calls []kv.Call) { c.router.Do(ctx, (*routerLock)(c), calls) }
+
+// Segments returns the number of segments in the grid.
+func (c *Client) Segments() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.router.Table().Routes)
+}
+
+// lock takes the router, and tells it the time.
+func (c *Client) lock() {
+	c.mu.Lock()
+	c.now = time.Since(c.started)
+	c.router.Advance(c.now)
+}
+
+// unlock releases the router, and wakes the flusher if that has work to do.
+func (c *Client) unlock() {
+	if c.router.Stale() {
+		c.table.suspect(c.now)
+	}
+	work := c.router.Pending() || c.table.due(c.now)
+	c.mu.Unlock()
+	if work {
+		select {
+		case c.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// routerLock keeps Lock and Unlock out of the client's API.
+type routerLock Client
+
+func (l *routerLock) Lock()   { (*Client)(l).lock() }
+func (l *routerLock) Unlock() { (*Client)(l).unlock() }
+
+func (c *Client) receive(m bus.Message) {
+	if wire.KindOf(m.Data) == wire.KindTable {
+		c.receiveTable(m.Data)
+		return
+	}
+	c.lock()
+	defer c.unlock()
+	if m.NoResponders {
+		c.table.nobodyThere(c.now)
+		return
+	}
+	_ = c.router.Receive(m.Data) // an answer that cannot be read is as good as lost
+}
+
+func (c *Client) tick(ctx context.Context) {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		// Unlike the connection's, the subscription's lock is never held during I/O.
+		closed := !c.replies.IsValid()
+		c.lock()
+		if closed {
+			c.router.Close()
+		}
+		c.router.Tick()
+		if !c.router.Idle() {
+			c.table.poll(c.now)
+		}
+		c.unlock()
+	}
+}
