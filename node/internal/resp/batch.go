@@ -135,7 +135,7 @@ func (b *batch) run(ctx context.Context, ex kv.Executor, w *wire.Writer) {
 		switch {
 		case s.err == nil:
 			s.reply(w, b.results)
-		case errors.Is(s.err, kv.ErrCheckFailed):
+		case errors.Is(s.err, kv.ErrCheckFailed) && errors.Is(s.err, kv.ErrNotApplied):
 			w.NullArray() // only EXEC has checks that fail a call
 		default:
 			writeError(w, s.err)

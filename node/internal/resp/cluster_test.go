@@ -62,7 +62,7 @@ func TestClusterReplies(t *testing.T) {
 	for _, protocol := range []int{2, 3} {
 		ctx, client := t.Context(), redis.NewClient(&redis.Options{Addr: a.Addr, Protocol: protocol})
 		defer client.Close()
-		slots, err := client.ClusterSlots(ctx).Result()
+		slots, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // most cluster clients still send it
 		require.NoError(t, err)
 		require.Len(t, slots, 2)
 		assert.Equal(t, []int{0, 8191, 8192, 16383}, []int{slots[0].Start, slots[0].End, slots[1].Start, slots[1].End})
@@ -98,9 +98,9 @@ func TestEachNodeCoversItsOwnKeys(t *testing.T) {
 	var scanned atomic.Int64
 	require.NoError(t, client.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
 		it := node.Scan(ctx, 0, "*", 10).Iterator()
-		for it.Next(ctx) {
+		for key := range it.Vals(ctx) {
 			scanned.Add(1)
-			assert.Equal(t, it.Val(), node.Get(ctx, it.Val()).Val())
+			assert.Equal(t, key, node.Get(ctx, key).Val())
 		}
 		return it.Err()
 	}))

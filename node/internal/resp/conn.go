@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"log/slog"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -126,7 +127,7 @@ func (c *conn) dispatch(args [][]byte) {
 	switch {
 	case errors.Is(err, errHTTP):
 		// A web page can make a browser post commands to a port on loopback.
-		c.listener.log.Warn("dropped an HTTP request to the Redis listener", "client", c.sock.RemoteAddr())
+		c.listener.warn("dropped an HTTP request to the Redis listener", slog.Any("client", c.sock.RemoteAddr()))
 		c.closing = true
 	case err != nil && cmd != nil && cmd.name == "exec":
 		c.tx.reset()

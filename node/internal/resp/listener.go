@@ -10,6 +10,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Listener accepts Redis clients and serves each on a goroutine of its own.
@@ -22,6 +24,8 @@ type Listener struct {
 	grid     Grid
 	log      *slog.Logger
 	router   router
+	// warnings keeps what strangers can provoke from flooding the log.
+	warnings rate.Sometimes
 
 	// ctx ends when a shutdown runs out of time, and abandons the calls in flight.
 	ctx     context.Context
@@ -38,6 +42,7 @@ type Listener struct {
 // joins a grid. Clients that connect wait until Serve.
 func Listen(addr string, cfg Config) (*Listener, error) {
 	l := &Listener{cfg: cfg, patience: defaultPatience, commands: newCommandTable(), conns: map[*conn]struct{}{}}
+	l.warnings.Interval = time.Minute
 	l.cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
 	if err := l.bind(addr); err != nil {
 		return nil, fmt.Errorf("listen for Redis clients on %s: %w", addr, err)
@@ -61,6 +66,10 @@ func (l *Listener) bind(addr string) error {
 	return err
 }
 
+func (l *Listener) warn(message string, attr slog.Attr) {
+	l.warnings.Do(func() { l.log.Warn(message, attr) })
+}
+
 // Addr returns the address that the listener is bound to.
 func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
 
@@ -82,7 +91,7 @@ func (l *Listener) accept() {
 		}
 		if err != nil {
 			// Most likely the process is out of files, until some client leaves.
-			l.log.Warn("cannot accept a Redis client", "error", err)
+			l.warn("cannot accept a Redis client", slog.Any("error", err))
 			time.Sleep(pause)
 		}
 	}
@@ -123,7 +132,9 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 // the connections that remain and returns the context's error.
 func (l *Listener) Shutdown(ctx context.Context) error {
 	defer l.abandon()
-	l.router.linger(ctx)
+	if l.cfg.Cluster && l.clients() > 0 {
+		l.router.linger(ctx)
+	}
 	if err := l.tcp.Close(); err != nil && !errors.Is(err, net.ErrClosed) {
 		return err
 	}
@@ -137,6 +148,12 @@ func (l *Listener) Shutdown(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return nil
+}
+
+func (l *Listener) clients() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.conns)
 }
 
 func (l *Listener) stopEach(stop func(*socket)) {

@@ -25,12 +25,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
-func (l *Listener) clients() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.conns)
-}
-
 func eventually(t *testing.T, condition func() bool) {
 	t.Helper()
 	require.Eventually(t, condition, testTimeout, 5*time.Millisecond)

@@ -135,7 +135,7 @@ func (rt *router) redirect(r *routes, slot int, now time.Time) error {
 func (rt *router) linger(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, lingerLimit)
 	defer cancel()
-	for seen := int64(0); rt.strays.Load() != seen; {
+	for seen := int64(-1); rt.strays.Load() != seen; {
 		seen = rt.strays.Load()
 		select {
 		case <-time.After(lingerQuiet):

@@ -122,7 +122,7 @@ func (c *conn) exec([][]byte) {
 	case tx.doomed:
 		c.batch.fail(refusal("EXECABORT Transaction discarded because of previous errors."))
 	case tx.blind:
-		c.batch.fail(kv.ErrCheckFailed)
+		c.batch.fail(kv.NotApplied(kv.ErrCheckFailed))
 	case !inOneSlot(tx.ops):
 		c.batch.fail(errCrossSlot)
 	default:

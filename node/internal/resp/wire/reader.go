@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/pushgrid/pushgrid/node/internal/eval"
 )
@@ -51,6 +52,8 @@ type Reader struct {
 
 	src io.Reader
 	buf []byte
+	// usual is the buffer to go back to after a large one.
+	usual []byte
 	// The command being parsed starts at start, and has been parsed up to pos.
 	start, pos int
 	// searched is how many bytes after pos are known not to end the line.
@@ -232,12 +235,37 @@ func (r *Reader) makeRoom() {
 		size = keptBuffer
 	}
 	if size != cap(r.buf) {
-		r.buf, r.args = append(make([]byte, 0, size), rest...), nil
-		if r.left == 0 {
-			r.spans = nil
-		}
+		r.moveTo(size, rest)
 	} else if r.start > 0 {
 		r.buf = append(r.buf[:0], rest...)
 	}
 	r.start = 0
+}
+
+// largeBuffers spares a client that keeps sending large values a fresh buffer for
+// each, and lets an idle one hold none.
+var largeBuffers sync.Pool
+
+// moveTo replaces the buffer with one of at least size bytes that starts with rest.
+func (r *Reader) moveTo(size int, rest []byte) {
+	old := r.buf
+	if cap(old) <= keptBuffer {
+		r.usual = old
+	}
+	r.buf = r.usual
+	if size > keptBuffer {
+		if pooled, ok := largeBuffers.Get().(*[]byte); ok {
+			r.buf = *pooled
+		}
+	}
+	if cap(r.buf) < size {
+		r.buf = make([]byte, 0, size)
+	}
+	r.buf, r.args = append(r.buf[:0], rest...), nil
+	if size < cap(old) {
+		largeBuffers.Put(&old)
+	}
+	if r.left == 0 {
+		r.spans = nil
+	}
 }

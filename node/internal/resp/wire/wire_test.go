@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -84,6 +87,19 @@ func TestTheBufferFollowsWhatArrives(t *testing.T) {
 	r = NewReader(strings.NewReader(large), small)
 	assert.Equal(t, []string{"argument too large"}, transcript(r))
 	assert.LessOrEqual(t, cap(r.buf), keptBuffer, "a skipped command")
+}
+
+func TestCommandsSurviveChangesOfBuffer(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	var input bytes.Buffer
+	var want []string
+	for i := range 100 {
+		value := strings.Repeat(strconv.Itoa(i), rng.IntN(1<<rng.IntN(21)))
+		fmt.Fprintf(&input, "*2\r\n$1\r\na\r\n$%d\r\n%s\r\n", len(value), value)
+		want = append(want, fmt.Sprintf(`["a" "%s"]`, value))
+	}
+	r := NewReader(iotest.HalfReader(&input), Limits{Args: 2, ArgSize: 4 << 20, Size: 4 << 20})
+	assert.True(t, slices.Equal(want, transcript(r)))
 }
 
 func TestWriterSpeaksBothVersions(t *testing.T) {
