@@ -1,0 +1,89 @@
+package chain
+
+import (
+	"errors"
+
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+)
+
+// With a disk store, a record counts only once it is durable together with the
+// copy's label (generation, epoch, sequence number, floor) and its ledger, which
+// has a note for each session. Records are made durable in groups: all that are
+// applied while one sync runs share the next.
+
+// cut is how far a replica had come when a sync began.
+type cut struct {
+	replica *Replica
+	seq     uint64
+}
+
+// changed follows each change to a complete copy.
+func (r *Replica) changed() {
+	switch {
+	case !r.set.durable:
+		r.durable = r.seq
+		r.commit()
+	case !r.unsaved:
+		r.unsaved, r.set.dirty = true, append(r.set.dirty, r)
+	}
+}
+
+// Cut returns a function that makes all changes so far durable, or nil if there is
+// nothing to do or a sync is running. Synced is to be called when it has succeeded.
+func (s *Set) Cut() (sync func() error) {
+	if !s.durable || s.syncing != nil {
+		return nil
+	}
+	cuts := make([]cut, 0, len(s.dirty))
+	for _, r := range s.dirty {
+		if r.unsaved = false; !r.dropped {
+			r.save()
+			cuts = append(cuts, cut{r, r.seq})
+		}
+	}
+	s.dirty = dropFirst(s.dirty, len(s.dirty))
+	if sync = s.Store.Commit(); sync != nil {
+		s.syncing = cuts
+	}
+	return sync
+}
+
+// Synced commits what the last Cut covered.
+func (s *Set) Synced() {
+	cuts := s.syncing
+	s.syncing = nil
+	for _, c := range cuts {
+		c.replica.durable = c.seq
+		c.replica.commit()
+	}
+}
+
+// Syncing reports whether there are changes that are not durable yet.
+func (s *Set) Syncing() bool { return s.syncing != nil || len(s.dirty) > 0 }
+
+func (r *Replica) save() {
+	label := wire.AppendUint(wire.AppendUint(nil, r.generation), r.epoch)
+	r.SetNote(store.Label, wire.AppendUint(wire.AppendUint(label, r.seq), r.ledger.floor))
+	for id, s := range r.ledger.sessions {
+		if s.unsaved {
+			s.unsaved = false
+			r.SetNote(id, s.append(nil))
+		}
+	}
+}
+
+func (r *Replica) load() (err error) {
+	r.Notes(func(id uint64, note []byte) {
+		in := wire.NewReader(note)
+		if id == store.Label {
+			r.generation, r.epoch = in.Uint(), in.Uint()
+			r.startAt(in.Uint())
+			r.ledger.floor = in.Uint()
+		} else {
+			r.ledger.session(id, r.set.host.Now()).read(&in)
+		}
+		err = errors.Join(err, in.Err())
+	})
+	return err
+}

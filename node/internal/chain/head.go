@@ -1,0 +1,240 @@
+package chain
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/eval"
+	"github.com/pushgrid/pushgrid/rehash"
+)
+
+const (
+	// Writes wait while so many bytes of records are uncommitted.
+	maxUncommitted = 32 << 20
+	// A call is refused as busy once it has waited for maxWait, or if the calls that
+	// are waiting already take maxWaitingBytes.
+	maxWait         = 2 * time.Second
+	maxWaitingBytes = 64 << 20
+	// callOverhead is what a waiting call takes beyond its operations.
+	callOverhead = 128
+)
+
+// call is a request that has reached this member.
+type call struct {
+	wire.Request
+	from     Caller
+	mayWrite bool
+	arrived  time.Duration
+}
+
+// answer is a response that depends on a record that is not committed yet.
+type answer struct {
+	seq      uint64
+	to       Caller
+	response wire.Response
+}
+
+// Serve runs a request, refuses it, or keeps it until it can run.
+func (s *Set) Serve(from Caller, q wire.Request, mayWrite bool) {
+	s.serve(&call{Request: q, from: from, mayWrite: mayWrite, arrived: s.host.Now()})
+}
+
+func (s *Set) serve(c *call) {
+	refusal, wait := s.try(c)
+	clear(s.ops)
+	switch {
+	case wait && s.host.Now()-c.arrived < maxWait && s.waitingBytes < maxWaitingBytes:
+		s.waiting = append(s.waiting, *c)
+		s.waitingBytes += len(c.Ops) + callOverhead
+	case wait:
+		s.refuse(c, kv.ErrBusy, 0)
+	case refusal != kv.OK:
+		s.refuse(c, refusal, 0)
+	}
+}
+
+func (s *Set) retry() {
+	waiting := s.waiting
+	s.waiting, s.waitingBytes, s.woken = nil, 0, false
+	for i := range waiting {
+		s.serve(&waiting[i])
+	}
+}
+
+func (s *Set) refuse(c *call, code kv.Code, floor uint64) {
+	s.host.Respond(c.from, wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Refused: true, Code: code, Floor: floor})
+}
+
+// try runs c, or says why not.
+func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
+	state := s.host.State()
+	if !state.Exists() {
+		return kv.OK, true
+	}
+	var err error
+	if s.ops, err = wire.ReadOps(s.ops[:0], c.Ops); err != nil {
+		s.counters.Malformed++
+		return kv.ErrInvalid, false
+	}
+	segment, code := kv.Locate(s.ops, len(state.Segments))
+	g, r, writes := &state.Segments[segment], s.replicas[segment], kv.Writes(s.ops)
+	switch {
+	case code != kv.OK:
+		return code, false
+	case writes && !c.mayWrite:
+		return kv.ErrDenied, false
+	case r == nil || !r.leads:
+		// The caller may know of a handover, or count on a SHRINK, that is yet to be folded.
+		if c.Epoch > g.Epoch || state.Survivors(g.Chain).Head() == s.host.ID() {
+			return kv.OK, true
+		}
+		return kv.ErrMoved, false
+	case c.Epoch > g.Epoch || s.host.Now() < r.quietUntil:
+		return kv.OK, true
+	case writes:
+		return r.write(c)
+	}
+	return kv.OK, !r.read(c)
+}
+
+// readable reports whether no other member can be committing writes to the segment.
+func (r *Replica) readable() bool {
+	if r.gate == rehash.Sealed {
+		target := r.set.host.State().Segments[r.Segment()].Target
+		if target.Head() != r.chain.Head() || !r.set.Peers.Leased(target) {
+			return false
+		}
+	}
+	return r.set.Peers.Leased(r.chain)
+}
+
+// writable reports whether this member may add a record now.
+func (r *Replica) writable() bool {
+	return r.leads && r.gate == rehash.Open && r.set.host.Now() >= r.quietUntil && r.set.uncommitted < maxUncommitted
+}
+
+// read answers c, and reports false if it must wait instead.
+func (r *Replica) read(c *call) bool {
+	if !r.readable() {
+		return false
+	}
+	out := r.evaluate()
+	settled := out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && !r.set.ops[0].Kind.OnSegment()
+	// A key that is found expired is removed first. Otherwise the next head, whose
+	// clock may be behind, could serve it again.
+	if len(out.Changes) > 0 {
+		if !r.writable() {
+			return false
+		}
+		r.originate(wire.Record{}, out.Changes)
+		settled = false
+	}
+	r.set.counters.Reads++
+	r.answer(c, out.Code, r.set.encode(out.Results), settled)
+	return true
+}
+
+// write runs c at most once, or says why not.
+func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
+	s := r.set
+	if !r.writable() {
+		return kv.OK, true
+	}
+	switch first, verdict := r.ledger.recall(c.ID); {
+	case verdict == finished:
+		return kv.OK, false
+	case verdict == known:
+		r.answer(c, first.code, first.results, false)
+		return kv.OK, false
+	case verdict == forgotten || c.Generation != r.generation:
+		s.refuse(c, kv.ErrForgotten, r.ledger.floor)
+		return kv.OK, false
+	}
+	out := r.evaluate()
+	if out.Grows > 0 && s.fullest(r.chain, out.Grows) != nobody {
+		if !s.makeRoom(r.chain, out.Grows) {
+			s.counters.RefusedFull++
+			return kv.ErrFull, false
+		}
+		out = r.evaluate() // Its own keys may have been evicted.
+	}
+	s.spend(r.chain, out.Grows)
+
+	rec := wire.Record{Marks: wire.MarkCall, ID: c.ID, Code: out.Code}
+	if out.Clear {
+		rec.Marks |= wire.MarkClear
+	}
+	if s.ops[0].Kind == kv.Audit {
+		rec.Marks |= wire.MarkAudit
+		out.Results[0].Version = r.seq + 1
+	}
+	rec.Results = s.encode(out.Results)
+	r.originate(rec, out.Changes)
+	s.counters.Writes++
+	r.answer(c, rec.Code, rec.Results, false)
+	return kv.OK, false
+}
+
+func (r *Replica) evaluate() eval.Outcome {
+	return r.set.evaluator.Run(r.Copy, r.set.ops, r.set.host.Wall(), r.seq+1)
+}
+
+// encode returns results in bytes that are valid until its next call.
+func (s *Set) encode(results []kv.Result) []byte {
+	const keep = 1 << 20
+	encoded := wire.AppendResults(s.results[:0], results)
+	if cap(encoded) <= keep {
+		s.results = encoded
+	}
+	return encoded
+}
+
+// originate numbers a record and starts it down the chain.
+func (r *Replica) originate(rec wire.Record, changes []kv.Change) {
+	for i := range changes {
+		switch changes[i].Cause {
+		case kv.Expired:
+			r.set.counters.Expired++
+		case kv.Evicted:
+			r.set.counters.Evicted++
+		}
+	}
+	if _, err := r.Follow(r.seq+1, rec.Encode(changes)); err != nil {
+		panic("chain: a head cannot read its own record")
+	}
+}
+
+// answer responds to c: at once if nothing uncommitted bears on it, and otherwise
+// when all records so far are committed.
+func (r *Replica) answer(c *call, code kv.Code, results []byte, settled bool) {
+	p := wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Code: code, Results: results}
+	if settled || r.committed == r.seq {
+		r.set.host.Respond(c.from, p)
+		return
+	}
+	p.Results = bytes.Clone(results)
+	r.answers = append(r.answers, answer{r.seq, c.from, p})
+}
+
+// release sends the answers whose records are committed.
+func (r *Replica) release() {
+	done := 0
+	for ; done < len(r.answers) && r.answers[done].seq <= r.committed; done++ {
+		r.set.host.Respond(r.answers[done].to, r.answers[done].response)
+	}
+	r.answers = dropFirst(r.answers, done)
+}
+
+// Fence writes a fence, unless a former head may still be answering.
+func (r *Replica) Fence() (seq uint64, ok bool) {
+	if r.set.host.Now() < r.quietUntil {
+		return 0, false
+	}
+	r.originate(wire.Record{Marks: wire.MarkFence}, nil)
+	return r.seq, true
+}
+
+// SetGate says which calls are to wait.
+func (r *Replica) SetGate(g rehash.Gate) { r.gate, r.set.woken = g, true }

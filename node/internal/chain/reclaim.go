@@ -1,0 +1,123 @@
+package chain
+
+import (
+	"bytes"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Later owners apply whatever they are sent. It is the head that decides what
+// expires, and that refuses or evicts on behalf of the fullest owner.
+
+const (
+	// The sweep passes over all segments in sweepTicks, unless it has to stop after
+	// removing sweepKeys in one tick.
+	sweepTicks = 20
+	sweepKeys  = 8192
+	// An eviction frees this much more than is needed, but not over 1/1024 of the limit.
+	evictAhead = 64 << 10
+	// evictPerTick bounds what is evicted for an owner that is over its limit unasked.
+	evictPerTick = 4 << 20
+)
+
+// Tick removes expired keys, forgets silent sessions and relieves full owners.
+func (s *Set) Tick() {
+	s.woken = true
+	state := s.host.State()
+	budget := sweepKeys
+	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {
+		if r := s.replicas[s.swept]; r != nil {
+			budget -= r.sweep(budget)
+		}
+		if budget > 0 {
+			s.swept = (s.swept + 1) % len(state.Segments)
+		}
+	}
+	if state.Grid.Eviction == events.EvictLFU {
+		for i := range state.Members {
+			if id := state.Members[i].ID; s.room(id) < 0 {
+				s.evict(id, min(-s.room(id), evictPerTick))
+			}
+		}
+	}
+}
+
+func (r *Replica) sweep(limit int) (removed int) {
+	for _, id := range r.ledger.forget(r.set.host.Now() - r.set.Remember) {
+		r.SetNote(id, nil)
+		r.changed()
+	}
+	if !r.writable() {
+		return 0
+	}
+	var changes []kv.Change
+	size := 0
+	r.Expired(r.set.host.Wall(), limit, func(key []byte) {
+		if size += len(key); size < maxUncommitted {
+			changes = append(changes, kv.Change{Cause: kv.Expired, Key: bytes.Clone(key)})
+		}
+	})
+	if len(changes) > 0 {
+		r.originate(wire.Record{}, changes)
+	}
+	return len(changes)
+}
+
+func (s *Set) room(owner ring.ID) int64 {
+	if owner == s.host.ID() {
+		return s.Store.Room()
+	}
+	return s.Peers.Room(owner)
+}
+
+// spend keeps the estimate of each owner's room up to date between its heartbeats.
+func (s *Set) spend(owners ring.Owners, bytes int64) {
+	if bytes != 0 {
+		for _, owner := range owners {
+			s.Peers.Spend(owner, bytes)
+		}
+	}
+}
+
+// fullest returns the owner with the least room, if that is less than bytes.
+func (s *Set) fullest(owners ring.Owners, bytes int64) (fullest ring.ID) {
+	for _, owner := range owners {
+		if room := s.room(owner); room < bytes {
+			fullest, bytes = owner, room
+		}
+	}
+	return fullest
+}
+
+// makeRoom reports whether so many bytes may be written to owners that are full.
+func (s *Set) makeRoom(owners ring.Owners, bytes int64) bool {
+	return s.host.State().Grid.Eviction == events.EvictLFU && bytes <= s.MaxMemory/2 &&
+		s.evict(s.fullest(owners, bytes), bytes+min(evictAhead, s.MaxMemory/1024))
+}
+
+// evict deletes cold keys from segments that this member leads and owner holds, and
+// reports whether it found any.
+func (s *Set) evict(owner ring.ID, size int64) bool {
+	var victims []*Replica
+	changes := map[*Replica][]kv.Change{}
+	s.Store.Nominate(size, func(c store.Copy) bool {
+		r := s.replicas[c.Segment()]
+		return r != nil && r.Copy == c && r.writable() && r.chain.Has(owner)
+	}, func(c store.Copy, key []byte) {
+		r := s.replicas[c.Segment()]
+		if changes[r] == nil {
+			victims = append(victims, r)
+		}
+		changes[r] = append(changes[r], kv.Change{Cause: kv.Evicted, Key: bytes.Clone(key)})
+	})
+	for _, r := range victims {
+		before := r.Bytes()
+		r.originate(wire.Record{}, changes[r])
+		s.spend(r.chain, r.Bytes()-before)
+	}
+	return len(victims) > 0
+}

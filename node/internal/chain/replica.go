@@ -1,0 +1,225 @@
+package chain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+	"github.com/pushgrid/pushgrid/rehash"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+var nobody ring.ID
+
+// Replica is a copy of a segment, with its place in the segment's history and chain.
+type Replica struct {
+	store.Copy
+	set        *Set
+	generation uint64
+	// epoch is the last at which the copy was known to be right.
+	epoch  uint64
+	ledger ledger
+
+	// These are the last records that are applied, durable here, acknowledged by the
+	// next owner, and both. removed is the last that removed a key.
+	seq, durable, acked, committed uint64
+	removed                        uint64
+	// pending holds the records after committed, to be sent again if the chain changes.
+	pending []pending
+
+	// chain is nil unless this member is in it.
+	chain      ring.Owners
+	prev, next ring.ID
+	leads      bool
+	// Until quietUntil a former head may still be answering on a lease.
+	quietUntil time.Duration
+	gate       rehash.Gate
+	answers    []answer
+
+	audited uint64
+	digest  events.Digest
+
+	ackDue, unsaved, dropped bool
+}
+
+type pending struct {
+	seq    uint64
+	record []byte
+}
+
+// Generation returns the generation of the segment that this is a copy of.
+func (r *Replica) Generation() uint64 { return r.generation }
+
+// Epoch returns the last epoch at which the copy was known to be right.
+func (r *Replica) Epoch() uint64 { return r.epoch }
+
+// Seq returns the number of the last record applied.
+func (r *Replica) Seq() uint64 { return r.seq }
+
+// Committed returns the last record that is durable here and on all later owners.
+func (r *Replica) Committed() uint64 { return r.committed }
+
+// Owned reports whether this member is in the segment's chain.
+func (r *Replica) Owned() bool { return r.chain != nil }
+
+// startAt places a copy that has applied no records of its own.
+func (r *Replica) startAt(seq uint64) { r.seq, r.durable, r.committed = seq, seq, seq }
+
+// link takes this member's place in a chain. Neighbours drop records of an earlier
+// epoch, so whatever is not committed goes down the chain again.
+func (r *Replica) link(g *events.Segment) {
+	if r.chain != nil && r.epoch == g.Epoch {
+		return
+	}
+	place := slices.Index(g.Chain, r.set.host.ID())
+	if place == 0 && !r.leads {
+		r.quietUntil = max(r.quietUntil, r.set.Peers.GrantsEnd())
+	}
+	r.chain, r.epoch, r.leads = g.Chain, g.Epoch, place == 0
+	r.prev, r.next, r.acked = g.Chain[:place].Last(), g.Chain[place+1:].Head(), r.committed
+	if !r.leads {
+		r.answers = nil
+	}
+	if r.next != nobody {
+		for _, p := range r.pending {
+			r.send(r.next, wire.Replicate, p.seq, p.record)
+		}
+	}
+	r.commit()
+}
+
+// retire leaves the chain. Callers that were not answered will ask the new head.
+func (r *Replica) retire() {
+	r.chain, r.prev, r.next, r.leads, r.answers = nil, nobody, nobody, false, nil
+	for _, p := range r.pending {
+		r.set.uncommitted -= len(p.record)
+	}
+	r.pending = nil
+}
+
+func (r *Replica) send(to ring.ID, verb wire.Verb, seq uint64, body []byte) {
+	r.set.host.Send(to, wire.Message{Verb: verb, Segment: r.Segment(), Epoch: r.epoch, Number: seq, Body: body})
+}
+
+// Follow applies the next record, and passes it on. It keeps the record's bytes.
+func (r *Replica) Follow(seq uint64, record []byte) (wire.Marks, error) {
+	rec, err := wire.ReadRecord(record)
+	if err != nil || seq != r.seq+1 {
+		return 0, wire.ErrMalformed
+	}
+	r.seq = seq
+	r.apply(seq, &rec, kv.End)
+	if rec.Marks&wire.MarkCall != 0 {
+		r.ledger.remember(&rec, r.set.host.Now())
+	}
+	if rec.Marks&wire.MarkAudit != 0 {
+		r.audit()
+	}
+	r.pending = append(r.pending, pending{seq, record})
+	r.set.uncommitted += len(record)
+	if r.next != nobody {
+		r.send(r.next, wire.Replicate, seq, record)
+	} else if r.chain != nil {
+		r.set.host.Applied(r.Segment(), seq, record)
+	}
+	r.changed()
+	return rec.Marks, nil
+}
+
+// apply makes those changes of a record that lie before a position.
+func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) {
+	if rec.Marks&wire.MarkClear != 0 {
+		r.Clear()
+		r.removed = seq
+	}
+	for c := range rec.Changes() {
+		switch {
+		case before < kv.End && r.Position(c.Key) >= before:
+		case c.Cause == kv.Written:
+			r.Put(kv.Entry{Key: c.Key, Value: c.Value, Version: seq, Deadline: c.Deadline})
+		default:
+			r.Delete(c.Key)
+			r.removed = seq
+		}
+	}
+}
+
+// commit advances over the records that are durable here and with all later owners.
+func (r *Replica) commit() {
+	upTo := r.durable
+	if r.next != nobody {
+		upTo = min(upTo, r.acked)
+	}
+	if upTo <= r.committed {
+		return
+	}
+	r.committed = upTo
+	done := 0
+	for ; done < len(r.pending) && r.pending[done].seq <= upTo; done++ {
+		r.set.settle(r, r.pending[done])
+	}
+	r.pending = dropFirst(r.pending, done)
+	r.acknowledge()
+	r.release()
+}
+
+func (r *Replica) acknowledge() {
+	if r.prev != nobody && !r.ackDue {
+		r.ackDue, r.set.acking = true, append(r.set.acking, r)
+	}
+}
+
+// settle lets go of a record that is committed.
+func (s *Set) settle(r *Replica, p pending) {
+	s.woken = s.woken || s.uncommitted >= maxUncommitted
+	s.uncommitted -= len(p.record)
+	if r.leads && s.OnChange != nil {
+		rec, _ := wire.ReadRecord(p.record) // Follow has read it once.
+		for c := range rec.Changes() {
+			s.OnChange(c, p.seq)
+		}
+	}
+}
+
+func (r *Replica) audit() {
+	r.audited, r.digest = r.seq, 0
+	r.Walk(0, func(e kv.Entry) bool {
+		r.digest += events.Digest(rehash.Fingerprint(e))
+		return true
+	})
+}
+
+// Preview applies a record to a staged copy, as far as its pages have arrived. The
+// pages still to come will have the rest.
+func (r *Replica) Preview(seq uint64, record []byte, before kv.Position) error {
+	rec, err := wire.ReadRecord(record)
+	if err == nil {
+		r.apply(seq, &rec, before)
+	}
+	return err
+}
+
+// AppendLedger appends the calls that the copy remembers.
+func (r *Replica) AppendLedger(dst []byte) []byte { return r.ledger.append(dst) }
+
+// Complete makes a staged copy the member's own, in place of any other.
+func (r *Replica) Complete(seq uint64, ledger []byte) error {
+	if err := r.ledger.read(ledger, r.set.host.Now()); err != nil {
+		return err
+	}
+	r.startAt(seq)
+	r.set.keep(r)
+	return nil
+}
+
+// dropFirst removes n items from the front of a queue, in amortised constant time.
+func dropFirst[T any](queue []T, n int) []T {
+	clear(queue[:n])
+	if n == len(queue) {
+		return queue[:0]
+	}
+	return queue[n:]
+}

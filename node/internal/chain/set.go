@@ -1,0 +1,202 @@
+// Package chain replicates segments. A segment's owners form a chain: the head
+// turns each call into a numbered record and passes it down, and answers once
+// LAST_OWNER has it. Each owner so holds a prefix of the one before it.
+//
+// A [Set] is a state machine that reaches the world through a [Host].
+package chain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/eval"
+	"github.com/pushgrid/pushgrid/node/internal/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Host is the member that holds a Set.
+type Host interface {
+	ID() ring.ID
+	// Now is monotonic. Wall is Unix time in milliseconds, and decides only expiry.
+	Now() time.Duration
+	Wall() int64
+	State() *events.State
+
+	// Send delivers a message to a live member, in order, once.
+	Send(to ring.ID, m wire.Message)
+	// Respond sends p, whose bytes it must not keep, to a caller.
+	Respond(to Caller, p wire.Response)
+	// Applied is told of each record that LAST_OWNER applies.
+	Applied(segment int, seq uint64, record []byte)
+}
+
+// Caller says where a response is to go.
+type Caller string
+
+// Config sets up a Set.
+type Config struct {
+	Store store.Store
+	Peers *liveness.Detector
+	// MaxMemory is the store's limit.
+	MaxMemory int64
+	// Remember is how long a segment keeps the outcomes of a silent session.
+	Remember time.Duration
+	// OnChange, if set, is told of the changes that this member commits as a head.
+	OnChange func(c kv.Change, version uint64)
+}
+
+// Set holds a member's complete copies, at most one of each segment.
+type Set struct {
+	Config
+	host     Host
+	replicas map[int]*Replica
+	durable  bool
+
+	// waiting calls are tried again when something has woken them.
+	waiting      []call
+	waitingBytes int
+	woken        bool
+	// uncommitted counts the bytes of all pending records.
+	uncommitted int
+
+	// These replicas have an acknowledgement to send, changes that are not being
+	// made durable yet, and changes that are.
+	acking, dirty []*Replica
+	syncing       []cut
+
+	swept    int
+	counters admin.Counters
+
+	evaluator eval.Evaluator
+	ops       []kv.Op
+	results   []byte
+}
+
+// NewSet returns a set with no copies.
+func NewSet(host Host, cfg Config) *Set {
+	return &Set{Config: cfg, host: host, replicas: map[int]*Replica{}, durable: cfg.Store.Durable()}
+}
+
+// Recover takes up the copies that the store has from an earlier process.
+func (s *Set) Recover() error {
+	for _, c := range s.Store.Recovered() {
+		r := &Replica{Copy: c, set: s}
+		if err := r.load(); err != nil {
+			return fmt.Errorf("the stored copy of segment %d: %w", c.Segment(), err)
+		}
+		s.replicas[c.Segment()] = r
+	}
+	return nil
+}
+
+// Replica returns the complete copy of a segment, or nil.
+func (s *Set) Replica(segment int) *Replica { return s.replicas[segment] }
+
+// Len returns the number of complete copies, owned or not.
+func (s *Set) Len() int { return len(s.replicas) }
+
+// Stage returns a new, empty copy of a segment's present generation.
+func (s *Set) Stage(segment int) *Replica {
+	g := &s.host.State().Segments[segment]
+	return &Replica{Copy: s.Store.Create(segment), set: s, generation: g.Generation, epoch: g.Epoch}
+}
+
+// keep makes r the complete copy of its segment.
+func (s *Set) keep(r *Replica) {
+	s.Invalidate(r.Segment())
+	s.replicas[r.Segment()] = r
+	r.changed()
+}
+
+// Invalidate drops the copy of a segment, if there is one.
+func (s *Set) Invalidate(segment int) {
+	if r := s.replicas[segment]; r != nil {
+		r.retire()
+		r.dropped = true
+		r.Drop()
+		delete(s.replicas, segment)
+	}
+}
+
+// Reconcile gives the copy of a segment its place in the chain, or takes it out.
+func (s *Set) Reconcile(segment int) {
+	s.woken = true
+	g, r := &s.host.State().Segments[segment], s.replicas[segment]
+	if !g.Chain.Has(s.host.ID()) {
+		if r != nil {
+			r.retire()
+		}
+		return
+	}
+	// A member enters a chain with a copy that it has confirmed or resumed, unless
+	// the generation is new: then nothing can have been committed without it.
+	if r == nil || r.generation != g.Generation {
+		r = s.Stage(segment)
+		r.startAt(g.Generation << generationShift)
+		if g.Generation > 0 {
+			r.quietUntil = s.host.Now() + liveness.Grant
+		}
+		s.keep(r)
+	}
+	r.link(g)
+}
+
+// generationShift starts each generation's sequence numbers above all earlier ones,
+// so that a key's version does not go back even after LOST.
+const generationShift = 44
+
+// Receive takes a message from a neighbour in a chain, at the segment's present epoch.
+func (s *Set) Receive(from ring.ID, m wire.Message) error {
+	switch r := s.replicas[m.Segment]; {
+	case r == nil:
+	case m.Verb == wire.Ack && from == r.next && m.Number <= r.seq:
+		r.acked = max(r.acked, m.Number)
+		r.commit()
+	case m.Verb == wire.Replicate && from == r.prev && m.Number <= r.seq:
+		r.acknowledge() // It is sent again after a change of epoch.
+	case m.Verb == wire.Replicate && from == r.prev:
+		_, err := r.Follow(m.Number, m.Body)
+		return err
+	}
+	return nil
+}
+
+// Wake has the waiting calls tried again at the next Flush.
+func (s *Set) Wake() { s.woken = true }
+
+// Pending reports whether Flush or Cut has something to do.
+func (s *Set) Pending() bool {
+	return s.woken && len(s.waiting) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil
+}
+
+// Flush runs the calls that need wait no longer, and sends acknowledgements.
+func (s *Set) Flush() {
+	if s.woken {
+		s.retry()
+	}
+	for _, r := range s.acking {
+		if r.ackDue = false; r.prev != nobody {
+			r.send(r.prev, wire.Ack, r.committed, nil)
+		}
+	}
+	clear(s.acking)
+	s.acking = s.acking[:0]
+}
+
+// Counters returns the counts that concern calls.
+func (s *Set) Counters() admin.Counters { return s.counters }
+
+// Owned describes the copies of the segments whose chains this member is in.
+func (s *Set) Owned() (copies []admin.Copy) {
+	for segment := range s.host.State().Segments {
+		if r := s.replicas[segment]; r != nil && r.chain != nil {
+			copies = append(copies, admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest})
+		}
+	}
+	return copies
+}

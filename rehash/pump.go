@@ -1,0 +1,114 @@
+package rehash
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+)
+
+// Pump offers segments and makes chunks, as far as the windows allow. It reads at
+// most a window's worth of pages for each receiver, so that calls do not wait long
+// for it, and reports whether it stopped for that reason.
+func (p *Pusher) Pump() (more bool) {
+	if !p.Busy() {
+		return false
+	}
+	p.refill()
+	for _, o := range p.outlets {
+		more = p.pump(o) || more
+	}
+	return more
+}
+
+func (p *Pusher) pump(o *outlet) (more bool) {
+	for read := 0; read < p.limits.Window; {
+		o.active = slices.DeleteFunc(o.active, func(h *push) bool { return h.phase >= pushComplete })
+		backlog, stuck := p.host.Backlog(o.to)
+		if stuck {
+			return false
+		}
+		p.offer(o)
+		h := p.next(o)
+		if h == nil || backlog >= p.limits.Window {
+			return false
+		}
+		read += p.chunk(h)
+	}
+	return true
+}
+
+func (p *Pusher) offer(o *outlet) {
+	for _, queue := range [...]*[]*push{&o.urgent, &o.waiting} {
+		for len(*queue) > 0 && len(o.active) < maxOffers && p.host.Now() >= o.pausedUntil {
+			h := (*queue)[0]
+			if (*queue)[0], *queue = nil, (*queue)[1:]; h.phase == pushVoid {
+				continue
+			}
+			p.attempts++
+			h.phase, h.attempt = pushOffered, p.attempts
+			o.active = append(o.active, h)
+			p.stream(h, wire.Message{Verb: wire.Offer, Number: h.attempt, Body: wire.AppendInt(nil, h.replica.Bytes())}, nil)
+		}
+	}
+}
+
+// next picks the push to advance. One that holds writes up goes first, at any rate.
+func (p *Pusher) next(o *outlet) (oldest *push) {
+	for _, h := range o.active {
+		switch {
+		case h.phase != pushStreaming:
+		case h.outrun:
+			return h
+		case oldest == nil && (p.limits.Rate == 0 || p.allowance > 0):
+			oldest = h
+		}
+	}
+	return oldest
+}
+
+// refill adds to the allowance what the rate has earned, up to a tenth of a second's.
+func (p *Pusher) refill() {
+	now := p.host.Now()
+	if earned := int64((now - p.refilled).Seconds() * float64(p.limits.Rate)); earned > 0 {
+		p.allowance, p.refilled = min(p.allowance+earned, p.limits.Rate/int64(time.Second/burst)+1), now
+	}
+}
+
+const burst = 100 * time.Millisecond
+
+// chunk sends the next pages of h, and returns how many bytes it read.
+func (p *Pusher) chunk(h *push) (read int) {
+	verb, sent := wire.Chunk, 0
+	if h.have != nil {
+		verb = wire.Patch
+	}
+	p.stream(h, wire.Message{Verb: verb}, func(dst []byte) ([]byte, uint64) {
+		start := len(dst)
+		if h.have == nil {
+			dst, h.cursor = h.replica.Export(dst, h.cursor, p.limits.Chunk)
+			read = len(dst) - start
+		} else {
+			dst, read = h.appendPatch(dst, p.limits.Chunk)
+		}
+		sent = len(dst) - start
+		return dst, uint64(h.cursor)
+	})
+	p.allowance -= int64(sent)
+	p.bytesTotal += int64(sent)
+	h.outlet.progress.BytesSent += int64(sent)
+	if h.cursor == kv.End {
+		h.phase, h.have = pushComplete, nil
+		h.outlet.progress.SegmentsDone++
+		p.stream(h, wire.Message{Verb: wire.Complete}, func(dst []byte) ([]byte, uint64) {
+			return h.replica.AppendLedger(dst), h.replica.Seq()
+		})
+	}
+	return read
+}
+
+func (p *Pusher) stream(h *push, m wire.Message, fill wire.Filler) {
+	m.Segment, m.Epoch = h.segment, h.epoch
+	p.host.Stream(h.outlet.to, m, fill)
+}

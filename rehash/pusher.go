@@ -1,0 +1,230 @@
+package rehash
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+const (
+	// maxOffers bounds the segments on their way from one member to another.
+	maxOffers = 16
+	// refusalPause is how long a receiver without room is left alone.
+	refusalPause = 250 * time.Millisecond
+	// maxBacklog is the backlog at which writes are taken to be outrunning a receiver.
+	maxBacklog = 8 << 20
+)
+
+// Limits shapes the flow of a member's pushes.
+type Limits struct {
+	// Chunk is the size of a chunk, and Window the backlog at which no more are made.
+	Chunk, Window int
+	// Rate bounds the bytes of chunks a second, unless it is 0.
+	Rate int64
+}
+
+// Pusher sends the segments of which a member is LAST_OWNER to their new owners.
+//
+// It takes no snapshot. It walks the live copy in order of position, and forwards
+// each record that it applies on the same ordered lane. A page is therefore either
+// sent after a write, and contains it, or before it, and is followed by it.
+type Pusher struct {
+	host   Host
+	limits Limits
+	// pushes holds each segment's, from the moment it is due until its epoch ends.
+	pushes   map[int][]*push
+	outlets  []*outlet
+	view     uint64
+	attempts uint64
+
+	allowance  int64
+	refilled   time.Duration
+	bytesTotal int64
+}
+
+type pushPhase uint8
+
+const (
+	pushQueued pushPhase = iota
+	pushOffered
+	pushStreaming
+	pushComplete
+	pushVoid
+)
+
+// push takes one segment to one receiver, at one epoch.
+type push struct {
+	outlet  *outlet
+	replica Replica
+	segment int
+	epoch   uint64
+
+	phase   pushPhase
+	attempt uint64
+	cursor  kv.Position
+	// have numbers the fingerprints of the receiver's old copy, if it has one.
+	have      map[uint64]int
+	listed    int
+	forwarded int64
+	outrun    bool
+}
+
+// outlet is all that goes to one receiver.
+type outlet struct {
+	to ring.ID
+	// Segments that lack copies wait in urgent, and go first.
+	urgent, waiting []*push
+	active          []*push
+	pausedUntil     time.Duration
+	progress        admin.Push
+}
+
+// NewPusher returns a pusher with nothing to do.
+func NewPusher(host Host, limits Limits) *Pusher {
+	return &Pusher{host: host, limits: limits, pushes: map[int][]*push{}}
+}
+
+// Reconcile brings the pushes of a segment into line with the state.
+func (p *Pusher) Reconcile(segment int) {
+	s := p.host.State()
+	g := &s.Segments[segment]
+	receivers, old := PushSet(s, g, p.host.ID()), p.pushes[segment]
+	if len(old) > 0 && old[0].epoch == g.Epoch && len(receivers) > 0 {
+		return
+	}
+	for _, h := range old {
+		h.phase = pushVoid
+	}
+	delete(p.pushes, segment)
+	for _, to := range receivers {
+		h := &push{outlet: p.outlet(to), replica: p.host.Replica(segment), segment: segment, epoch: g.Epoch}
+		p.pushes[segment] = append(p.pushes[segment], h)
+		if len(g.Chain) < len(g.Target) {
+			h.outlet.urgent = append(h.outlet.urgent, h)
+		} else {
+			h.outlet.waiting = append(h.outlet.waiting, h)
+		}
+	}
+}
+
+// outlet returns the outlet for a new push. The first under a view starts the counts afresh.
+func (p *Pusher) outlet(to ring.ID) *outlet {
+	s := p.host.State()
+	if p.view != s.View {
+		p.view = s.View
+		p.outlets = slices.DeleteFunc(p.outlets, func(o *outlet) bool { return !s.Live(o.to) })
+		for _, o := range p.outlets {
+			o.progress = admin.Push{To: o.progress.To}
+		}
+	}
+	i := slices.IndexFunc(p.outlets, func(o *outlet) bool { return o.to == to })
+	if i < 0 {
+		i = len(p.outlets)
+		p.outlets = append(p.outlets, &outlet{to: to, progress: admin.Push{To: s.Name(to)}})
+	}
+	return p.outlets[i]
+}
+
+// Receive takes a receiver's answer to an offer.
+func (p *Pusher) Receive(from ring.ID, m wire.Message) error {
+	pushes := p.pushes[m.Segment]
+	i := slices.IndexFunc(pushes, func(h *push) bool {
+		return h.outlet.to == from && h.attempt == m.Number && (h.phase == pushOffered || m.Verb == wire.Refuse)
+	})
+	if i < 0 {
+		return nil
+	}
+	h, o := pushes[i], pushes[i].outlet
+	switch m.Verb {
+	case wire.Have:
+		return h.noteHave(m.Body)
+	case wire.Accept:
+		h.phase, o.progress.Blocked = pushStreaming, ""
+	default:
+		o.progress.Blocked, o.pausedUntil = string(m.Body), p.host.Now()+refusalPause
+		h.requeue()
+	}
+	return nil
+}
+
+func (h *push) requeue() {
+	o := h.outlet
+	*h = push{outlet: o, replica: h.replica, segment: h.segment, epoch: h.epoch}
+	o.active = slices.DeleteFunc(o.active, func(other *push) bool { return other == h })
+	o.waiting = append(o.waiting, h)
+}
+
+// Forward passes on a record that the member has just applied.
+func (p *Pusher) Forward(segment int, seq uint64, record []byte) {
+	for _, h := range p.pushes[segment] {
+		if h.cursor == 0 {
+			continue // Every page is still to come.
+		}
+		backlog, stuck := p.host.Backlog(h.outlet.to)
+		if backlog > maxBacklog && stuck {
+			h.requeue() // Neither memory nor writes are to pay for a frozen receiver.
+			continue
+		}
+		p.stream(h, wire.Message{Verb: wire.Forward, Number: seq, Body: record}, nil)
+		h.forwarded += int64(len(record))
+		behind := backlog > maxBacklog || h.phase == pushStreaming && h.forwarded > max(maxBacklog, h.replica.Bytes())
+		if behind && !h.outrun {
+			h.outrun = true
+			p.holdWrites(h)
+		}
+	}
+}
+
+// Tick keeps writes held for the pushes that they have outrun, while those advance.
+func (p *Pusher) Tick() {
+	if len(p.pushes) == 0 {
+		return
+	}
+	for segment := range p.host.State().Segments {
+		for _, h := range p.pushes[segment] {
+			if !h.outrun {
+				continue
+			}
+			backlog, stuck := p.host.Backlog(h.outlet.to)
+			if h.outrun = h.phase != pushComplete || backlog > p.limits.Window; h.outrun && !stuck {
+				p.holdWrites(h)
+			}
+		}
+	}
+}
+
+func (p *Pusher) holdWrites(h *push) {
+	head := p.host.State().Segments[h.segment].Chain.Head()
+	p.host.Send(head, wire.Message{Verb: wire.Outrun, Segment: h.segment, Epoch: h.epoch})
+}
+
+// Busy reports whether any segment is to be pushed, or awaits its handover.
+func (p *Pusher) Busy() bool { return len(p.pushes) > 0 }
+
+// BytesSent returns the bytes of all chunks sent so far.
+func (p *Pusher) BytesSent() int64 { return p.bytesTotal }
+
+// Progress describes the pushes under the latest view that needed any.
+func (p *Pusher) Progress() []admin.Push {
+	all := []admin.Push{}
+	for _, o := range p.outlets {
+		progress := o.progress
+		for _, h := range slices.Concat(o.urgent, o.waiting, o.active) {
+			if h.phase < pushComplete {
+				progress.SegmentsLeft++
+				progress.BytesLeft += int64(float64(h.replica.Bytes()) * float64(kv.End-h.cursor) / float64(kv.End))
+			}
+		}
+		if progress.SegmentsLeft == 0 {
+			progress.Blocked = ""
+		}
+		if progress.SegmentsLeft+progress.SegmentsDone > 0 {
+			all = append(all, progress)
+		}
+	}
+	return all
+}

@@ -1,0 +1,208 @@
+package rehash
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// maxStages bounds the segments on their way to one member, from all pushers.
+const maxStages = 48
+
+// Receiver stages the segments that are pushed to a member.
+type Receiver struct {
+	host   Host
+	limits Limits
+	stages map[int]*stage
+	// offered stages wait for their turn, filling ones have it, and fenced ones wait
+	// for a fence to be durable.
+	offered, filling, fenced []*stage
+	bytesTotal               int64
+}
+
+type stagePhase uint8
+
+const (
+	stageOffered stagePhase = iota
+	stageListing
+	stageFilling
+	stageComplete
+	stageVoid
+)
+
+// stage is the receiving end of a push.
+type stage struct {
+	pusher, head ring.ID
+	segment      int
+	epoch        uint64
+	attempt      uint64
+	size         int64
+
+	phase   stagePhase
+	replica Replica
+	cursor  kv.Position
+	fence   uint64
+
+	// old is an earlier copy. have holds the fingerprints of its entries before listed.
+	old    Replica
+	have   []uint64
+	listed kv.Position
+}
+
+// NewReceiver returns a receiver with nothing staged.
+func NewReceiver(host Host, limits Limits) *Receiver {
+	return &Receiver{host: host, limits: limits, stages: map[int]*stage{}}
+}
+
+// Reconcile voids a segment's stage if its epoch has passed. A complete copy is the
+// member's by then, and is not the receiver's to drop.
+func (r *Receiver) Reconcile(segment int) {
+	g := &r.host.State().Segments[segment]
+	if t := r.stages[segment]; t != nil && (t.epoch != g.Epoch || !g.Target.Has(r.host.ID())) {
+		r.void(t)
+	}
+}
+
+func (r *Receiver) void(t *stage) {
+	if t.replica != nil && t.phase < stageComplete {
+		t.replica.Drop()
+	}
+	t.phase, t.replica, t.old, t.have = stageVoid, nil, nil, nil
+	delete(r.stages, t.segment)
+}
+
+// Receive takes a message from a pusher, at the segment's present epoch.
+func (r *Receiver) Receive(from ring.ID, m wire.Message) error {
+	if m.Verb == wire.Offer {
+		return r.offer(from, m)
+	}
+	t := r.stages[m.Segment]
+	if t == nil || t.pusher != from || t.phase < stageFilling {
+		return nil
+	}
+	err := r.advance(t, m)
+	if err != nil {
+		r.refuse(t, fmt.Sprintf("the push could not be read: %v", err))
+	}
+	return err
+}
+
+func (r *Receiver) offer(from ring.ID, m wire.Message) error {
+	g, body := &r.host.State().Segments[m.Segment], wire.NewReader(m.Body)
+	size := body.Int()
+	if body.Err() != nil || from != g.Chain.Last() || !g.Gains().Has(r.host.ID()) {
+		return wire.ErrMalformed
+	}
+	if t := r.stages[m.Segment]; t != nil {
+		r.void(t)
+	}
+	t := &stage{pusher: from, head: g.Chain.Head(), segment: m.Segment, epoch: m.Epoch, attempt: m.Number, size: size}
+	r.stages[m.Segment], r.offered = t, append(r.offered, t)
+	return nil
+}
+
+func (r *Receiver) advance(t *stage, m wire.Message) error {
+	next := kv.Position(m.Number)
+	switch {
+	case m.Verb == wire.Forward && t.phase == stageComplete:
+		marks, err := t.replica.Follow(m.Number, m.Body)
+		if err == nil && marks&wire.MarkFence != 0 {
+			t.fence, r.fenced = m.Number, append(r.fenced, t)
+		}
+		return err
+	case t.phase == stageComplete:
+		return wire.ErrMalformed
+	case m.Verb == wire.Forward:
+		return t.replica.Preview(m.Number, m.Body, t.cursor)
+	case m.Verb == wire.Complete && t.cursor == kv.End:
+		if err := t.replica.Complete(m.Number, m.Body); err != nil {
+			return err
+		}
+		t.phase, t.old, t.have = stageComplete, nil, nil
+		r.send(t.head, t, wire.Ready, 0, nil)
+		return nil
+	case m.Verb == wire.Complete, next <= t.cursor, next > kv.End:
+		return wire.ErrMalformed
+	}
+	r.bytesTotal += int64(len(m.Body))
+	defer func() { t.cursor = next }()
+	if m.Verb == wire.Patch {
+		return t.applyPatch(m.Body, next)
+	}
+	return t.replica.Import(m.Body)
+}
+
+// Pump answers offers and confirms fences. It reports whether it has left work for
+// another call, so that calls do not wait long for it.
+func (r *Receiver) Pump() (more bool) {
+	r.fenced = slices.DeleteFunc(r.fenced, func(t *stage) bool {
+		if t.phase == stageComplete && t.replica.Committed() >= t.fence {
+			r.send(t.head, t, wire.Confirm, t.fence, nil)
+			return true
+		}
+		return t.phase == stageVoid
+	})
+	r.filling = slices.DeleteFunc(r.filling, func(t *stage) bool { return t.phase >= stageComplete })
+	for len(r.offered) > 0 && len(r.filling) < maxStages {
+		t := r.offered[0]
+		if r.offered[0], r.offered = nil, r.offered[1:]; t.phase == stageOffered {
+			r.admit(t)
+		}
+	}
+	budget := r.limits.Window
+	for _, t := range r.filling {
+		for t.phase == stageListing && budget > 0 {
+			budget -= r.list(t)
+		}
+	}
+	return budget <= 0
+}
+
+// admit starts filling t, if there is room for it beside those already filling.
+func (r *Receiver) admit(t *stage) {
+	room := r.host.Room()
+	for _, other := range r.filling {
+		room -= max(0, other.size-other.replica.Bytes())
+	}
+	if t.size > 0 && t.size > room {
+		r.refuse(t, "the receiver is at its memory limit")
+		return
+	}
+	t.phase, t.replica, t.listed = stageListing, r.host.Stage(t.segment), kv.End
+	if old := r.host.Replica(t.segment); old != nil && old.Generation() == t.replica.Generation() && old.Len() <= maxFingerprints {
+		t.old, t.listed = old, 0
+	}
+	r.filling = append(r.filling, t)
+}
+
+// list tells the pusher of more of the old copy and, when there is no more, accepts.
+func (r *Receiver) list(t *stage) (read int) {
+	if t.listed == kv.End {
+		t.phase = stageFilling
+		r.send(t.pusher, t, wire.Accept, t.attempt, nil)
+		return 0
+	}
+	have, read := t.appendHave(nil, r.limits.Chunk)
+	if len(have) > 0 {
+		r.send(t.pusher, t, wire.Have, t.attempt, have)
+	}
+	return read
+}
+
+func (r *Receiver) refuse(t *stage, reason string) {
+	r.send(t.pusher, t, wire.Refuse, t.attempt, []byte(reason))
+	r.void(t)
+}
+
+func (r *Receiver) send(to ring.ID, t *stage, verb wire.Verb, number uint64, body []byte) {
+	r.host.Send(to, wire.Message{Verb: verb, Segment: t.segment, Epoch: t.epoch, Number: number, Body: body})
+}
+
+// Busy reports whether any segment is being received, or awaits its handover.
+func (r *Receiver) Busy() bool { return len(r.stages) > 0 }
+
+// BytesReceived returns the bytes of all chunks received so far.
+func (r *Receiver) BytesReceived() int64 { return r.bytesTotal }

@@ -1,0 +1,43 @@
+package rehash
+
+import (
+	"slices"
+
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Target returns the table that the next view of s is to set.
+func Target(s *events.State) ring.Table {
+	if len(s.Holds) > 0 {
+		return heldTarget(s)
+	}
+	var members []ring.Member
+	for i := range s.Members {
+		if m := &s.Members[i]; m.Staying() {
+			members = append(members, ring.Member{ID: m.ID, Topology: m.Topology, Weight: m.Weight, Holds: m.Holds})
+		}
+	}
+	// Planning from the last target leaves pushes under way alone. Where it has lost a
+	// member, an owner that was about to give the segment up is the cheapest to fill in.
+	base := s.Targets()
+	for i, g := range s.Segments {
+		for _, id := range g.Chain {
+			if len(base[i]) < s.Grid.Owners && !base[i].Has(id) && s.Live(id) {
+				base[i] = append(slices.Clip(base[i]), id)
+			}
+		}
+	}
+	return ring.Plan(base, members, s.Grid.Owners)
+}
+
+// heldTarget moves no data. It only puts the members that will restart last.
+func heldTarget(s *events.State) ring.Table {
+	held := func(id ring.ID) bool { return s.Held(s.Member(id).Name) }
+	table := s.Targets()
+	for i, owners := range table {
+		others := owners.Without(held)
+		table[i] = slices.Concat(others, owners.Without(others.Has))
+	}
+	return table
+}
