@@ -65,8 +65,7 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	if c.table.empty() {
 		c.addFrame(0)
 	}
-	if record.Size() > maxPageSize {
-		// Once isolated, such an entry is never read or written for a neighbour's sake.
+	if record.Size() > maxSharedSize {
 		c.cut(pos)
 		c.cut(pos + 1)
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -244,6 +245,7 @@ func TestADiskThatFailsWhileOpeningCanBeTriedAgain(t *testing.T) {
 }
 
 func TestDataMayBeFarLargerThanMemory(t *testing.T) {
+	needsReadCounts(t)
 	const memory, entries, valueSize, hot = 4 * mib, 40_000, 1000, 30
 	from, s := inMemory(t), onDisk(t, vfs.NewMem(), memory)
 	source, c := from.Create(0), s.Create(0)
@@ -272,6 +274,7 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 		}
 		e, _ := c.Get(keyOf(i))
 		require.Len(t, e.Value, valueSize)
+		runtime.Gosched() // Ristretto discards reads that its policy has no time for.
 		require.Less(t, s.Used(), int64(memory*11/10))
 	}
 	s.cache.handOver()

@@ -100,6 +100,7 @@ func TestNominate(t *testing.T) {
 }
 
 func TestFormerlyHotKeysGiveWay(t *testing.T) {
+	needsReadCounts(t)
 	const hot = 1500 // Two such sets do not fit.
 	l := newLookAside(evicting(t, 600*kib), 256)
 	var hits int
@@ -180,6 +181,7 @@ func plainOverhead(t *testing.T) int {
 }
 
 func TestHitRatioIsNoWorseThanPlainRistretto(t *testing.T) {
+	needsReadCounts(t)
 	const items, keys, reads = 2000, 40_000, 120_000
 	overhead := plainOverhead(t)
 	for _, valueSize := range []int{32, 256, 4 * kib} {

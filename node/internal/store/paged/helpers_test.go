@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -152,6 +154,14 @@ func audit(t testing.TB, s *Store) {
 	}
 	require.Equal(t, total, s.cache.account)
 	require.NoError(t, s.Err())
+}
+
+// needsReadCounts skips a test under the race detector, which makes sync.Pool drop
+// things at random: among them the buffers in which Ristretto counts reads.
+func needsReadCounts(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("Ristretto loses its counts of reads under the race detector")
+	}
 }
 
 func liveHeap() int64 {

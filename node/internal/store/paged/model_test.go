@@ -33,7 +33,7 @@ type workload struct {
 const workloadKeys = 1500
 
 func newWorkload(seed uint64) *workload {
-	w := &workload{Rand: rand.New(rand.NewPCG(seed, 0)), noise: make([]byte, 2*maxPageSize)}
+	w := &workload{Rand: rand.New(rand.NewPCG(seed, 0)), noise: make([]byte, 2*maxSharedSize)}
 	for i := range w.noise {
 		w.noise[i] = byte(w.Uint32())
 	}
@@ -57,7 +57,7 @@ func (w *workload) value() []byte {
 	var size int
 	switch n := w.IntN(200); {
 	case n == 0:
-		size = maxPageSize + w.IntN(2)
+		size = maxSharedSize + w.IntN(2)
 	case n < 8:
 		size = page.MaxInline - 1 + w.IntN(3)
 	case n < 14:

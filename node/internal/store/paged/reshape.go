@@ -9,9 +9,13 @@ import (
 
 const (
 	// A page splits above maxInlineSize, or above maxPageSize with its blocks.
-	// Larger pages would cost less to keep and to push, and more to edit.
+	// Larger pages would cost less to keep and to push, and more to edit and
+	// to read from disk.
 	maxInlineSize = 8 << 10
-	maxPageSize   = 64 << 10
+	maxPageSize   = 16 << 10
+	// An entry above maxSharedSize gets a frame of just its own position, so that
+	// it is never read or written for a neighbour's sake.
+	maxSharedSize = 64 << 10
 	// A page below sparseSize merges with a neighbour if the two make at most
 	// mergedSize, which is far enough from a split that no page flaps.
 	sparseSize = maxInlineSize / 4
@@ -94,7 +98,7 @@ func (c *segmentCopy) merge(boundary kv.Position) bool {
 	lower, _ := c.table.find(boundary - 1)
 	upper, _ := c.table.find(boundary)
 	switch {
-	case upper.count == 0 && lower.size <= maxPageSize:
+	case upper.count == 0 && lower.size <= maxSharedSize:
 	case lower.size+upper.size <= mergedSize:
 		from := c.load(upper)
 		if from == nil {

@@ -70,8 +70,9 @@ func open(config Config, fs vfs.FS) (*Store, error) {
 	s.pool = page.NewPool(int(s.reserve()))
 	limit := int64(unlimited)
 	if config.Dir != "" {
-		// An eighth is left for changes on their way to the disk.
-		limit = max(s.maxMemory-disk.Memory(s.maxMemory)-s.maxMemory/8, s.maxMemory/8)
+		// A quarter is left for changes on their way to the disk, and for the garbage
+		// that pages become as they leave the cache.
+		limit = max(s.maxMemory-disk.Memory(s.maxMemory)-s.maxMemory/4, s.maxMemory/8)
 	}
 	var err error
 	if s.cache, err = newCache(limit); err != nil {

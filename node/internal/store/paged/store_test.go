@@ -91,6 +91,7 @@ func TestDropFreesMemoryWithoutFurtherCalls(t *testing.T) {
 }
 
 func TestReadsAndOverwritesDoNotAllocate(t *testing.T) {
+	needsReadCounts(t)
 	for _, size := range []int{100, 16 * kib} {
 		s := inMemory(t)
 		c, next, value := s.Create(0), randomKeys(100), make([]byte, size)

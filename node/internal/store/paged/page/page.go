@@ -192,7 +192,8 @@ func (p *Page) remove(i int, pool *Pool) {
 		p.blocks = slices.Delete(p.blocks, b, b+1)
 	}
 	start, end := p.bounds(i)
-	buf := append(p.buf[:start], p.buf[end:len(p.buf)-slotSize*p.n]...)
+	bodiesEnd := len(p.buf) - slotSize*p.n
+	buf := p.buf[:start+copy(p.buf[start:], p.buf[end:bodiesEnd])]
 	buf = append(buf, ends[:endSize*i]...)
 	for later := ends[endSize*(i+1):]; len(later) > 0; later = later[endSize:] {
 		buf = binary.LittleEndian.AppendUint32(buf, binary.LittleEndian.Uint32(later)-uint32(end-start))
