@@ -28,6 +28,7 @@ func (s *Server) routes(node Node) http.Handler {
 		fmt.Fprintln(w, "ready")
 	})
 	mux.Handle("GET /metrics", metricsHandler(statusCollector(node.Status), &s.traffic))
+	routePage(mux, node)
 	if s.cfg.Pprof {
 		// Not pprof.Cmdline: flags may hold a password.
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)

@@ -40,6 +40,8 @@ type Node interface {
 	Status() admin.Status
 	// State returns the folded log, which the caller must not change.
 	State() *events.State
+	// Recent returns the latest entries of the log, oldest first.
+	Recent() []events.Stamped
 	// Conn is called only while the node's status says that it is ready.
 	Conn() *nats.Conn
 	Subjects() bus.Subjects

@@ -1,0 +1,102 @@
+package web
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+const (
+	// answerTimeout is how long a silent member may hold the page up.
+	answerTimeout = 700 * time.Millisecond
+	// rateWindow is long enough to smooth out a push that proceeds in bursts.
+	rateWindow = 4 * time.Second
+)
+
+// survey is what the members said of themselves at one moment.
+type survey struct {
+	at       time.Time
+	statuses map[ring.ID]admin.Status
+}
+
+// takeSurvey asks the live members of state for their status. Self is this node's,
+// which is all there is to show while NATS is out of reach.
+func takeSurvey(node Node, self admin.Status, state *events.State) survey {
+	s := survey{at: time.Now(), statuses: map[ring.ID]admin.Status{self.ID: self}}
+	if !self.Ready {
+		return s
+	}
+	answers := make(chan admin.Status, len(state.Members))
+	nc := node.Conn()
+	inbox := nc.NewInbox()
+	sub, err := bus.Listen(nc, inbox, func(m bus.Message) {
+		var status admin.Status
+		if json.Unmarshal(m.Data, &status) == nil && state.Live(status.ID) {
+			select {
+			case answers <- status:
+			default:
+			}
+		}
+	}, nil)
+	if err != nil {
+		return s
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // It fails only if the connection has closed.
+	if bus.Send(nc, node.Subjects().Status(), inbox, nil) != nil {
+		return s
+	}
+	timeout := time.After(answerTimeout)
+	for slices.ContainsFunc(state.Members, s.awaits) {
+		select {
+		case status := <-answers:
+			s.statuses[status.ID] = status
+		case <-timeout:
+			return s
+		}
+	}
+	return s
+}
+
+func (s survey) awaits(m events.Member) bool {
+	_, answered := s.statuses[m.ID]
+	return !m.Down && !answered
+}
+
+// history holds the surveys of the last rateWindow, oldest first.
+type history []survey
+
+func (h history) with(latest survey) history {
+	h = slices.DeleteFunc(h, func(s survey) bool { return latest.at.Sub(s.at) > rateWindow })
+	return append(h, latest)
+}
+
+// rate returns how fast one of a member's counts has risen lately, per second.
+// It looks back no further than the last time that the count started again.
+func (h history) rate(id ring.ID, count func(admin.Status) float64) float64 {
+	var rise, later float64
+	var from, until time.Time
+	for _, s := range slices.Backward(h) {
+		status, answered := s.statuses[id]
+		if !answered {
+			continue
+		}
+		value := count(status)
+		if until.IsZero() {
+			until, later = s.at, value
+		}
+		if value > later {
+			break
+		}
+		rise += later - value
+		from, later = s.at, value
+	}
+	if rise == 0 {
+		return 0
+	}
+	return rise / until.Sub(from).Seconds()
+}
