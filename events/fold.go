@@ -115,3 +115,12 @@ func Reseed(states []*State) *Checkpoint {
 	}
 	return &Checkpoint{State: next}
 }
+
+// Trimmable returns the position before which the log may be discarded, or 0. There
+// is a checkpoint at that position, for readers to start from.
+func (s *State) Trimmable() uint64 {
+	if len(s.Checkpoints) < keptCheckpoints {
+		return 0
+	}
+	return s.Checkpoints[0]
+}

@@ -1,0 +1,59 @@
+package core
+
+import (
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/chain"
+)
+
+// summary is the part of the status that changes only with the log.
+type summary struct {
+	digest   events.Digest
+	members  []admin.Member
+	segments admin.Segments
+	settled  bool
+}
+
+// Status describes the node, apart from the names of its grid and version.
+func (m *Machine) Status() admin.Status {
+	s := &m.state
+	if m.summary.members == nil || m.summary.digest != s.Digest {
+		m.summary = summary{s.Digest, admin.MembersOf(s), admin.SegmentsOf(s), s.Settled()}
+	}
+	owned := m.chains.Owned()
+	status := admin.Status{
+		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
+		Ready:    m.joined && m.Fault() == nil,
+		Settled:  m.joined && m.summary.settled && len(owned) == m.chains.Len(),
+		Members:  m.summary.members,
+		Segments: m.summary.segments,
+		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
+		Memory:   admin.Memory{Used: m.cfg.Store.Used(), Limit: m.cfg.MaxMemory},
+		Pushes:   m.pusher.Progress(),
+		Counters: m.counters(),
+	}
+	if m.log.fault != nil {
+		status.Log.Fault = m.log.fault.Error()
+	}
+	for _, c := range owned {
+		status.Entries += c.Entries
+		status.Bytes += c.Bytes
+	}
+	return status
+}
+
+func (m *Machine) counters() admin.Counters {
+	c, handovers := m.chains.Counters(), m.handovers.Stats()
+	c.PushedBytes, c.ReceivedBytes = m.pusher.BytesSent(), m.receiver.BytesReceived()
+	c.Handovers = handovers.Handovers
+	c.ReadOnlySeconds, c.LongestReadOnlySeconds = handovers.ReadOnly.Seconds(), handovers.LongestReadOnly.Seconds()
+	c.Malformed += m.malformed
+	c.Rejoins = m.rejoins
+	return c
+}
+
+// Copies describes the copies that the node owns.
+func (m *Machine) Copies() []admin.Copy { return m.chains.Owned() }
+
+// Replica returns the node's complete copy of a segment, or nil, for inspection.
+func (m *Machine) Replica(segment int) *chain.Replica { return m.chains.Replica(segment) }
