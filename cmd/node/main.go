@@ -1,0 +1,55 @@
+// Command pushgrid-node runs one node of a grid, on any NATS system with JetStream.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/pushgrid/pushgrid/node"
+	"github.com/pushgrid/pushgrid/node/program"
+)
+
+const description = `Run one node of a Pushgrid grid, on a NATS server or cluster with JetStream.
+
+Start it as often as you want nodes: the first creates the grid, and the rest join it and are pushed their share.
+
+On SIGTERM or Ctrl-C the node hands its segments over, finishes the requests in flight and exits.
+A second signal exits at once, which the grid treats as a crash.`
+
+type command struct {
+	program.Flags
+	node.Config
+}
+
+func main() { program.Main("pushgrid-node", description, &command{}) }
+
+// Run serves until ctx ends, an operator asks the node to leave, or the node fails.
+func (c *command) Run(ctx context.Context) (err error) {
+	if c.MaxMemory == 0 {
+		if c.MaxMemory, err = node.DefaultMaxMemory(); err != nil {
+			return err
+		}
+	}
+	program.TuneCollector(c.MaxMemory)
+	c.Logger = c.Log.NewLogger(os.Stderr)
+
+	n, err := node.Start(ctx, c.Config)
+	if program.Interrupted(ctx, err) {
+		c.Logger.Info("interrupted while starting")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	select {
+	case <-n.Done():
+	case <-ctx.Done():
+	}
+	// --leave-timeout bounds the hand-over, for as long as it makes no progress.
+	err = n.Stop(context.WithoutCancel(ctx))
+	if errors.Is(err, node.ErrNotHandedOver) {
+		c.Logger.Warn("exiting", "node", n.Name(), "reason", err)
+		return nil
+	}
+	return err
+}

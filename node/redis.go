@@ -1,0 +1,73 @@
+package node
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/resp"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// redisGrid shows the grid to the Redis listener.
+type redisGrid struct {
+	kv.Executor
+	node interface {
+		State() *events.State
+		Status() admin.Status
+	}
+	process uuid.UUID
+	started time.Time
+	latest  atomic.Pointer[stateLayout]
+}
+
+// stateLayout is a layout, and the state that it was made from.
+type stateLayout struct {
+	state  *events.State
+	layout resp.Layout
+}
+
+// Layout implements resp.Grid.
+func (g *redisGrid) Layout() *resp.Layout {
+	state, latest := g.node.State(), g.latest.Load()
+	if latest == nil || latest.state != state {
+		latest = &stateLayout{state, layoutOf(state, g.process)}
+		g.latest.Store(latest)
+	}
+	return &latest.layout
+}
+
+func layoutOf(state *events.State, process uuid.UUID) resp.Layout {
+	layout := resp.Layout{Epoch: state.Position, Heads: make([]ring.ID, len(state.Segments))}
+	for _, m := range state.Members {
+		if m.Down {
+			continue
+		}
+		layout.Members = append(layout.Members, resp.Member{ID: m.ID, Name: m.Name, Addr: m.RESP})
+		if m.Process == process {
+			layout.Self = m.ID
+		}
+	}
+	for i, segment := range state.Segments {
+		layout.Heads[i] = segment.Chain.Head()
+	}
+	return layout
+}
+
+// Info implements resp.Grid.
+func (g *redisGrid) Info() resp.Info {
+	state, status := g.node.State(), g.node.Status()
+	shortest := state.Grid.Owners
+	for _, segment := range state.Segments {
+		shortest = min(shortest, len(state.Survivors(segment.Chain)))
+	}
+	return resp.Info{
+		Version: status.Version, Uptime: time.Since(g.started),
+		MemoryUsed: status.Memory.Used, MemoryLimit: status.Memory.Limit,
+		Evicts: state.Grid.Eviction == events.EvictLFU, Replicas: max(shortest-1, 0),
+	}
+}

@@ -1,0 +1,90 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"go.uber.org/fx"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/engine"
+	"github.com/pushgrid/pushgrid/node/internal/natsapi"
+	"github.com/pushgrid/pushgrid/node/internal/resp"
+	"github.com/pushgrid/pushgrid/node/internal/web"
+)
+
+// stage is what every stage of a node's life works with.
+type stage struct {
+	fx.In
+
+	Life    fx.Lifecycle
+	Startup startup
+	Exit    *exit
+	Engine  *engine.Engine
+	Log     *slog.Logger
+}
+
+// serveHTTP comes first, so that /livez answers while the node joins and leaves.
+func serveHTTP(s stage, server *web.Server) {
+	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, s.Log) }, server.Shutdown))
+}
+
+func joinGrid(s stage, cfg *Config, l *resp.Listener, server *web.Server) {
+	s.Life.Append(fx.StartStopHook(
+		func() error {
+			s.Log.Info("starting", "version", Version(), "grid", cfg.Bus.Grid, "resp", l.Addr().String(),
+				"http", "http://"+server.Addr().String(), "max_memory", cfg.MaxMemory.String())
+			return s.Engine.Start(s.Startup.ctx)
+		},
+		func() error {
+			if s.Exit.killed.Err() != nil {
+				return nil
+			}
+			return s.Engine.Stop()
+		}))
+}
+
+func serveNATS(s stage, ex kv.Executor) {
+	var service *natsapi.Service
+	s.Life.Append(fx.StartStopHook(
+		func() (err error) {
+			service, err = natsapi.Serve(s.Engine.Conn(), s.Engine.Subjects(), ex, Version(), s.Engine.Malformed)
+			return err
+		},
+		func() { s.drain("NATS", service.Stop) }))
+}
+
+func serveRESP(s stage, l *resp.Listener, ex kv.Executor, member events.Node) {
+	grid := &redisGrid{Executor: ex, node: s.Engine, process: member.Process, started: s.Startup.began}
+	s.Life.Append(fx.StartStopHook(
+		func() { l.Serve(grid, s.Log) },
+		func() { s.drain("Redis", l.Shutdown) }))
+}
+
+// drain stops a front end. Clients that are slow to finish do not fail the stop.
+func (s stage) drain(frontEnd string, stop func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(s.Exit.hurried, drainTimeout)
+	defer cancel()
+	if err := stop(ctx); err != nil && s.Exit.hurried.Err() == nil {
+		s.Log.Warn("cut off requests in flight", "front_end", frontEnd, "error", err)
+	}
+}
+
+// handOver comes last, so that every front end serves throughout it.
+func handOver(s stage) {
+	s.Life.Append(fx.StopHook(func() {
+		if s.Engine.Err() != nil {
+			s.Exit.hurried.raise() // A failed engine can neither hand over nor answer.
+			return
+		}
+		if s.Exit.killed.Err() != nil {
+			return
+		}
+		s.Log.Info("stopping")
+		if err := s.Engine.Leave(s.Exit.hurried); err != nil {
+			s.Exit.leftBehind = fmt.Errorf("%w: %w", ErrNotHandedOver, err)
+		}
+	}))
+}

@@ -1,0 +1,114 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/fx"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/engine"
+	"github.com/pushgrid/pushgrid/node/internal/identity"
+	"github.com/pushgrid/pushgrid/node/internal/natsapi"
+	"github.com/pushgrid/pushgrid/node/internal/resp"
+	"github.com/pushgrid/pushgrid/node/internal/store/paged"
+	"github.com/pushgrid/pushgrid/node/internal/web"
+)
+
+// module is a node. The constructors do all that can fail locally, so that a bad
+// setting shows before the grid hears of the node. The stages start in the order
+// given and stop in reverse.
+var module = fx.Options(
+	fx.Provide(openStore, listenRESP, listenHTTP, claimName, describe, newLogger, newEngine, newExecutor),
+	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
+)
+
+type hostname string
+
+// startup is the call of Start that is under way.
+type startup struct {
+	ctx   context.Context
+	began time.Time
+}
+
+func openStore(cfg *Config, held *holdings) (*paged.Store, error) {
+	s, err := paged.Open(paged.Config{MaxMemory: int64(cfg.MaxMemory), Dir: cfg.StoreDir, Logger: cfg.Logger})
+	if err == nil {
+		held.add(s.Close)
+	}
+	return s, err
+}
+
+func listenRESP(cfg *Config, held *holdings) (*resp.Listener, error) {
+	l, err := listenOn(cfg.RESP, firstRESPPort, func(addr string) (*resp.Listener, error) { return resp.Listen(addr, cfg.Redis) })
+	if err == nil {
+		held.addServer(l.Shutdown)
+	}
+	return l, err
+}
+
+func listenHTTP(cfg *Config, held *holdings) (*web.Server, error) {
+	s, err := listenOn(cfg.HTTP, firstHTTPPort, func(addr string) (*web.Server, error) { return web.Listen(addr, cfg.Web) })
+	if err == nil {
+		held.addServer(s.Shutdown)
+	}
+	return s, err
+}
+
+func claimName(cfg *Config, host hostname, s *paged.Store, l *resp.Listener, held *holdings) (id *identity.Identity, err error) {
+	b := cfg.Bus
+	scope := identity.Scope{
+		Dir: cfg.LockDir, Host: string(host), Grid: b.Grid,
+		// Other credentials may lead to another account, which is a system of its own.
+		Bus: fmt.Sprintf("%q", []string{cmp.Or(b.URL, nats.DefaultURL), b.Context, b.JSDomain, b.User, b.Creds, b.NKey}),
+	}
+	if cfg.Name == "" {
+		traits := identity.Traits{RESP: stableAddr(cfg.RESP, l.Addr())}
+		if s.Durable() {
+			traits.Store = s.ID()
+		}
+		id = identity.Choose(scope, traits)
+	} else if id, err = identity.Claim(scope, cfg.Name); err != nil {
+		return nil, err
+	}
+	held.add(id.Release)
+	if id.Unlocked != nil && !s.Durable() {
+		cfg.Logger.Warn("no usable lock file, so a restart cannot prove this process dead; see --lock-dir", "error", id.Unlocked)
+	}
+	return id, nil
+}
+
+func describe(cfg *Config, id *identity.Identity, l *resp.Listener, s *web.Server) (events.Node, error) {
+	advertised, err := parseAdvertisement(cfg.Advertise)
+	member := cfg.member(id.Name, id.Process)
+	member.RESP, member.HTTP = advertised.ofRESP(l.Addr()), advertised.ofHTTP(s.Addr())
+	return member, err
+}
+
+func newLogger(cfg *Config, id *identity.Identity) *slog.Logger {
+	return cfg.Logger.With("node", id.Name)
+}
+
+func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, log *slog.Logger) (e *engine.Engine) {
+	settings := engine.Config{
+		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: Version(),
+		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
+		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
+		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,
+	}
+	if cfg.KeyEvents {
+		// The engine has no connection yet, but will have by its first change.
+		publisher := sync.OnceValue(func() func(kv.Change, uint64) { return natsapi.KeyPublisher(e.Conn(), e.Subjects()) })
+		settings.OnChange = func(c kv.Change, version uint64) { publisher()(c, version) }
+	}
+	return engine.New(settings, s, log)
+}
+
+// newExecutor returns what the front ends run their operations on.
+func newExecutor(e *engine.Engine, s *web.Server) kv.Executor { return s.Measure(e) }
