@@ -1,7 +1,7 @@
 // Shows the latest events of the log.
 
 import { byId, el, show } from "./dom.js";
-import { clock, count, runs } from "./format.js";
+import { clock, plural, runs } from "./format.js";
 
 const tones = { JOIN: "good", RESUME: "good", VIEW: "busy", LEAVE: "warn", HOLD: "warn", SHRINK: "warn", DOWN: "bad", LOST: "bad" };
 
@@ -16,9 +16,7 @@ function row({ first: event, length }) {
   const today = date.toDateString() === new Date().toDateString();
   const time = el("time", "", today ? clock(date) : date.toLocaleDateString("en-GB", { day: "numeric", month: "short" }));
   time.title = `${date.toLocaleString()}, position ${event.position}`;
-  return el("li", "",
-    time,
-    el("span", `badge ${tones[event.type] ?? ""}`, event.type),
-    el("span", "text", el("bdi", "", event.text), length > 1 && el("small", "", ` after ${count(length - 1)} more`)),
-  );
+  const text = el("span", "text", el("bdi", "", event.text), length > 1 && el("small", "", `, after ${plural(length - 1, "other")}`));
+  text.title = event.text;
+  return el("li", "", time, el("span", `badge ${tones[event.type] ?? ""}`, event.type), text);
 }
