@@ -19,7 +19,6 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/engine"
 	"github.com/pushgrid/pushgrid/node/internal/resp"
 	"github.com/pushgrid/pushgrid/node/internal/web"
 )
@@ -31,7 +30,7 @@ var ErrNotHandedOver = errors.New("not everything was handed over")
 // Node is a running member of a grid. Its methods are safe for concurrent use.
 type Node struct {
 	member events.Node
-	engine *engine.Engine
+	engine *reporter
 	resp   *resp.Listener
 	web    *web.Server
 	log    *slog.Logger
@@ -89,7 +88,7 @@ func (n *Node) RESPAddr() string { return n.resp.Addr().String() }
 // HTTPAddr returns the HOST:PORT that the HTTP listener is bound to.
 func (n *Node) HTTPAddr() string { return n.web.Addr().String() }
 
-// Status returns what GET /status would.
+// Status returns what GET /status would or, once the node has ended, its last figures.
 func (n *Node) Status() admin.Status { return n.engine.Status() }
 
 // Stop hands the node's segments over while it goes on serving, finishes the

@@ -9,7 +9,6 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/engine"
 	"github.com/pushgrid/pushgrid/node/internal/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/resp"
 	"github.com/pushgrid/pushgrid/node/internal/web"
@@ -22,7 +21,7 @@ type stage struct {
 	Life    fx.Lifecycle
 	Startup startup
 	Exit    *exit
-	Engine  *engine.Engine
+	Engine  *reporter
 	Log     *slog.Logger
 }
 
@@ -85,6 +84,7 @@ func handOver(s stage) {
 		s.Log.Info("stopping")
 		if err := s.Engine.Leave(s.Exit.hurried); err != nil {
 			s.Exit.leftBehind = fmt.Errorf("%w: %w", ErrNotHandedOver, err)
+			s.Log.Warn(ErrNotHandedOver.Error(), "reason", err)
 		}
 	}))
 }

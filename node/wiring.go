@@ -25,7 +25,7 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, listenRESP, listenHTTP, claimName, describe, newLogger, newEngine, newExecutor),
+	fx.Provide(openStore, listenRESP, listenHTTP, claimName, describe, newLogger, newEngine, newReporter, newExecutor),
 	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
 )
 
@@ -62,11 +62,11 @@ func listenHTTP(cfg *Config, held *holdings) (*web.Server, error) {
 }
 
 func claimName(cfg *Config, host hostname, s *paged.Store, l *resp.Listener, held *holdings) (id *identity.Identity, err error) {
-	b := cfg.Bus
-	scope := identity.Scope{
-		Dir: cfg.LockDir, Host: string(host), Grid: b.Grid,
-		// Other credentials may lead to another account, which is a system of its own.
-		Bus: fmt.Sprintf("%q", []string{cmp.Or(b.URL, nats.DefaultURL), b.Context, b.JSDomain, b.User, b.Creds, b.NKey}),
+	scope := identity.Scope{Dir: cfg.LockDir, Host: string(host), Grid: cfg.Bus.Grid}
+	if b := cfg.Bus; cfg.LockDir == "" {
+		// The user's directory serves all NATS systems, and other credentials may lead
+		// to another account, which is a system of its own.
+		scope.Bus = fmt.Sprintf("%q", []string{cmp.Or(b.URL, nats.DefaultURL), b.Context, b.JSDomain, b.User, b.Creds, b.NKey})
 	}
 	if cfg.Name == "" {
 		traits := identity.Traits{RESP: stableAddr(cfg.RESP, l.Addr())}

@@ -12,6 +12,11 @@ import (
 
 const description = `Run a whole Pushgrid grid, a NATS server and its nodes, in one process.
 
+  pushgrid-embedded                    three nodes, on the usual ports
+  pushgrid-embedded --nodes 0          the NATS server alone
+  pushgrid-embedded --listen HOST:PORT --store-dir DIR
+  pushgrid-embedded serve --help       every flag
+
 More nodes can join it with pushgrid-node. All that is here ends with the process, so use pushgrid-node and a NATS cluster for a grid that must survive a failure.`
 
 type commands struct {

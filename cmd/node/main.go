@@ -46,10 +46,8 @@ func (c *command) Run(ctx context.Context) (err error) {
 	case <-ctx.Done():
 	}
 	// --leave-timeout bounds the hand-over, for as long as it makes no progress.
-	err = n.Stop(context.WithoutCancel(ctx))
-	if errors.Is(err, node.ErrNotHandedOver) {
-		c.Logger.Warn("exiting", "node", n.Name(), "reason", err)
-		return nil
+	if err := n.Stop(context.WithoutCancel(ctx)); !errors.Is(err, node.ErrNotHandedOver) {
+		return err
 	}
-	return err
+	return nil // The node has logged what it left behind.
 }

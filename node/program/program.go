@@ -32,6 +32,9 @@ func Main[CLI any](name, description string, cli *CLI) {
 		kong.Vars{"version": name + " " + node.Version()},
 		kong.ConfigureHelp(kong.HelpOptions{WrapUpperBound: 120}),
 		kong.BindTo(ctx, (*context.Context)(nil)))
+	// Go ends a process whose log is a broken pipe, and Ctrl-C ends the pipe's reader
+	// just when the node has its hand-over to do.
+	signal.Ignore(syscall.SIGPIPE)
 	command.FatalIfErrorf(command.Run())
 }
 
@@ -41,9 +44,6 @@ func Interrupted(ctx context.Context, err error) bool {
 }
 
 func untilSignal(name string) context.Context {
-	// Go ends a process whose log is a broken pipe, and Ctrl-C ends the pipe's reader
-	// just when the node has its hand-over to do.
-	signal.Ignore(syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	ctx, cancel := context.WithCancel(context.Background())

@@ -106,6 +106,19 @@ func TestNodesNeedNoFlags(t *testing.T) {
 	u.see(b, "not everything was handed over")
 }
 
+func TestNameIsInUseOnlyOnItsOwnBus(t *testing.T) {
+	u := newUser(t)
+	flags := append(anyPorts, "--name=a")
+	u.useBus()
+	u.node(flags...)
+	twin := u.run(rig.NodeProgram, flags...)
+	assert.Equal(t, 1, u.exitCode(twin))
+	u.see(twin, "error: name in use")
+
+	u.useBus()
+	u.node(flags...)
+}
+
 func TestSecondSignalExitsAtOnce(t *testing.T) {
 	u := newUser(t)
 	u.useBus()

@@ -91,6 +91,7 @@ func (s *show) play(ctx context.Context, data dataset) error {
 		{"Let " + leaver.Name() + " leave", leaver.Stop},
 		{"Kill " + victim.Name(), func(context.Context) error { victim.Kill(); return nil }},
 	} {
+		s.writers.await(keysPerWriter) // So that each step has fresh writes and deletes to keep.
 		s.out.heading("%s", step.title)
 		if err := s.rehash(ctx, step.change); err != nil {
 			return err

@@ -44,8 +44,8 @@ func (s *show) rehash(ctx context.Context, change func(context.Context) error) e
 func describePushes(pushes []admin.Push, total int64) string {
 	var parts []string
 	rest := total
-	slices.SortFunc(pushes, func(a, b admin.Push) int { return strings.Compare(a.To, b.To) })
-	for _, p := range pushes {
+	byName := func(a, b admin.Push) int { return strings.Compare(a.To, b.To) }
+	for _, p := range slices.SortedFunc(slices.Values(pushes), byName) {
 		parts = append(parts, fmt.Sprintf("%s to %s (%d segments)", size(p.BytesSent), p.To, p.SegmentsDone))
 		rest -= p.BytesSent
 	}

@@ -79,13 +79,24 @@ func (w *writer) act(ctx context.Context) error {
 	return nil
 }
 
+// await returns when each writer that is still going has done so many more operations.
+func (all *writers) await(operations int64) {
+	goals := make([]int64, len(all.each))
+	for i, w := range all.each {
+		goals[i] = w.done.Load() + operations
+	}
+	for i, w := range all.each {
+		for w.done.Load() < goals[i] && !w.ended.Load() {
+			time.Sleep(time.Millisecond)
+		}
+	}
+}
+
 // takePause returns the slowest write since the last call. It waits for the
 // operations under way, which are the ones that may have been held up longest.
 func (all *writers) takePause() (pause time.Duration) {
+	all.await(1)
 	for _, w := range all.each {
-		for done := w.done.Load(); w.done.Load() == done && !w.ended.Load(); {
-			time.Sleep(time.Millisecond)
-		}
 		pause = max(pause, time.Duration(w.pause.Swap(0)).Round(100*time.Microsecond))
 	}
 	all.longest = max(all.longest, pause)
