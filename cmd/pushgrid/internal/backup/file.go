@@ -1,0 +1,170 @@
+package backup
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/client/jsonkv"
+)
+
+const (
+	// maxLine holds the largest entry with each of its bytes written as \u00XX.
+	maxLine = 6*(kv.MaxKeySize+kv.MaxValueSize) + 1024
+	// earliestDeadline is 1973 in milliseconds, and the year 5138 in seconds.
+	earliestDeadline = 100_000_000_000
+)
+
+var (
+	// ErrBadFile is matched by each error that is the fault of a file's contents.
+	ErrBadFile = errors.New("cannot read the file")
+	// ErrIncomplete also matches if the file is an export with lines missing.
+	ErrIncomplete = errors.New("the export is incomplete")
+
+	errCutShort = errors.New("the JSON stops short: each entry must be whole and on one line")
+)
+
+// File is a Source that reads exports, or lines of entries with no header and no
+// trailer. It takes UTF-8 and, after a byte-order mark, UTF-16.
+type File struct {
+	Reader io.Reader
+	// Partial accepts an export that has been cut short or has had lines edited out.
+	Partial bool
+}
+
+// line has the fields of a header, an entry and a trailer.
+type line struct {
+	header
+	trailer
+	Key      jsonkv.Bytes `json:"key"`
+	Value    jsonkv.Bytes `json:"value"`
+	Deadline json.Number  `json:"deadline"`
+	// Version is allowed so that a scan's output can be read. Versions are not kept.
+	Version json.Number `json:"version"`
+}
+
+// Read implements Source.
+func (f File) Read(ctx context.Context, to Sink) error {
+	lines := bufio.NewScanner(transform.NewReader(f.Reader, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(make([]byte, 0, 256<<10), maxLine)
+	frame, number := framing{partial: f.Partial}, 0
+	bad := func(err error) error { return fmt.Errorf("%w: line %d: %w", ErrBadFile, number, err) }
+
+	for lines.Scan() {
+		number++
+		text := bytes.TrimSpace(lines.Bytes())
+		if len(text) == 0 {
+			continue
+		}
+		l, err := parseLine(text)
+		if errors.Is(err, errCutShort) && frame.open && !lines.Scan() {
+			break // the missing trailer is the better explanation
+		}
+		if err == nil {
+			err = frame.take(&l)
+		}
+		if err != nil {
+			return bad(err)
+		}
+		if l.Format != 0 || l.End {
+			continue
+		}
+		entry, err := l.entry()
+		if err != nil {
+			return bad(err)
+		}
+		if err := to.Add(ctx, entry); err != nil {
+			return err
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		number++
+		return bad(errors.New("it is longer than any entry"))
+	case err != nil:
+		return err
+	case !frame.any:
+		return fmt.Errorf("%w: it is empty, and even the export of an empty grid is not", ErrBadFile)
+	case frame.open && !f.Partial:
+		return bad(fmt.Errorf("%w: it ends here, without its trailer", ErrIncomplete))
+	}
+	return nil
+}
+
+func parseLine(text []byte) (l line, err error) {
+	if text[0] != '{' {
+		return l, fmt.Errorf(`%.30q does not start a JSON object such as {"key":"a","value":"b"}; the file must be uncompressed JSON Lines`, text)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&l)
+	switch {
+	case l.Format > Format: // comes first, since a newer header may have new fields
+		return l, fmt.Errorf("the export has format %d, and this version of pushgrid reads up to %d", l.Format, Format)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return l, errCutShort
+	case err != nil:
+		return l, err
+	case decoder.InputOffset() < int64(len(text)):
+		return l, fmt.Errorf("%.30q follows the JSON object: put each on a line of its own", text[decoder.InputOffset():])
+	case (l.Format != 0 || l.End) && (l.Key != nil || l.Value != nil):
+		return l, errors.New("a header or trailer cannot also be an entry")
+	}
+	return l, nil
+}
+
+func (l *line) entry() (jsonkv.Entry, error) {
+	e := jsonkv.Entry{Key: l.Key, Value: l.Value}
+	switch {
+	case e.Key == nil || e.Value == nil:
+		return e, errors.New(`an entry needs a "key" and a "value"`)
+	case len(e.Key) > kv.MaxKeySize:
+		return e, kv.ErrKeyTooLarge
+	case len(e.Value) > kv.MaxValueSize:
+		return e, kv.ErrValueTooLarge
+	case l.Deadline == "":
+		return e, nil
+	}
+	var err error
+	if e.Deadline, err = l.Deadline.Int64(); err != nil || e.Deadline != 0 && e.Deadline < earliestDeadline {
+		return e, fmt.Errorf("the deadline %.30s is not a Unix time in whole milliseconds", l.Deadline)
+	}
+	return e, nil
+}
+
+// framing checks headers and trailers against the entries between them. Several
+// exports may follow one another in a file.
+type framing struct {
+	partial   bool
+	any, open bool
+	entries   int64
+}
+
+func (f *framing) take(l *line) (err error) {
+	switch f.any = true; {
+	case l.Format != 0:
+		if f.open {
+			err = fmt.Errorf("%w: a second export starts before the first one's trailer", ErrIncomplete)
+		}
+		f.open, f.entries = true, 0
+	case l.End:
+		if l.Entries != f.entries {
+			err = fmt.Errorf("%w: its trailer counts %d entries, but %d come before it", ErrIncomplete, l.Entries, f.entries)
+		}
+		f.open, f.entries = false, 0
+	default:
+		f.entries++
+	}
+	if f.partial {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/client/jsonkv"
+)
+
+type stored struct {
+	value    string
+	deadline int64
+}
+
+// contents is a Sink that keeps everything.
+type contents map[string]stored
+
+func (c contents) Skip(string, int64) {}
+
+func (c contents) Add(_ context.Context, e jsonkv.Entry) error {
+	c[string(e.Key)] = stored{string(e.Value), e.Deadline}
+	return nil
+}
+
+func read(text string, partial bool) (contents, error) {
+	c := contents{}
+	return c, File{strings.NewReader(text), partial}.Read(context.Background(), c)
+}
+
+// The fixture was written by the first version. Every later one must read it.
+func fixture(t testing.TB) (string, contents) {
+	data, err := os.ReadFile("testdata/format-1.jsonl")
+	require.NoError(t, err)
+	return string(data), contents{
+		"greeting":   {value: "héllo <wörld> 😀"},
+		"session:42": {"{\"user\":\"ada\"}\n", 32503680000000},
+		"\xff\x00":   {value: "\x00\x01\xfe"},
+		"":           {},
+	}
+}
+
+func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
+	text, want := fixture(t)
+	utf16 := func(order unicode.Endianness) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+		require.NoError(t, err)
+		return encoded
+	}
+	lines := strings.SplitAfter(text, "\n")
+	for name, variant := range map[string]string{
+		"as written":       text,
+		"BOM":              "\ufeff" + text,
+		"UTF-16LE":         utf16(unicode.LittleEndian),
+		"UTF-16BE":         utf16(unicode.BigEndian),
+		"CRLF":             strings.ReplaceAll(text, "\n", "\r\n"),
+		"blank lines":      strings.ReplaceAll(text, "\n", "\n \n"),
+		"no final newline": strings.TrimSpace(text),
+		"two exports":      text + text,
+		"entries alone":    strings.Join(lines[1:len(lines)-2], ""),
+	} {
+		got, err := read(variant, false)
+		require.NoError(t, err, name)
+		require.Equal(t, want, got, name)
+	}
+}
+
+func TestEveryTruncationIsCaught(t *testing.T) {
+	text, want := fixture(t)
+	for length := range len(text) - 1 {
+		_, err := read(text[:length], false)
+		require.ErrorIs(t, err, ErrBadFile, length)
+		if length > strings.Index(text, "\n") {
+			require.ErrorIs(t, err, ErrIncomplete, length)
+			got, err := read(text[:length], true)
+			require.NoError(t, err)
+			require.Subset(t, want, got)
+		}
+	}
+	lines := strings.SplitAfter(text, "\n")
+	for _, damaged := range []string{lines[0] + strings.Join(lines[2:], ""), strings.Join(lines[2:], ""), lines[0] + text} {
+		_, err := read(damaged, false)
+		require.ErrorIs(t, err, ErrIncomplete)
+	}
+}
+
+func TestNamesTheBadLine(t *testing.T) {
+	for bad, explanation := range map[string]string{
+		`key,value`:                       "JSON Lines",
+		`{"key":"k"}`:                     `needs a "key" and a "value"`,
+		`{"key":"k","value":5}`:           "must be a string",
+		`{"key":"k","value":"v","ttl":5}`: `"ttl"`,
+		`{"key":"k","value":"v","deadline":1800000000}`:                     "milliseconds",
+		`{"key":"k","value":"v"} {}`:                                        "a line of its own",
+		`{"key":"k",`:                                                       "on one line",
+		"{\"key\":\"caf\xe9\",\"value\":\"v\"}":                             "UTF-8",
+		`{"pushgrid_export":2,"novelty":true}`:                              "format 2",
+		`{"value":"","key":"` + strings.Repeat("k", kv.MaxKeySize+1) + `"}`: "64 KiB",
+	} {
+		const good = `{"key":"a","value":"b"}` + "\n"
+		_, err := read(good+"\n"+bad+"\n"+good, true)
+		require.ErrorIs(t, err, ErrBadFile)
+		require.ErrorContains(t, err, "line 3")
+		require.ErrorContains(t, err, explanation)
+	}
+}
+
+func TestReplaceIsAllOrNothing(t *testing.T) {
+	dir := t.TempDir()
+	path, failure := filepath.Join(dir, "backup"), errors.New("failure")
+	for _, step := range []struct {
+		text string
+		err  error
+	}{{"whole", nil}, {"half", failure}} {
+		require.ErrorIs(t, Replace(path, func(w io.Writer) error {
+			_, err := io.WriteString(w, step.text)
+			return errors.Join(err, step.err)
+		}), step.err)
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, "whole", string(data))
+		files, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		require.Len(t, files, 1)
+	}
+}
+
+func FuzzFile(f *testing.F) {
+	text, _ := fixture(f)
+	f.Add([]byte(text), false)
+	f.Add([]byte("\xff\xfe{\x00}\x00"), true)
+	f.Fuzz(func(t *testing.T, data []byte, partial bool) {
+		if err := (File{bytes.NewReader(data), partial}).Read(t.Context(), contents{}); err != nil {
+			require.ErrorIs(t, err, ErrBadFile)
+		}
+	})
+}

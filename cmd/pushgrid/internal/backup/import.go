@@ -1,0 +1,167 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/client"
+	"github.com/pushgrid/pushgrid/client/jsonkv"
+)
+
+// A batch is written once it has this many entries or bytes.
+const (
+	batchEntries = 4096
+	batchBytes   = 8 << 20
+)
+
+// Source is somewhere that entries come from.
+type Source interface {
+	// Read gives each entry to the sink, and stops at the first error.
+	Read(ctx context.Context, to Sink) error
+}
+
+// Sink takes what a Source finds.
+type Sink interface {
+	// Add keeps the entry's bytes.
+	Add(ctx context.Context, e jsonkv.Entry) error
+	// Skip notes keys that cannot be imported.
+	Skip(reason string, keys int64)
+}
+
+// Report says what an import did.
+type Report struct {
+	Totals
+	// Skipped counts the keys that were left out, by reason.
+	Skipped map[string]int64 `json:"skipped"`
+}
+
+// The reasons for skipping a key that do not depend on its source.
+const (
+	skipExpired  = "expired"
+	skipExisting = "already in the grid"
+	skipTooLarge = "key over 64 KiB or value over 32 MiB"
+	skipNoMatch  = "not matching the pattern"
+)
+
+// Import copies entries into a grid.
+type Import struct {
+	// Grid is nil for a dry run, which reads everything and writes nothing.
+	Grid kv.Executor
+	// Pattern, unless empty, is a glob that keys must match.
+	Pattern []byte
+	// KeepExisting leaves a key that the grid has as it is.
+	KeepExisting bool
+	// Progress, unless nil, is called after each batch.
+	Progress func(Totals)
+}
+
+// Run reads one batch while it writes the one before. Of two entries with one key
+// the later wins. The report is true after an error too, but for the writes whose
+// outcome is unknown.
+func (im Import) Run(ctx context.Context, from Source) (Report, error) {
+	batches := make(chan []jsonkv.Entry)
+	b := &batcher{pattern: im.Pattern, batches: batches, skipped: map[string]int64{}}
+	var totals Totals
+	var existing int64
+
+	// A failure to read must not cut short the batch that is being written.
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(batches)
+		if err := from.Read(reading, b); err != nil {
+			return err
+		}
+		return b.flush(reading)
+	})
+	group.Go(func() error {
+		for batch := range batches {
+			if err := im.write(ctx, batch, &totals, &existing); err != nil {
+				return err
+			}
+			if im.Progress != nil {
+				im.Progress(totals)
+			}
+		}
+		return nil
+	})
+	err := group.Wait()
+	b.Skip(skipExisting, existing)
+	return Report{totals, b.skipped}, err
+}
+
+func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals, existing *int64) (failure error) {
+	if im.Grid == nil {
+		for _, e := range batch {
+			totals.add(e.Key, e.Value)
+		}
+		return nil
+	}
+	ops := make([]client.Op, len(batch))
+	for i, e := range batch {
+		ops[i] = client.Put(string(e.Key), e.Value)
+		if e.Deadline != 0 {
+			ops[i] = client.ExpiresAt(time.UnixMilli(e.Deadline))(ops[i])
+		}
+		if im.KeepExisting {
+			ops[i] = client.IfAbsent()(ops[i])
+		}
+	}
+	for i, r := range client.Over(im.Grid).Batch(ctx, ops...) {
+		switch {
+		case r.Err == nil:
+			totals.add(batch[i].Key, batch[i].Value)
+		case errors.Is(r.Err, client.ErrExists):
+			*existing++
+		case failure == nil:
+			failure = fmt.Errorf("write key %.80q: %w", r.Key, r.Err)
+		}
+	}
+	return failure
+}
+
+// batcher is the Sink of an import.
+type batcher struct {
+	pattern []byte
+	batches chan<- []jsonkv.Entry
+	batch   []jsonkv.Entry
+	bytes   int
+	skipped map[string]int64
+}
+
+func (b *batcher) Skip(reason string, keys int64) {
+	if keys > 0 {
+		b.skipped[reason] += keys
+	}
+}
+
+func (b *batcher) Add(ctx context.Context, e jsonkv.Entry) error {
+	switch {
+	case len(b.pattern) > 0 && !kv.Match(b.pattern, e.Key):
+		b.Skip(skipNoMatch, 1)
+	case len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize:
+		b.Skip(skipTooLarge, 1)
+	case e.Deadline != 0 && e.Deadline <= time.Now().UnixMilli():
+		b.Skip(skipExpired, 1)
+	default:
+		b.batch, b.bytes = append(b.batch, e), b.bytes+len(e.Key)+len(e.Value)
+		if len(b.batch) >= batchEntries || b.bytes >= batchBytes {
+			return b.flush(ctx)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (b *batcher) flush(ctx context.Context) error {
+	select {
+	case b.batches <- b.batch:
+		b.batch, b.bytes = nil, 0
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

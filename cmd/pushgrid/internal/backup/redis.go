@@ -1,0 +1,166 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/client/jsonkv"
+)
+
+const (
+	redisPage    = 1000
+	redisTimeout = 30 * time.Second
+)
+
+// Redis is a Source that reads the strings of a live Redis or Valkey, which may
+// be any node of a cluster. It only reads.
+type Redis struct{ options *redis.Options }
+
+// NewRedis takes a redis:// or rediss:// URL, and a password for one that has none.
+// Its errors do not repeat either.
+func NewRedis(address, password string) (*Redis, error) {
+	options, err := redis.ParseURL(address)
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		return nil, errors.New("the URL is malformed: write redis://[USER:PASSWORD@]HOST:PORT[/DB], and percent-encode any punctuation in the password")
+	} else if err != nil {
+		return nil, err
+	}
+	options.Password = cmp.Or(options.Password, password)
+	options.ReadTimeout = cmp.Or(options.ReadTimeout, redisTimeout)
+	options.ContextTimeoutEnabled = true
+	return &Redis{options}, nil
+}
+
+// Read implements Source.
+func (r *Redis) Read(ctx context.Context, to Sink) error {
+	if err := r.read(ctx, to); err != nil {
+		return fmt.Errorf("copy from %s: %w", r.options.Addr, err)
+	}
+	return nil
+}
+
+func (r *Redis) read(ctx context.Context, to Sink) error {
+	o := r.options
+	single := redis.NewClient(o)
+	defer single.Close()
+	info, err := single.InfoMap(ctx).Result()
+	if err != nil {
+		return err
+	}
+	if info["Cluster"]["cluster_enabled"] != "1" {
+		for name, summary := range info["Keyspace"] {
+			var keys int64
+			if _, err := fmt.Sscanf(summary, "keys=%d", &keys); err == nil && name != fmt.Sprint("db", o.DB) {
+				to.Skip("in database "+strings.TrimPrefix(name, "db"), keys)
+			}
+		}
+		return copyServer(ctx, single, single, to)
+	}
+	if o.DB != 0 {
+		return errors.New("only database 0 of a cluster can be read")
+	}
+
+	cluster := redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: []string{o.Addr}, Username: o.Username, Password: o.Password, TLSConfig: o.TLSConfig,
+		ReadTimeout: o.ReadTimeout, ContextTimeoutEnabled: true,
+	})
+	defer cluster.Close()
+	var oneAtATime sync.Mutex
+	return cluster.ForEachMaster(ctx, func(ctx context.Context, primary *redis.Client) error {
+		oneAtATime.Lock()
+		defer oneAtATime.Unlock()
+		return copyServer(ctx, primary, cluster, to)
+	})
+}
+
+// copyServer lists the keys of one server, and reads them through a client that
+// follows redirections.
+func copyServer(ctx context.Context, server, reader redis.Cmdable, to Sink) error {
+	for cursor := uint64(0); ; {
+		keys, next, err := server.Scan(ctx, cursor, "", redisPage).Result()
+		if err == nil {
+			err = copyPage(ctx, reader, keys, to)
+		}
+		if cursor = next; err != nil || cursor == 0 {
+			return err
+		}
+	}
+}
+
+// copyPage asks for the sizes first, so as to fetch a bounded amount at once.
+func copyPage(ctx context.Context, reader redis.Cmdable, keys []string, to Sink) error {
+	pipe := reader.Pipeline()
+	types, sizes := make([]*redis.StatusCmd, len(keys)), make([]*redis.IntCmd, len(keys))
+	for i, key := range keys {
+		types[i], sizes[i] = pipe.Type(ctx, key), pipe.StrLen(ctx, key)
+	}
+	_, _ = pipe.Exec(ctx) // each command has its own error
+
+	var wanted []string
+	var bytes int64
+	for i, key := range keys {
+		switch kind, err := types[i].Result(); {
+		case err != nil:
+			return err
+		case kind == "none":
+			to.Skip(skipVanished, 1)
+		case kind != "string":
+			to.Skip("of type "+kind, 1)
+		case sizes[i].Val() > kv.MaxValueSize:
+			to.Skip(skipTooLarge, 1)
+		default:
+			if wanted, bytes = append(wanted, key), bytes+sizes[i].Val(); bytes >= batchBytes {
+				if err := copyStrings(ctx, reader, wanted, to); err != nil {
+					return err
+				}
+				wanted, bytes = nil, 0
+			}
+		}
+	}
+	return copyStrings(ctx, reader, wanted, to)
+}
+
+const skipVanished = "deleted, expired or retyped during the copy"
+
+// copyStrings carries over the time that each key has left, so the two systems'
+// clocks need not agree.
+func copyStrings(ctx context.Context, reader redis.Cmdable, keys []string, to Sink) error {
+	const noKey = -2
+	pipe := reader.Pipeline()
+	values, ttls := make([]*redis.StringCmd, len(keys)), make([]*redis.Cmd, len(keys))
+	for i, key := range keys {
+		// PTTL's own method would overflow a Duration at 292 years.
+		values[i], ttls[i] = pipe.Get(ctx, key), pipe.Do(ctx, "pttl", key)
+	}
+	asked := time.Now().UnixMilli()
+	_, _ = pipe.Exec(ctx) // each command has its own error
+
+	for i, key := range keys {
+		value, err := values[i].Bytes()
+		ttl, ttlErr := ttls[i].Int64()
+		if errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE") || ttl == noKey {
+			to.Skip(skipVanished, 1)
+			continue
+		}
+		if err := cmp.Or(err, ttlErr); err != nil {
+			return err
+		}
+		entry := jsonkv.Entry{Key: []byte(key), Value: value}
+		if ttl >= 0 {
+			entry.Deadline = asked + ttl
+		}
+		if err := to.Add(ctx, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}

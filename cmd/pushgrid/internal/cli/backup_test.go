@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/client"
+	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/backup"
+	"github.com/pushgrid/pushgrid/node/embedded"
+)
+
+func TestExportAndImport(t *testing.T) {
+	t.Parallel()
+	from, to := newShell(t, embedded.Config{Nodes: 2}), newShell(t, embedded.Config{Nodes: 1})
+	from.fill(10_000)
+	from.ok("import", "../backup/testdata/format-1.jsonl")
+	from.pipe(bytes.NewReader(bytes.Repeat([]byte{0xfe, 1}, 1<<20)), exitDone, "put", "large", "--ttl", "1h")
+	path := filepath.Join(t.TempDir(), "grid.jsonl")
+	require.Contains(t, from.ok("export", path), "Exported 10005 keys")
+
+	whole, err := os.ReadFile(path)
+	require.NoError(t, err)
+	cut := whole[:len(whole)-10]
+	_, errs := to.pipe(bytes.NewReader(cut), exitBadInput, "import", "-")
+	require.Contains(t, errs, "nothing was imported")
+	require.Contains(t, to.ok("import", "--dry-run", path), "Would import 10005 keys")
+	require.Empty(t, to.contents())
+
+	_, errs = to.pipe(io.MultiReader(bytes.NewReader(cut)), exitBadInput, "import", "-")
+	require.Contains(t, errs, "stopped after importing "+strings.TrimSpace(to.ok("count")))
+
+	to.ok("put", "key:1", "mine")
+	require.Contains(t, to.ok("import", "--keep-existing", "--match", "key:1", path), "Skipped 1 key: already in the grid")
+	require.Equal(t, "mine", to.ok("get", "key:1"))
+	to.ok("import", path)
+	require.Equal(t, from.contents(), to.contents())
+
+	require.Equal(t, 3, strings.Count(from.ok("export", "--match", "greet*"), "\n"))
+	out, _ := to.pipe(strings.NewReader(`{"key":"k","value":"1"}
+		{"key":"k","value":"2"}
+		{"key":"old","value":"","deadline":1000000000000}`), exitDone, "import", "-")
+	require.Contains(t, out, "Skipped 1 key: expired")
+	require.Equal(t, "2", to.ok("get", "k"))
+}
+
+func TestImportFromNATSKV(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, embedded.Config{Nodes: 1})
+	js, err := jetstream.New(s.nc)
+	require.NoError(t, err)
+	bucket, err := js.CreateKeyValue(s.ctx, jetstream.KeyValueConfig{
+		Bucket: "old", History: 5, TTL: 10 * time.Hour, LimitMarkerTTL: time.Hour, Storage: jetstream.MemoryStorage,
+	})
+	require.NoError(t, err)
+	require.Zero(t, jsonOf[backup.Report](s, "import", "kv://old").Entries)
+	for _, pair := range [][2]string{{"a.b", "stale"}, {"a.b", "latest"}, {"gone", "x"}} {
+		_, err = bucket.PutString(s.ctx, pair[0], pair[1])
+		require.NoError(t, err)
+	}
+	require.NoError(t, bucket.Delete(s.ctx, "gone"))
+	_, err = bucket.Create(s.ctx, "brief", nil, jetstream.KeyTTL(2*time.Hour))
+	require.NoError(t, err)
+
+	require.Contains(t, s.ok("import", "kv://old"), "Skipped 1 key: deleted")
+	got := s.contents()
+	require.Len(t, got, 2)
+	require.Equal(t, "latest", string(got["a.b"].Value))
+	require.WithinDuration(t, time.Now().Add(10*time.Hour), got["a.b"].Deadline, time.Minute)
+	require.WithinDuration(t, time.Now().Add(2*time.Hour), got["brief"].Deadline, time.Minute)
+	require.Contains(t, s.fails(exitFailed, "import", "kv://absent"), "not found")
+}
+
+func freePort(t *testing.T) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer l.Close()
+	return fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
+}
+
+func (s *shell) startValkey(args ...string) *redis.Client {
+	program, err := exec.LookPath("valkey-server")
+	if err != nil && os.Getenv("CI") != "true" {
+		s.Skip(err)
+	}
+	require.NoError(s, err)
+	port := freePort(s.T)
+	server := exec.CommandContext(s.Context(), program,
+		append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", s.TempDir(), "--requirepass", "pw"}, args...)...)
+	require.NoError(s, server.Start())
+	s.Cleanup(func() { _ = server.Wait() }) // it has been killed
+	c := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, Password: "pw"})
+	s.Cleanup(func() { require.NoError(s, c.Close()) })
+	require.Eventually(s, func() bool { return c.Ping(s.ctx).Err() == nil }, 20*time.Second, 10*time.Millisecond)
+	return c
+}
+
+// requireImport fills a Valkey through w, and imports it from address.
+func (s *shell) requireImport(w redis.Cmdable, address string) backup.Report {
+	const keys = 2500
+	_, err := w.Pipelined(s.ctx, func(p redis.Pipeliner) error {
+		for i := range keys {
+			p.Set(s.ctx, fmt.Sprint("\xff:", i), fmt.Sprint("\x00", i), time.Duration(i%2)*time.Hour)
+		}
+		return p.HSet(s.ctx, "a hash", "f", "v").Err()
+	})
+	require.NoError(s, err)
+
+	require.Contains(s, s.fails(exitFailed, "import", "redis://"+address), "NOAUTH")
+	report := jsonOf[backup.Report](s, "import", "valkey://"+address, "--source-password", "pw")
+	require.EqualValues(s, 1, report.Skipped["of type hash"])
+	got := s.contents()
+	require.Len(s, got, keys)
+	require.Equal(s, client.Entry{Key: "\xff:0", Value: []byte("\x000")}, got["\xff:0"])
+	require.WithinDuration(s, time.Now().Add(time.Hour), got["\xff:1"].Deadline, time.Minute)
+	return report
+}
+
+func TestImportFromValkey(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, embedded.Config{Nodes: 1})
+	valkey := s.startValkey()
+	require.NoError(t, valkey.Set(s.ctx, "elsewhere", "v", 0).Err())
+	require.NoError(t, valkey.Move(s.ctx, "elsewhere", 3).Err())
+	require.EqualValues(t, 1, s.requireImport(valkey, valkey.Options().Addr).Skipped["in database 3"])
+}
+
+func TestImportFromAValkeyCluster(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, embedded.Config{Nodes: 1})
+	busPort := freePort(t)
+	a := s.startValkey("--cluster-enabled", "yes", "--cluster-port", busPort)
+	b := s.startValkey("--cluster-enabled", "yes", "--cluster-port", freePort(t))
+	require.NoError(t, a.ClusterAddSlotsRange(s.ctx, 0, 8191).Err())
+	require.NoError(t, b.ClusterAddSlotsRange(s.ctx, 8192, 16383).Err())
+	host, port, _ := strings.Cut(a.Options().Addr, ":")
+	require.NoError(t, b.Do(s.ctx, "cluster", "meet", host, port, busPort).Err())
+	for _, c := range []*redis.Client{a, b} {
+		require.Eventually(t, func() bool { return strings.Contains(c.ClusterInfo(s.ctx).Val(), "cluster_state:ok") }, 30*time.Second, 20*time.Millisecond)
+	}
+	cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{a.Options().Addr}, Password: "pw"})
+	defer cluster.Close()
+	s.requireImport(cluster, b.Options().Addr)
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/operate"
+)
+
+type statusCommand struct{}
+
+func (*statusCommand) Run(ctx context.Context, s *session) error {
+	ctx, g, err := s.grid(ctx)
+	if err != nil {
+		return err
+	}
+	survey, err := g.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	return show(s, survey, func(w io.Writer) { writeSurvey(w, survey) })
+}
+
+func writeSurvey(w io.Writer, s operate.Survey) {
+	fmt.Fprintf(w, "%s\n\n%s\tKEYS\tDATA\tMEMORY\n", headline(s), memberColumns)
+	for _, m := range s.Members {
+		if n := s.Node(m); n == nil {
+			fmt.Fprintf(w, "%s\t?\t?\t?\n", memberRow(m, "silent", s.Members))
+		} else {
+			fmt.Fprintf(w, "%s\t%d\t%s\t%s of %s\n", memberRow(m, "", s.Members), n.Entries, size(n.Bytes), size(n.Memory.Used), size(n.Memory.Limit))
+		}
+	}
+	heading := "\nFROM\tTO\tSEGMENTS\tSENT\tLEFT\n"
+	for _, n := range s.Nodes {
+		for _, p := range n.Pushes {
+			if p.SegmentsLeft == 0 {
+				continue
+			}
+			fmt.Fprintf(w, "%s%s\t%s\t%d of %d\t%s\t%s", heading, quoted(n.Name), quoted(p.To),
+				p.SegmentsDone, p.SegmentsDone+p.SegmentsLeft, size(p.BytesSent), size(p.BytesLeft))
+			if heading = ""; p.Blocked != "" {
+				fmt.Fprintf(w, " (blocked: %s)", quoted(p.Blocked))
+			}
+			fmt.Fprintln(w)
+		}
+	}
+	if notes := notes(s); len(notes) > 0 {
+		fmt.Fprintf(w, "\n%s\n", strings.Join(notes, "\n"))
+	}
+}
+
+func headline(s operate.Survey) string {
+	return fmt.Sprintf("Grid %s, view %d: %s\n%s", quoted(s.Grid), s.View,
+		condition(s.Settled, s.Segments), shape(len(s.Members), s.Segments.Total, s.Owners))
+}
+
+func shape(members, segments, owners int) string {
+	return fmt.Sprintf("%s, %s, %s each", counted(members, "member"), counted(segments, "segment"), counted(owners, "owner"))
+}
+
+func condition(settled bool, segments admin.Segments) string {
+	parts := []string{"not settled"}
+	if settled {
+		parts[0] = "settled"
+	}
+	for _, part := range []struct {
+		n          int
+		noun, what string
+	}{
+		{segments.Unavailable, "segment", "UNAVAILABLE"},
+		{segments.Moving, "segment", "moving"},
+		{segments.MissingCopies, "copy", "missing"},
+	} {
+		if part.n > 0 {
+			parts = append(parts, counted(part.n, part.noun)+" "+part.what)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// notes says what needs an operator.
+func notes(s operate.Survey) (notes []string) {
+	if s.Segments.Unavailable > 0 {
+		notes = append(notes, "Bring back an owner of the unavailable segments, or run pushgrid accept-loss.")
+	}
+	for _, n := range s.Nodes {
+		switch {
+		case n.Log.Fault != "":
+			notes = append(notes, fmt.Sprintf("%s does not trust the log (%s): run pushgrid reseed.", quoted(n.Name), quoted(n.Log.Fault)))
+		case !n.Log.Reachable:
+			notes = append(notes, quoted(n.Name)+" cannot reach the log, so changes of membership wait.")
+		case !n.Ready:
+			notes = append(notes, quoted(n.Name)+" is running, but takes no requests.")
+		}
+	}
+	return notes
+}
+
+const memberColumns = "NAME\tSTATE\tSITE/RACK/MACHINE\tWEIGHT\tCOPIES\tSHARE\tHEADS"
+
+// memberRow fills memberColumns. The state is the member's own unless one is given.
+func memberRow(m admin.Member, state string, all []admin.Member) string {
+	switch {
+	case state != "":
+	case m.Leaving:
+		state = "leaving"
+	case m.Held:
+		state = "held"
+	default:
+		state = "up"
+	}
+	copies, total := fmt.Sprint(m.Copies), 0
+	if m.Target != m.Copies {
+		copies += fmt.Sprint(" -> ", m.Target)
+	}
+	for _, other := range all {
+		total += other.Copies
+	}
+	place := strings.Join([]string{cmp.Or(m.Site, "-"), cmp.Or(m.Rack, "-"), cmp.Or(m.Machine, "-")}, "/")
+	return fmt.Sprintf("%s\t%s\t%s\t%g\t%s\t%.1f%%\t%d",
+		quoted(m.Name), state, quoted(place), m.Weight, copies, 100*float64(m.Copies)/float64(max(total, 1)), m.Heads)
+}
+
+type waitCommand struct {
+	Members int `placeholder:"N" help:"Also wait for at least so many members, as after starting nodes that may not have joined yet."`
+}
+
+func (c *waitCommand) Run(ctx context.Context, s *session) error {
+	ctx, g, err := s.grid(ctx)
+	if err != nil {
+		return err
+	}
+	bar := s.progress("settling")
+	survey, err := g.WaitSettled(ctx, c.Members, func(s operate.Survey) { bar.countDown(s.Segments.Moving) })
+	bar.end()
+	if err != nil {
+		return fmt.Errorf("%w (last seen: %s, %d of them silent; %s)", err,
+			counted(len(survey.Members), "member"), len(survey.Silent), condition(survey.Settled, survey.Segments))
+	}
+	return showLine(s, survey, "%s", headline(survey))
+}

@@ -1,0 +1,176 @@
+package operate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/rehash"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Change is a change of membership to think about.
+type Change struct {
+	// Add needs only each node's name, topology and weight.
+	Add     []events.Node
+	Remove  []string
+	Reweigh map[string]float64
+}
+
+// Plan is what a Change would move, along with what is yet to move anyway.
+type Plan struct {
+	Load
+	Pushes  []Push  `json:"pushes"`
+	Members []Share `json:"members"`
+	// MissingCopies is how far the members would fall short of the grid's setting.
+	MissingCopies int `json:"missing_copies"`
+}
+
+// Load is an amount of copies of segments.
+type Load struct {
+	Copies  int   `json:"copies"`
+	Entries int   `json:"entries"`
+	Bytes   int64 `json:"bytes"`
+}
+
+func (l *Load) add(c admin.Copy) { *l = Load{l.Copies + 1, l.Entries + c.Entries, l.Bytes + c.Bytes} }
+
+// Push is what one member would push to another.
+type Push struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	Load
+}
+
+// Share is what a member holds, and would hold.
+type Share struct {
+	Name   string `json:"name"`
+	Before Load   `json:"before"`
+	After  Load   `json:"after"`
+}
+
+// Plan says what a change would move. It changes nothing.
+func (g Grid) Plan(ctx context.Context, change Change) (Plan, error) {
+	_, state, err := g.State(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	next, err := change.imagine(state)
+	if err != nil {
+		return Plan{}, err
+	}
+	held, err := g.copies(ctx, liveNames(state))
+	if err != nil {
+		return Plan{}, err
+	}
+	sizes := make([]admin.Copy, len(state.Segments))
+	for i := range state.Segments {
+		owners := Names(state, state.Survivors(state.Segments[i].Chain))
+		if len(owners) > 0 && !slices.ContainsFunc(owners, func(name string) bool { return held[name] != nil }) {
+			return Plan{}, fmt.Errorf("%w from %q, so the size of segment %d is unknown", ErrNoAnswer, owners, i)
+		}
+	}
+	for _, copies := range held {
+		for segment, c := range copies {
+			if segment >= 0 && segment < len(sizes) && c.Bytes >= sizes[segment].Bytes {
+				sizes[segment] = c
+			}
+		}
+	}
+	return planOf(next, rehash.Target(next), sizes), nil
+}
+
+// imagine folds the events of the change into a copy of state.
+func (c Change) imagine(state *events.State) (*events.State, error) {
+	next := state.Clone()
+	fold := func(e events.Event) {
+		_, _ = next.Apply(events.Entry{Position: next.Position + 1, Event: e}) // the next position is never an error
+	}
+	for _, name := range c.Remove {
+		m, err := named(next, name)
+		if err != nil {
+			return nil, err
+		}
+		fold(&events.Leave{Member: m.ID})
+	}
+	for name, weight := range c.Reweigh {
+		m, err := named(next, name)
+		if err = cmp.Or(err, events.ValidateWeight(weight)); err != nil {
+			return nil, err
+		}
+		fold(&events.Reweigh{Member: m.ID, Weight: weight, Revision: next.Revision})
+	}
+	for _, node := range c.Add {
+		node.ID = uuid.NewSHA1(next.Grid.ID, []byte(node.Name)) // so that a plan comes out the same each time
+		node.Process, node.Topology = node.ID, completed(node.Topology, state)
+		if err := node.Validate(); err != nil {
+			return nil, err
+		}
+		if next.Named(node.Name) != nil {
+			return nil, fmt.Errorf("there is already a member called %q", node.Name)
+		}
+		fold(&events.Join{Node: node, Seen: next.Position})
+	}
+	return next, nil
+}
+
+// completed fills each missing label on which all live members agree. Left empty,
+// it would put the node in a place of its own, which draws a copy of every segment.
+func completed(t ring.Topology, s *events.State) ring.Topology {
+	members := admin.MembersOf(s)
+	common := func(label func(admin.Member) string) string {
+		if len(members) == 0 || slices.ContainsFunc(members, func(m admin.Member) bool { return label(m) != label(members[0]) }) {
+			return ""
+		}
+		return label(members[0])
+	}
+	return ring.Topology{
+		Site:    cmp.Or(t.Site, common(func(m admin.Member) string { return m.Site })),
+		Rack:    cmp.Or(t.Rack, common(func(m admin.Member) string { return m.Rack })),
+		Machine: cmp.Or(t.Machine, common(func(m admin.Member) string { return m.Machine })),
+	}
+}
+
+func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
+	plan := Plan{Pushes: []Push{}}
+	shares, pushes := map[ring.ID]*Share{}, map[[2]ring.ID]*Push{}
+	for i := range s.Members {
+		shares[s.Members[i].ID] = &Share{Name: s.Members[i].Name}
+	}
+	for segment, size := range sizes {
+		move := ring.Move{Segment: segment, From: s.Survivors(s.Segments[segment].Chain), To: target[segment]}
+		plan.MissingCopies += s.Grid.Owners - len(move.To)
+		for _, id := range move.From {
+			shares[id].Before.add(size)
+		}
+		for _, id := range move.To {
+			shares[id].After.add(size)
+		}
+		if len(move.From) == 0 {
+			continue // Nobody can push it.
+		}
+		for _, id := range move.Gains() {
+			pair := [2]ring.ID{move.Pusher(), id}
+			if pushes[pair] == nil {
+				pushes[pair] = &Push{From: shares[move.Pusher()].Name, To: shares[id].Name}
+			}
+			pushes[pair].add(size)
+			plan.add(size)
+		}
+	}
+	for i := range s.Members {
+		if m := &s.Members[i]; !m.Down {
+			plan.Members = append(plan.Members, *shares[m.ID])
+		}
+	}
+	for _, push := range pushes {
+		plan.Pushes = append(plan.Pushes, *push)
+	}
+	slices.SortFunc(plan.Pushes, func(a, b Push) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
+	return plan
+}
