@@ -57,6 +57,8 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
+        # Otherwise each mount makes the lock file group-writable, and a node distrusts it.
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: topology.kubernetes.io/zone

@@ -63,8 +63,8 @@ func TestEachRoleCanDoItsJob(t *testing.T) {
 			assert.Zero(t, code)
 
 			pushgrid(t, g.env(observer), "wait")
-			assert.Contains(t, pushgrid(t, g.env(observer), "status"), g.nodes[1].RESP)
-			assert.Contains(t, pushgrid(t, g.env(observer), "history"), "c wants to leave")
+			assert.Contains(t, pushgrid(t, g.env(observer), "status"), "2 members")
+			assert.Contains(t, pushgrid(t, g.env(observer), "history"), "LEAVE")
 			pushgrid(t, g.env(operator), "verify")
 
 			changes, err := g.login(t, reader).client().WatchKeys(bounded(t))

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -153,7 +154,7 @@ func startBrowser(t *testing.T) context.Context {
 type tab struct {
 	t       *testing.T
 	ctx     context.Context
-	console func(yield func(chromedp.ConsoleMessage, error) bool)
+	console iter.Seq2[chromedp.ConsoleMessage, error]
 }
 
 func openPage(browser context.Context, t *testing.T, server *Server) tab {

@@ -15,13 +15,16 @@ export function renderPushes({ pushes, settled }) {
   byId("pushes-summary").textContent = current.every(done) ? "" : summary(current);
 }
 
+// summary expects the rehash to end when its slowest sender does.
 function summary(pushes) {
-  const left = sum(pushes, (push) => push.bytes_left);
-  const rate = sum(pushes.filter((push) => !done(push)), (push) => push.bytes_per_second);
-  return `${bytes(left)} to go` + (rate > 0 ? ` · ${pace(left, rate)}` : "");
+  const left = (some) => sum(some, (push) => push.bytes_left);
+  const rate = (some) => sum(some, (push) => push.bytes_per_second);
+  const senders = [...Map.groupBy(pushes, (push) => push.from).values()].filter((own) => rate(own) > 0);
+  const seconds = Math.max(...senders.map((own) => left(own) / rate(own)));
+  return `${bytes(left(pushes))} to go` + (senders.length > 0 ? ` · ${pace(rate(pushes), seconds)}` : "");
 }
 
-const pace = (left, rate) => `${bytes(rate)}/s · ${duration(left / rate)} left`;
+const pace = (rate, seconds) => `${bytes(rate)}/s · ${duration(seconds)} left`;
 
 function row(push) {
   const segments = push.segments_done + push.segments_left;
@@ -39,5 +42,6 @@ function row(push) {
 function outlook(push) {
   if (push.blocked) return el("span", "blocked", `Blocked: ${push.blocked}`);
   if (done(push)) return el("span", "pace", `done, ${bytes(push.bytes_sent)}`);
-  return el("span", "pace", push.bytes_per_second > 0 ? pace(push.bytes_left, push.bytes_per_second) : "waiting");
+  const rate = push.bytes_per_second;
+  return el("span", "pace", rate > 0 ? pace(rate, push.bytes_left / rate) : "waiting");
 }
