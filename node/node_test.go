@@ -184,8 +184,10 @@ func TestClusterClientsAreToldOfEveryNode(t *testing.T) {
 	settle(t, a, b)
 	r := dial(t, a)
 	slots := map[string]int{}
-	for _, run := range r.ClusterSlots(t.Context()).Val() {
-		slots[run.Nodes[0].Addr] += run.End - run.Start + 1
+	for _, shard := range r.ClusterShards(t.Context()).Val() {
+		for _, run := range shard.Slots {
+			slots[fmt.Sprintf("%s:%d", shard.Nodes[0].Endpoint, shard.Nodes[0].Port)] += int(run.End - run.Start + 1)
+		}
 	}
 	assert.Equal(t, map[string]int{a.RESPAddr(): 8192, b.RESPAddr(): 8192}, slots)
 	assert.Regexp(t, a.RESPAddr()+`\S* myself`, r.ClusterNodes(t.Context()).Val())

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"syscall"
 	"text/tabwriter"
 
 	"github.com/pushgrid/pushgrid/bus"
@@ -46,9 +48,12 @@ func (s *serve) Run(ctx context.Context) error {
 		cfg.Listen = cmp.Or(s.Listen, defaultListen)
 	}
 	grid, err := embedded.Start(ctx, cfg)
-	if program.Interrupted(ctx, err) {
+	switch {
+	case program.Interrupted(ctx, err):
 		return nil
-	} else if err != nil {
+	case err != nil && strings.Contains(err.Error(), syscall.EADDRINUSE.Error()): // The server reports it only as text.
+		return fmt.Errorf("%w; choose another address with --listen, or run pushgrid-node on the NATS server that is there", err)
+	case err != nil:
 		return err
 	}
 	var stores node.Size

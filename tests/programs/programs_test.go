@@ -90,7 +90,10 @@ func (u *user) dial(addr string) *redis.Client {
 	return r
 }
 
-var anyPorts = []string{"--resp=127.0.0.1:0", "--http=127.0.0.1:0"}
+// anyPorts returns flags, and more that keep a node off the usual ports.
+func anyPorts(flags ...string) []string {
+	return append(flags, "--resp=127.0.0.1:0", "--http=127.0.0.1:0")
+}
 
 func TestNodesNeedNoFlags(t *testing.T) {
 	u := newUser(t)
@@ -108,7 +111,7 @@ func TestNodesNeedNoFlags(t *testing.T) {
 
 func TestNameIsInUseOnlyOnItsOwnBus(t *testing.T) {
 	u := newUser(t)
-	flags := append(anyPorts, "--name=a")
+	flags := anyPorts("--name=a")
 	u.useBus()
 	u.node(flags...)
 	twin := u.run(rig.NodeProgram, flags...)
@@ -122,11 +125,11 @@ func TestNameIsInUseOnlyOnItsOwnBus(t *testing.T) {
 func TestSecondSignalExitsAtOnce(t *testing.T) {
 	u := newUser(t)
 	u.useBus()
-	slow, r := u.node(append(anyPorts, "--owners=1", "--rehash-rate=1", "--leave-timeout=1h")...)
+	slow, r := u.node(anyPorts("--owners=1", "--rehash-rate=1", "--leave-timeout=1h")...)
 	for i := range 64 {
 		require.NoError(t, r.Set(t.Context(), fmt.Sprint(i), make([]byte, 128<<10), 0).Err())
 	}
-	u.node(anyPorts...)
+	u.node(anyPorts()...)
 	require.NoError(t, slow.Signal(syscall.SIGINT))
 	u.see(slow, "msg=stopping")
 	require.NoError(t, r.Get(t.Context(), "0").Err(), "it serves while it hands over")
@@ -135,7 +138,7 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 
 func TestSignalAbortsStartUp(t *testing.T) {
 	u := newUser(t)
-	flags := append(anyPorts, "--store-dir="+t.TempDir())
+	flags := anyPorts("--store-dir="+t.TempDir())
 	u.useBus()
 	first, r := u.node(flags...)
 	require.NoError(t, r.Set(t.Context(), "k", "v", 0).Err())
@@ -154,9 +157,13 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 	defer ports.Close()
 	nobody, err := ports.Reserve()
 	require.NoError(t, err)
-	p := u.run(rig.NodeProgram, append(anyPorts, "--nats="+nobody)...)
+	p := u.run(rig.NodeProgram, anyPorts("--nats="+nobody)...)
 	assert.Equal(t, 1, u.exitCode(p))
 	u.see(p, "pushgrid-node: error: cannot connect to NATS.*start a server")
+
+	p = u.run(rig.EmbeddedProgram, "--listen="+u.see(u.run(rig.EmbeddedProgram, "--nodes=0", "--listen=127.0.0.1:0"), `nats://(\S+)\n`))
+	assert.Equal(t, 1, u.exitCode(p))
+	u.see(p, "choose another address with --listen")
 
 	u.env = append(u.env, "PUSHGRID_MAX_MEMORY=lots")
 	p = u.run(rig.NodeProgram, "--nats="+nobody)
