@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func TestProgramsLogInAndKeepTheirSecrets(t *testing.T) {
 			code, out := run(t, stranger, rig.CLIProgram, "count")
 			require.NotZero(t, code, "the server demands nothing: %s", out)
 
-			env := append(stranger, l.env...)
+			env := slices.Concat(stranger, l.env)
 			pushgrid(t, env, "put", key, value)
 			assert.Contains(t, pushgrid(t, env, "get", key), value)
 
