@@ -137,7 +137,7 @@ func (s *Set) Reconcile(segment int) {
 	// the generation is new: then nothing can have been committed without it.
 	if r == nil || r.generation != g.Generation {
 		r = s.Stage(segment)
-		r.startAt(g.Generation << generationShift)
+		r.startAt(FirstVersion(g.Generation))
 		if g.Generation > 0 {
 			r.quietUntil = s.host.Now() + liveness.Grant
 		}
@@ -146,9 +146,9 @@ func (s *Set) Reconcile(segment int) {
 	r.link(g)
 }
 
-// generationShift starts each generation's sequence numbers above all earlier ones,
-// so that a key's version does not go back even after LOST.
-const generationShift = 44
+// FirstVersion returns the sequence number at which a generation starts. It is above
+// all of an earlier one's, so that a key's version does not go back even after LOST.
+func FirstVersion(generation uint64) uint64 { return generation << 44 }
 
 // Receive takes a message from a neighbour in a chain, at the segment's present epoch.
 func (s *Set) Receive(from ring.ID, m wire.Message) error {

@@ -1,0 +1,223 @@
+package sim
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+)
+
+// disk is what a store has synced.
+type disk struct {
+	id     uuid.UUID
+	copies []table
+	state  []byte
+}
+
+// memory implements store.Store with sorted slices. The real store has goroutines,
+// which would make runs differ.
+type memory struct {
+	disk      *disk
+	limit     int64
+	copies    []*table
+	recovered []store.Copy
+	state     []byte
+	backlog   int64
+}
+
+// table implements store.Copy, with one entry to a page. It replaces its slice and
+// map rather than change them, so that a copy of the struct is a snapshot.
+type table struct {
+	store   *memory
+	segment int
+	entries []kv.Entry
+	notes   map[uint64][]byte
+	bytes   int64
+}
+
+func open(d *disk, limit int64) *memory {
+	m := &memory{disk: d, limit: limit}
+	if d == nil {
+		return m
+	}
+	m.state = d.state
+	for _, t := range d.copies {
+		if t.store = m; t.notes[store.Label] != nil {
+			m.copies, m.recovered = append(m.copies, &t), append(m.recovered, &t)
+		}
+	}
+	return m
+}
+
+func (m *memory) ID() uuid.UUID              { return m.disk.id }
+func (m *memory) Durable() bool              { return m.disk != nil }
+func (m *memory) Bind(uuid.UUID, bool) error { return nil }
+func (m *memory) Recovered() []store.Copy    { return m.recovered }
+func (m *memory) SavedState() []byte         { return m.state }
+func (m *memory) Backlog() int64             { return m.backlog }
+func (m *memory) Err() error                 { return nil }
+
+func (m *memory) SaveState(state []byte) {
+	m.state = state
+	m.touch()
+}
+
+func (m *memory) touch() {
+	if m.Durable() {
+		m.backlog++
+	}
+}
+
+func (m *memory) Create(segment int) store.Copy {
+	t := &table{store: m, segment: segment}
+	m.copies = append(m.copies, t)
+	return t
+}
+
+func (m *memory) Used() (used int64) {
+	for _, t := range m.copies {
+		used += t.bytes
+	}
+	return used
+}
+
+func (m *memory) Room() int64 {
+	if m.Durable() {
+		return math.MaxInt64 / 2
+	}
+	return m.limit - m.Used()
+}
+
+func (m *memory) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
+	for _, t := range m.copies {
+		for i := 0; i < len(t.entries) && bytes > 0 && eligible(t); i++ {
+			bytes -= size(t.entries[i])
+			yield(t, t.entries[i].Key)
+		}
+	}
+}
+
+func (m *memory) Commit() func() error {
+	covered := m.backlog
+	if covered == 0 {
+		return nil
+	}
+	next := disk{id: m.disk.id, state: m.state}
+	for _, t := range m.copies {
+		next.copies = append(next.copies, *t)
+	}
+	return func() error {
+		*m.disk = next
+		m.backlog -= covered
+		return nil
+	}
+}
+
+func size(e kv.Entry) int64 { return int64(len(e.Key) + len(e.Value)) }
+
+func (t *table) Segment() int { return t.segment }
+func (t *table) Len() int     { return len(t.entries) }
+func (t *table) Bytes() int64 { return t.bytes }
+
+func (t *table) Position(key []byte) kv.Position { return kv.Position(xxh3.Hash(key) >> 32) }
+
+// find relies on the simulator's few keys having different positions.
+func (t *table) find(at kv.Position) (int, bool) {
+	return slices.BinarySearchFunc(t.entries, at, func(e kv.Entry, at kv.Position) int { return cmp.Compare(t.Position(e.Key), at) })
+}
+
+func (t *table) Get(key []byte) (kv.Entry, bool) {
+	if i, ok := t.find(t.Position(key)); ok {
+		return t.entries[i], true
+	}
+	return kv.Entry{}, false
+}
+
+func (t *table) Put(e kv.Entry) {
+	e.Key, e.Value = bytes.Clone(e.Key), bytes.Clone(e.Value)
+	t.replace(e.Key, e)
+}
+
+func (t *table) Delete(key []byte) { t.replace(key) }
+
+func (t *table) replace(key []byte, with ...kv.Entry) {
+	i, found := t.find(t.Position(key))
+	after := t.entries[i:]
+	if found {
+		t.bytes, after = t.bytes-size(after[0]), after[1:]
+	}
+	for _, e := range with {
+		t.bytes += size(e)
+	}
+	t.entries = slices.Concat(t.entries[:i], with, after)
+	t.store.touch()
+}
+
+func (t *table) Clear() {
+	t.entries, t.bytes = nil, 0
+	t.store.touch()
+}
+
+func (t *table) Drop() {
+	t.store.copies = slices.DeleteFunc(t.store.copies, func(other *table) bool { return other == t })
+	t.Clear()
+}
+
+func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+	i, _ := t.find(from)
+	for ; i < len(t.entries); i++ {
+		if !visit(t.entries[i]) && i+1 < len(t.entries) {
+			return t.Position(t.entries[i].Key) + 1
+		}
+	}
+	return kv.End
+}
+
+func (t *table) Expired(now int64, _ int, yield func([]byte)) {
+	for _, e := range t.entries {
+		if e.Expired(now) {
+			yield(e.Key)
+		}
+	}
+}
+
+func (t *table) Export(dst []byte, from kv.Position, budget int) ([]byte, kv.Position) {
+	limit := len(dst) + budget
+	next := t.Walk(from, func(e kv.Entry) bool {
+		dst = wire.AppendEntry(dst, e)
+		return len(dst) < limit
+	})
+	return dst, next
+}
+
+func (t *table) Import(chunk []byte) error {
+	r := wire.NewReader(chunk)
+	for r.More() {
+		t.Put(r.Entry())
+	}
+	return r.Err()
+}
+
+func (t *table) SetNote(id uint64, note []byte) {
+	notes := map[uint64][]byte{}
+	maps.Copy(notes, t.notes)
+	if notes[id] = note; note == nil {
+		delete(notes, id)
+	}
+	t.notes = notes
+	t.store.touch()
+}
+
+func (t *table) Notes(visit func(uint64, []byte)) {
+	for id, note := range t.notes {
+		visit(id, note)
+	}
+}
