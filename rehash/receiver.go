@@ -163,11 +163,11 @@ func (r *Receiver) Pump() (more bool) {
 
 // admit starts filling t, if there is room for it beside those already filling.
 func (r *Receiver) admit(t *stage) {
-	room := r.host.Room()
+	var promised int64
 	for _, other := range r.filling {
-		room -= max(0, other.size-other.replica.Bytes())
+		promised += max(0, other.size-other.replica.Bytes())
 	}
-	if t.size > 0 && t.size > room {
+	if t.size > 0 && !r.host.Fits(t.size, promised) {
 		r.refuse(t, "the receiver is at its memory limit")
 		return
 	}

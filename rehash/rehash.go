@@ -47,8 +47,9 @@ type Host interface {
 	Replica(segment int) Replica
 	// Stage returns a new, empty copy that takes no part in anything until it is Complete.
 	Stage(segment int) Replica
-	// Room returns how many bytes of pushes the member can take.
-	Room() int64
+	// Fits reports whether the member can take a segment of some size, beside the
+	// bytes that it has promised to others.
+	Fits(size, promised int64) bool
 }
 
 // Replica is a copy of a segment, with its place in the segment's history.

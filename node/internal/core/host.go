@@ -61,14 +61,11 @@ func (h host) Replica(segment int) rehash.Replica {
 
 func (h host) Stage(segment int) rehash.Replica { return h.chains.Stage(segment) }
 
-// Room lets an evicting grid, which is always full, take pushes a little past its
+// Fits lets an evicting grid, which is always full, take pushes a little past its
 // limit. The heads then evict on the receiver's behalf.
-func (h host) Room() int64 {
-	room := h.cfg.Store.Room()
-	if h.state.Grid.Eviction == events.EvictLFU {
-		room += h.cfg.MaxMemory / 16
-	}
-	return room
+func (h host) Fits(size, promised int64) bool {
+	room, limit := h.cfg.Store.Room()-promised, h.cfg.MaxMemory
+	return size <= room || h.state.Grid.Eviction == events.EvictLFU && room > -limit/32 && size <= limit
 }
 
 func (h host) Serve(q wire.Request) { h.chains.Serve(itself, q, true) }

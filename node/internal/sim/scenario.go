@@ -41,7 +41,9 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		setup.Eviction, setup.MaxMemory = events.EvictLFU, 160
 	}
 	s := &scenario{World: NewWorld(setup)}
-	s.stores = pick(s.World, 0, 0, 0.5, 1, 1)
+	if s.Eviction == events.EvictNone { // A store evicts nothing.
+		s.stores = pick(s.World, 0, 0, 0.5, 1, 1)
+	}
 	s.tracef("%d owners, %d segments, eviction %s, stores %v", s.Owners, s.Segments, s.Eviction, s.stores)
 	defer func() {
 		if p := recover(); p != nil {
