@@ -75,7 +75,7 @@ func (b *Bytes) UnmarshalJSON(data []byte) error {
 	case '{':
 		var encoded binary
 		if err := json.Unmarshal(data, &encoded); err != nil {
-			return fmt.Errorf("%w: %w", errForm, err)
+			return fmt.Errorf("%w, and this is not valid base64", errForm)
 		}
 		if *b = encoded.Base64; *b != nil {
 			return nil

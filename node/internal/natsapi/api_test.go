@@ -54,7 +54,7 @@ func TestConditionsCountersAndTTLs(t *testing.T) {
 func TestBadInputChangesNothing(t *testing.T) {
 	a := serve(t, evaltest.NewExecutor(8))
 	for _, headers := range [][]string{
-		{}, {"Key", "100%"}, {"Key", "a", "Key", "b"}, {"Key", "a", "key", "b"}, {"Key", "k", "If-Verison", "1"},
+		{}, {"Key", "100%"}, {"Key", "a", "Key", "b"}, {"Key", "a", "key", "b"}, {"Key", "k", "If-Match", "1"},
 		{"Key", "k", "If-Version", "-1"}, {"Key", "k", "If-Version", ""}, {"Key", "k", "If-Absent", "maybe"}, {"Key", "k", "By", "1"},
 	} {
 		a.refused("invalid", "write.put", "v", headers...)

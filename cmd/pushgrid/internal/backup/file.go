@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -106,11 +107,14 @@ func parseLine(text []byte) (l line, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&l)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case l.Format > Format: // comes first, since a newer header may have new fields
 		return l, fmt.Errorf("the export has format %d, and this version of pushgrid reads up to %d", l.Format, Format)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return l, errCutShort
+	case mistyped != nil:
+		return l, fmt.Errorf("%q cannot be a JSON %.40s", mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:], mistyped.Value)
 	case err != nil:
 		return l, err
 	case decoder.InputOffset() < int64(len(text)):
@@ -134,7 +138,8 @@ func (l *line) entry() (jsonkv.Entry, error) {
 		return e, nil
 	}
 	var err error
-	if e.Deadline, err = l.Deadline.Int64(); err != nil || e.Deadline != 0 && e.Deadline < earliestDeadline {
+	whole := json.Number(strings.TrimSuffix(l.Deadline.String(), ".0")) // as tools that have only floats write it
+	if e.Deadline, err = whole.Int64(); err != nil || e.Deadline != 0 && e.Deadline < earliestDeadline {
 		return e, fmt.Errorf("the deadline %.30s is not a Unix time in whole milliseconds", l.Deadline)
 	}
 	return e, nil

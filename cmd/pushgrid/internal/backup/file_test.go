@@ -65,6 +65,7 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"CRLF":             strings.ReplaceAll(text, "\n", "\r\n"),
 		"blank lines":      strings.ReplaceAll(text, "\n", "\n \n"),
 		"no final newline": strings.TrimSpace(text),
+		"floats":           strings.ReplaceAll(text, "000000}", "000000.0}"),
 		"two exports":      text + text,
 		"entries alone":    strings.Join(lines[1:len(lines)-2], ""),
 	} {
@@ -95,15 +96,16 @@ func TestEveryTruncationIsCaught(t *testing.T) {
 
 func TestNamesTheBadLine(t *testing.T) {
 	for bad, explanation := range map[string]string{
-		`key,value`:                       "JSON Lines",
-		`{"key":"k"}`:                     `needs a "key" and a "value"`,
-		`{"key":"k","value":5}`:           "must be a string",
-		`{"key":"k","value":"v","ttl":5}`: `"ttl"`,
-		`{"key":"k","value":"v","deadline":1800000000}`:                     "milliseconds",
-		`{"key":"k","value":"v"} {}`:                                        "a line of its own",
-		`{"key":"k",`:                                                       "on one line",
-		"{\"key\":\"caf\xe9\",\"value\":\"v\"}":                             "UTF-8",
-		`{"pushgrid_export":2,"novelty":true}`:                              "format 2",
+		`{"pushgrid_export":"1"}`:                       `"pushgrid_export" cannot be a JSON string`,
+		`key,value`:                                     "JSON Lines",
+		`{"key":"k"}`:                                   `needs a "key" and a "value"`,
+		`{"key":"k","value":5}`:                         "must be a string",
+		`{"key":"k","value":"v","ttl":5}`:               `"ttl"`,
+		`{"key":"k","value":"v","deadline":1800000000}`: "milliseconds",
+		`{"key":"k","value":"v"} {}`:                    "a line of its own",
+		`{"key":"k",`:                                   "on one line",
+		"{\"key\":\"caf\xe9\",\"value\":\"v\"}":         "UTF-8",
+		`{"pushgrid_export":2,"novelty":true}`:          "format 2",
 		`{"value":"","key":"` + strings.Repeat("k", kv.MaxKeySize+1) + `"}`: "64 KiB",
 	} {
 		const good = `{"key":"a","value":"b"}` + "\n"

@@ -3,8 +3,10 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -156,5 +158,29 @@ func TestReseedWaitsForEveryWitness(t *testing.T) {
 	require.Contains(t, s.fails(exitCondition, "reseed"), "node-3")
 	s.ok("reseed", "--force")
 	require.Len(t, jsonOf[operate.Survey](s, "wait").Members, 2)
+	require.Len(t, s.contents(), 300)
+}
+
+func TestReseedFromStoresAlone(t *testing.T) {
+	t.Parallel()
+	stores := t.TempDir()
+	withStore := func(c *node.Config) { c.StoreDir = filepath.Join(stores, c.Name) }
+	before := newShell(t, embedded.Config{Nodes: 2, Node: withStore})
+	before.fill(300)
+	require.NoError(t, before.Close())
+
+	s := newShell(t, embedded.Config{Node: withStore}) // a new NATS server, with no log
+	started := make(chan error)
+	for range 2 {
+		go func() {
+			_, err := s.AddNode(s.ctx)
+			started <- err
+		}()
+	}
+	require.Eventually(t, func() bool {
+		return Run(s.ctx, "", []string{"reseed", "--nats", s.URL()}, Streams{Out: io.Discard, Err: io.Discard}) == exitDone
+	}, 40*time.Second, 100*time.Millisecond)
+	require.NoError(t, errors.Join(<-started, <-started))
+	s.ok("wait", "--members", "2")
 	require.Len(t, s.contents(), 300)
 }
