@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// Fences go out in waves, so that many segments share one HANDOVER. A wave waits
-	// for its stragglers no longer than waveLinger, since writes wait with it.
-	waveInterval = 25 * time.Millisecond
-	waveLinger   = 10 * time.Millisecond
+	// Fences go out in waves, so that many segments share one HANDOVER. The waves of
+	// a long rehash grow further apart, which keeps the log short.
+	firstWaveGap, lastWaveGap = 40 * time.Millisecond, time.Second
+	// A wave waits no longer than waveLinger for its stragglers, since writes wait with it.
+	waveLinger = 10 * time.Millisecond
 	// A fence that is not confirmed in time is given up, and the next gets longer.
 	firstPatience, lastPatience = 250 * time.Millisecond, 4 * time.Second
 	// outrunHold is how long one word from a pusher that is outrun holds writes.
@@ -25,9 +26,9 @@ type Handovers struct {
 	host  Host
 	moves map[int]*move
 	// A move passes through these lists in order.
-	ready, fenced, sealed []*move
-	waved, appended       time.Duration
-	stats                 Stats
+	ready, fenced, sealed  []*move
+	began, waved, appended time.Duration
+	stats                  Stats
 }
 
 // Stats counts a head's handovers, and the time for which it held writes.
@@ -83,6 +84,9 @@ func (h *Handovers) Reconcile(segment int) {
 		delete(h.moves, segment)
 	}
 	if leads && g.Moving() {
+		if len(h.moves) == 0 {
+			h.began = h.host.Now()
+		}
 		v := &move{At: events.At{Segment: segment, Epoch: g.Epoch}, replica: h.host.Replica(segment), gains: g.Gains(), patience: firstPatience}
 		h.moves[segment] = v
 		h.await(v, v.gains)
@@ -120,7 +124,8 @@ func (h *Handovers) Step() {
 	now := h.host.Now()
 	last := len(h.ready)+len(h.fenced)+len(h.sealed) == len(h.moves)
 	slowLog := len(h.sealed) > 0 && now-h.sealed[0].since > firstPatience
-	if len(h.ready) > 0 && (last || now-h.waved >= waveInterval) && !slowLog && h.host.LogHealthy() {
+	gap := min(firstWaveGap+(now-h.began)/10, lastWaveGap)
+	if len(h.ready) > 0 && (last || now-h.waved >= gap) && !slowLog && h.host.LogHealthy() {
 		h.waved = now
 		for _, v := range h.ready {
 			h.fence(v)

@@ -43,7 +43,12 @@ func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Record) {
 	if s.unseen = true; !applied {
 		return
 	}
-	s.recent = append(s.recent[max(0, len(s.recent)+1-keptEntries):], events.Stamped{Entry: entry, Time: r.Time, Text: text})
+	if len(s.recent) == keptEntries {
+		// The oldest HANDOVER goes first, so that a long rehash keeps the JOIN that explains it.
+		i := slices.IndexFunc(s.recent[:keptEntries/2], func(old events.Stamped) bool { return old.Event.Type() == events.TypeHandover })
+		s.recent = slices.Delete(s.recent, max(i, 0), max(i, 0)+1)
+	}
+	s.recent = append(s.recent, events.Stamped{Entry: entry, Time: r.Time, Text: text})
 	if m.Joined() {
 		e.logger.Log(context.Background(), levelOf(entry.Event), text, "position", entry.Position)
 		e.tellOfRehash(m)
