@@ -138,7 +138,7 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 
 func TestSignalAbortsStartUp(t *testing.T) {
 	u := newUser(t)
-	flags := anyPorts("--store-dir="+t.TempDir())
+	flags := anyPorts("--store-dir=" + t.TempDir())
 	u.useBus()
 	first, r := u.node(flags...)
 	require.NoError(t, r.Set(t.Context(), "k", "v", 0).Err())
