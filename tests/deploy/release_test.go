@@ -34,6 +34,7 @@ func TestReleaseWorksOutsideTheCheckout(t *testing.T) {
 
 	t.Run("make install", func(t *testing.T) {
 		prefix := t.TempDir()
+		t.Setenv("GOFLAGS", "-buildvcs=auto") // The default, which a machine may have changed.
 		runIn(t, clone, "make", "install", "PREFIX="+prefix)
 		tryPrograms(t, filepath.Join(prefix, "bin"), "v")
 	})
