@@ -1,11 +1,13 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 // GridConfig describes what the nodes of a grid share.
@@ -18,6 +20,9 @@ type GridConfig struct {
 	Flags []string
 	// Env holds NAME=VALUE settings for every node.
 	Env []string
+	// Poll is how often WaitSettled asks. The default suits benchmarks, which time
+	// it; tests that share the processor ask less often.
+	Poll time.Duration
 }
 
 // Grid is a set of pushgrid-node processes with a home directory of their own.
@@ -82,7 +87,7 @@ func (g *Grid) WaitSettled(ctx context.Context, nodes ...*Node) error {
 	}
 	slices.Sort(names)
 
-	return await(ctx, fmt.Sprint(names, " to settle"), processes, func(ctx context.Context) error {
+	return awaitEvery(ctx, cmp.Or(g.config.Poll, pollInterval), fmt.Sprint(names, " to settle"), processes, func(ctx context.Context) error {
 		settled := true
 		var view uint64
 		reports := make([]error, len(nodes))
@@ -101,6 +106,17 @@ func (g *Grid) WaitSettled(ctx context.Context, nodes ...*Node) error {
 		}
 		return errors.Join(reports...)
 	})
+}
+
+// Command runs the pushgrid command on the grid, and returns all that it printed.
+// An exit code other than 0 is an error.
+func (g *Grid) Command(ctx context.Context, args ...string) (string, error) {
+	p, err := g.sandbox.start(fmt.Sprint("pushgrid ", args), CLIProgram, []string{"PUSHGRID_NATS=" + natsURL(g.config.NATS...)}, args)
+	if err != nil {
+		return "", err
+	}
+	err = p.succeed(ctx)
+	return p.Logs(), err
 }
 
 // Close kills the nodes and removes their files.

@@ -84,6 +84,11 @@ func (p *Process) Stop(ctx context.Context) error {
 	if err := p.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
+	return p.succeed(ctx)
+}
+
+// succeed waits for the process to exit with code 0.
+func (p *Process) succeed(ctx context.Context) error {
 	code, err := p.Wait(ctx)
 	if err == nil && code != 0 {
 		return p.failure(fmt.Errorf("exited with %v", p.cmd.ProcessState))

@@ -20,6 +20,10 @@ const (
 // await polls check until it returns nil. It gives up when ctx ends or one of the
 // watched processes exits, with check's last complaint and the ends of their logs.
 func await(ctx context.Context, what string, watched []*Process, check func(context.Context) error) error {
+	return awaitEvery(ctx, pollInterval, what, watched, check)
+}
+
+func awaitEvery(ctx context.Context, interval time.Duration, what string, watched []*Process, check func(context.Context) error) error {
 	var complaint error
 	for {
 		err := check(ctx)
@@ -36,7 +40,7 @@ func await(ctx context.Context, what string, watched []*Process, check func(cont
 			}
 			return fmt.Errorf("wait for %s: %w\n%w\n%s", what, err, complaint, &logs)
 		}
-		time.Sleep(pollInterval)
+		time.Sleep(interval)
 	}
 }
 
