@@ -113,16 +113,19 @@ func (g *puppetGrid) statusOf(m admin.Member, members []admin.Member) (admin.Sta
 		Log:    admin.Log{Position: g.state.Position, Reachable: true},
 		Memory: admin.Memory{Used: int64(m.Copies) * segmentBytes, Limit: 512 << 20},
 	}
-	for _, to := range members {
-		push := admin.Push{To: to.Name, BytesSent: int64(g.surveys) * segmentBytes}
-		for _, segment := range g.state.Segments {
-			if g.state.Survivors(segment.Chain).Last() == m.ID && segment.Gains().Has(to.ID) {
-				push.SegmentsLeft++
-				push.BytesLeft += segmentBytes
+	left := map[ring.ID]int{}
+	for _, segment := range g.state.Segments {
+		if segment.Chain.Has(m.ID) && g.state.Survivors(segment.Chain).Last() == m.ID {
+			for _, to := range segment.Gains() {
+				left[to]++
 			}
 		}
-		if push.SegmentsLeft > 0 {
-			status.Pushes = append(status.Pushes, push)
+	}
+	for _, to := range members {
+		if n := left[to.ID]; n > 0 {
+			status.Pushes = append(status.Pushes, admin.Push{
+				To: to.Name, SegmentsLeft: n, BytesLeft: int64(n) * segmentBytes, BytesSent: int64(g.surveys) * segmentBytes,
+			})
 		}
 	}
 	speaks := g.adjust == nil || g.adjust(&status)
