@@ -14,8 +14,18 @@ import (
 
 // cut is how far a replica had come when a sync began.
 type cut struct {
-	replica *Replica
-	seq     uint64
+	replica    *Replica
+	seq, epoch uint64
+}
+
+// record keeps a head from acting on a new chain until the store has the state that
+// made it. If the log were then lost, the one reseeded from the stores would
+// otherwise have the old chain, whose other owners lack what was acknowledged.
+func (r *Replica) record(epoch uint64) {
+	if r.set.durable {
+		r.unrecorded = epoch
+		r.changed()
+	}
 }
 
 // changed follows each change to a complete copy.
@@ -39,7 +49,7 @@ func (s *Set) Cut() (sync func() error) {
 	for _, r := range s.dirty {
 		if r.unsaved = false; !r.dropped {
 			r.save()
-			cuts = append(cuts, cut{r, r.seq})
+			cuts = append(cuts, cut{r, r.seq, r.epoch})
 		}
 	}
 	s.dirty = dropFirst(s.dirty, len(s.dirty))
@@ -54,8 +64,12 @@ func (s *Set) Synced() {
 	cuts := s.syncing
 	s.syncing = nil
 	for _, c := range cuts {
-		c.replica.durable = c.seq
-		c.replica.commit()
+		r := c.replica
+		if r.unrecorded != 0 && c.epoch >= r.unrecorded {
+			r.unrecorded, s.woken = 0, true
+		}
+		r.durable = c.seq
+		r.commit()
 	}
 }
 

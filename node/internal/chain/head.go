@@ -91,13 +91,16 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 			return kv.OK, true
 		}
 		return kv.ErrMoved, false
-	case c.Epoch > g.Epoch || s.host.Now() < r.quietUntil:
+	case c.Epoch > g.Epoch || r.quiet():
 		return kv.OK, true
 	case writes:
 		return r.write(c)
 	}
 	return kv.OK, !r.read(c)
 }
+
+// quiet reports whether a head has yet to wait before it acts as one.
+func (r *Replica) quiet() bool { return r.set.host.Now() < r.quietUntil || r.unrecorded != 0 }
 
 // readable reports whether no other member can be committing writes to the segment.
 func (r *Replica) readable() bool {
@@ -112,7 +115,7 @@ func (r *Replica) readable() bool {
 
 // writable reports whether this member may add a record now.
 func (r *Replica) writable() bool {
-	return r.leads && r.gate == rehash.Open && r.set.host.Now() >= r.quietUntil && r.set.uncommitted < maxUncommitted
+	return r.leads && r.gate == rehash.Open && !r.quiet() && r.set.uncommitted < maxUncommitted
 }
 
 // read answers c, and reports false if it must wait instead.
@@ -229,7 +232,7 @@ func (r *Replica) release() {
 
 // Fence writes a fence, unless a former head may still be answering.
 func (r *Replica) Fence() (seq uint64, ok bool) {
-	if r.set.host.Now() < r.quietUntil {
+	if r.quiet() {
 		return 0, false
 	}
 	r.originate(wire.Record{Marks: wire.MarkFence}, nil)

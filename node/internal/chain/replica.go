@@ -36,6 +36,8 @@ type Replica struct {
 	leads      bool
 	// Until quietUntil a former head may still be answering on a lease.
 	quietUntil time.Duration
+	// unrecorded, unless 0, is the epoch of a change of chain that the store has yet to sync.
+	unrecorded uint64
 	gate       rehash.Gate
 	answers    []answer
 
@@ -77,6 +79,9 @@ func (r *Replica) link(g *events.Segment) {
 	place := slices.Index(g.Chain, r.set.host.ID())
 	if place == 0 && !r.leads {
 		r.quietUntil = max(r.quietUntil, r.set.Peers.GrantsEnd())
+	}
+	if place == 0 && !slices.Equal(r.chain, g.Chain) {
+		r.record(g.Epoch)
 	}
 	r.chain, r.epoch, r.leads = g.Chain, g.Epoch, place == 0
 	r.prev, r.next, r.acked = g.Chain[:place].Last(), g.Chain[place+1:].Head(), r.committed
@@ -153,7 +158,7 @@ func (r *Replica) commit() {
 	if r.next != nobody {
 		upTo = min(upTo, r.acked)
 	}
-	if upTo <= r.committed {
+	if upTo <= r.committed || r.unrecorded != 0 {
 		return
 	}
 	r.committed = upTo
