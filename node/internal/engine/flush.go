@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -27,6 +28,9 @@ func (e *Engine) flush() {
 			return
 		case <-e.wake:
 		}
+		// The goroutine that woke this one is rarely the only one ready to run. Letting
+		// the others go first puts their messages in the same frames.
+		runtime.Gosched()
 		m := e.lock()
 		if e.ctx.Err() != nil {
 			e.mu.Unlock()

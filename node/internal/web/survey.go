@@ -1,7 +1,7 @@
 package web
 
 import (
-	"encoding/json"
+	"context"
 	"slices"
 	"time"
 
@@ -28,37 +28,18 @@ type survey struct {
 // which is all there is to show while NATS is out of reach.
 func takeSurvey(node Node, self admin.Status, state *events.State) survey {
 	s := survey{at: time.Now(), statuses: map[ring.ID]admin.Status{self.ID: self}}
-	if !self.Ready {
+	if !self.Ready || !slices.ContainsFunc(state.Members, s.awaits) {
 		return s
 	}
-	answers := make(chan admin.Status, len(state.Members))
-	nc := node.Conn()
-	inbox := nc.NewInbox()
-	sub, err := bus.Listen(nc, inbox, func(m bus.Message) {
-		var status admin.Status
-		if json.Unmarshal(m.Data, &status) == nil && state.Live(status.ID) {
-			select {
-			case answers <- status:
-			default:
-			}
+	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
+	defer cancel()
+	// Whatever goes wrong, the page shows the members that have answered.
+	_, _ = bus.Gather(ctx, node.Conn(), node.Subjects().Status(), nil, func(answers []admin.Status) bool {
+		if latest := answers[len(answers)-1]; state.Live(latest.ID) {
+			s.statuses[latest.ID] = latest
 		}
-	}, nil)
-	if err != nil {
-		return s
-	}
-	defer sub.Unsubscribe() //nolint:errcheck // It fails only if the connection has closed.
-	if bus.Send(nc, node.Subjects().Status(), inbox, nil) != nil {
-		return s
-	}
-	timeout := time.After(answerTimeout)
-	for slices.ContainsFunc(state.Members, s.awaits) {
-		select {
-		case status := <-answers:
-			s.statuses[status.ID] = status
-		case <-timeout:
-			return s
-		}
-	}
+		return !slices.ContainsFunc(state.Members, s.awaits)
+	})
 	return s
 }
 

@@ -18,44 +18,15 @@ const (
 	orderWait = 10 * time.Second
 )
 
-// gather asks all nodes, and collects answers until it has enough or the wait is
-// over. It returns at once, with none, if NATS knows that nobody is listening.
+// gather asks all nodes, and collects answers until it has enough or the wait is over.
 func gather[T any](ctx context.Context, g Grid, subject string, question []byte, wait time.Duration, enough func([]T) bool) ([]T, error) {
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	inbox, messages := g.Conn.NewInbox(), make(chan bus.Message)
-	sub, err := bus.Listen(g.Conn, inbox, func(m bus.Message) {
-		select {
-		case messages <- m:
-		case <-waiting.Done():
-		}
-	}, nil)
+	answers, err := bus.Gather(waiting, g.Conn, subject, question, enough)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 	}
-	defer func() { _ = sub.Unsubscribe() }() // fails only once the connection is closed
-	if err := bus.Send(g.Conn, subject, inbox, question); err != nil {
-		return nil, fmt.Errorf("%w: the connection to NATS is down: %w", ErrNoAnswer, err)
-	}
-
-	var answers []T
-	for {
-		select {
-		case m := <-messages:
-			if m.NoResponders {
-				return nil, nil
-			}
-			var answer T
-			if err := json.Unmarshal(m.Data, &answer); err != nil {
-				return nil, fmt.Errorf("read an answer on %s: %w", subject, err)
-			}
-			if answers = append(answers, answer); enough(answers) {
-				return answers, nil
-			}
-		case <-waiting.Done():
-			return answers, context.Cause(ctx)
-		}
-	}
+	return answers, context.Cause(ctx)
 }
 
 // ask sends a command, and waits for the named nodes. If there are none, it waits
