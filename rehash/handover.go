@@ -103,6 +103,11 @@ func (h *Handovers) await(v *move, owners ring.Owners) {
 // Receive takes a message for the head, at the segment's present epoch.
 func (h *Handovers) Receive(from ring.ID, m wire.Message) {
 	v := h.moves[m.Segment]
+	if v != nil && v.phase == moveFenced && m.Verb == wire.Ready {
+		// The push has started again. If its pages had the fence, no confirmation will come.
+		v.phase = movePushing
+		h.setGate(v)
+	}
 	switch {
 	case v == nil:
 	case m.Verb == wire.Outrun:

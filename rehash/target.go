@@ -18,8 +18,13 @@ func Target(s *events.State) ring.Table {
 			members = append(members, ring.Member{ID: m.ID, Topology: m.Topology, Weight: m.Weight, Holds: m.Holds})
 		}
 	}
-	// Planning from the last target leaves pushes under way alone. Where it has lost a
-	// member, an owner that was about to give the segment up is the cheapest to fill in.
+	// Planning from the last target leaves pushes under way alone.
+	return ring.Plan(lastTarget(s), members, s.Grid.Owners)
+}
+
+// lastTarget returns the target table. Where that has lost a member, it fills in an
+// owner that was about to give the segment up, and so has a copy already.
+func lastTarget(s *events.State) ring.Table {
 	base := s.Targets()
 	for i, g := range s.Segments {
 		for _, id := range g.Chain {
@@ -28,13 +33,13 @@ func Target(s *events.State) ring.Table {
 			}
 		}
 	}
-	return ring.Plan(base, members, s.Grid.Owners)
+	return base
 }
 
 // heldTarget moves no data. It only puts the members that will restart last.
 func heldTarget(s *events.State) ring.Table {
 	held := func(id ring.ID) bool { return s.Held(s.Member(id).Name) }
-	table := s.Targets()
+	table := lastTarget(s)
 	for i, owners := range table {
 		others := owners.Without(held)
 		table[i] = slices.Concat(others, owners.Without(others.Has))

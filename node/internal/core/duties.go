@@ -122,6 +122,11 @@ func (m *Machine) repair() {
 		d.downSince = nil
 		return
 	}
+	for i := range s.Members {
+		if member := &s.Members[i]; member.Down {
+			firstSeen(&d.downSince, member.ID, m.now) // The owners of a chain are waited for side by side.
+		}
+	}
 	if decision, ok := m.decide(&d.shrink, rehash.Shrinks(s, id)); ok {
 		m.Propose((*events.Shrink)(decision))
 	}
@@ -141,7 +146,7 @@ func (m *Machine) givenUp(owner *events.Member) bool {
 	if owner.Gone() {
 		return true
 	}
-	return m.cfg.LostAfter > 0 && owner.Down && !owner.Durable() && m.now-firstSeen(&m.duties.downSince, owner.ID, m.now) >= m.cfg.LostAfter
+	return m.cfg.LostAfter > 0 && owner.Down && !owner.Durable() && m.now-m.duties.downSince[owner.ID] >= m.cfg.LostAfter
 }
 
 func (m *Machine) decide(r *reminder, segments []events.At) (*events.Decision, bool) {
