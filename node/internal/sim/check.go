@@ -24,7 +24,7 @@ func (w *World) checkNode(p *process) {
 	if w.Log.gone {
 		return
 	}
-	if fault := p.machine.LogFault(); fault != nil && w.Log.life == 0 {
+	if fault := p.machine.LogFault(); fault != nil && w.Log.life == 0 && !w.Log.damaged {
 		w.fail("%s distrusts a sound log: %v", p.Name, fault)
 	}
 	for segment := range s.Segments {
@@ -49,7 +49,7 @@ func (w *World) checkEntry(before *events.State) {
 			continue
 		}
 		w.history.losses = append(w.history.losses, loss{w.history.tick(), segment})
-		if n := w.keeper(before, &was); n != nil {
+		if n := w.keeper(before, &was); n != nil && !n.WrittenOff {
 			w.fail("segment %d is declared lost while %s has a copy", segment, n.Name)
 		}
 	}

@@ -25,9 +25,14 @@ type Log struct {
 	// life changes when the stream is deleted, and gone says that none has replaced it.
 	life int
 	gone bool
+	// damaged says that it has lost entries without being deleted.
+	damaged bool
 }
 
-var errDeleted = errors.New("the log was deleted")
+var (
+	errDeleted = errors.New("the log was deleted")
+	errRewound = errors.New("the log was rewound")
+)
 
 func (l *Log) last() uint64 { return l.first + uint64(len(l.entries)) - 1 }
 
@@ -115,6 +120,17 @@ func (l *Log) Delete() {
 	l.life++
 }
 
+// Purge discards all entries but the last, whoever has yet to read them.
+func (l *Log) Purge() {
+	l.damaged = true
+	l.trim(l.last())
+}
+
+// Rewind takes the log back to an earlier state, as restoring a backup would.
+func (l *Log) Rewind(to *events.State) {
+	l.entries, l.State, l.damaged = l.entries[:to.Position+1-l.first], *to.Clone(), true
+}
+
 // Reseed does what the operator's command does, with the nodes that are running.
 func (l *Log) Reseed() {
 	var states []*events.State
@@ -149,7 +165,7 @@ func (n *Node) feedSoon() {
 // behind reports whether feed has anything to tell the process.
 func (p *process) behind() bool {
 	l := &p.world.Log
-	return p.next == 0 || p.life != l.life || p.next <= l.last() || p.reachable != p.reachesLog()
+	return p.next == 0 || p.life != l.life || p.next != l.last()+1 || p.reachable != p.reachesLog()
 }
 
 func (p *process) reachesLog() bool { return !p.world.Log.Down && !p.Deaf && !p.Mute }
@@ -179,6 +195,10 @@ func (p *process) feed(m *core.Machine) {
 		if l.last() == 0 {
 			m.LogEmpty()
 		}
+	}
+	if p.next > l.last()+1 {
+		m.LogBroken(errRewound)
+		return
 	}
 	for n := 1 + p.world.rand.IntN(8); n > 0 && p.next <= l.last(); n-- {
 		p.next = max(p.next, l.first)

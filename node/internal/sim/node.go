@@ -30,10 +30,15 @@ type Node struct {
 	Skew  time.Duration
 	// Lagging keeps the log from it.
 	Lagging bool
+	// Stalled keeps its disk from finishing a sync.
+	Stalled bool
+	// WrittenOff lets its copies be declared lost although it has them.
+	WrittenOff bool
 	// These apply from its next start. Alias, if set, is the name that it joins under.
 	Alias     string
 	MaxMemory int64
 	Weight    float64
+	LostAfter time.Duration
 
 	world *World
 	// disk is nil for a node without a store.
@@ -105,7 +110,7 @@ func (n *Node) Start() {
 		Buries: n.lockFile,
 		Grid:   events.Created{Owners: w.Owners, Segments: w.Segments, Eviction: w.Eviction},
 
-		MaxMemory: n.MaxMemory, LeaveTimeout: leaveTimeout, Tuning: w.tuning(),
+		MaxMemory: n.MaxMemory, LeaveTimeout: leaveTimeout, LostAfter: n.LostAfter, Tuning: w.tuning(),
 		Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
 	}, p.wall())
 	n.lockFile = append(n.lockFile, p.id)
@@ -284,11 +289,18 @@ func (p *process) delegate(e *core.Effects) {
 	}
 	w.Log.trim(e.Trim)
 	if sync := e.Sync; sync != nil {
-		w.After(w.delay(w.Weather.Lag), func() {
-			if p.process == p {
-				err := sync()
-				w.After(w.upTo(w.Weather.Lag), func() { p.step(func(m *core.Machine) { m.Synced(err) }) })
-			}
-		})
+		w.After(w.delay(w.Weather.Lag), func() { p.write(sync) })
+	}
+}
+
+// write finishes a sync as soon as the disk lets it, unless the process ends first.
+func (p *process) write(sync func() error) {
+	switch w := p.world; {
+	case p.process != p:
+	case p.Stalled:
+		w.After(core.TickInterval, func() { p.write(sync) })
+	default:
+		err := sync()
+		w.After(w.upTo(w.Weather.Lag), func() { p.step(func(m *core.Machine) { m.Synced(err) }) })
 	}
 }

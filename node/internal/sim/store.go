@@ -31,6 +31,8 @@ type memory struct {
 	recovered []store.Copy
 	state     []byte
 	backlog   int64
+	// walks counts the times that any copy has been walked.
+	walks int
 }
 
 // table implements store.Copy, with one entry to a page. It replaces its slice and
@@ -172,6 +174,7 @@ func (t *table) Drop() {
 }
 
 func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+	t.store.walks++
 	i, _ := t.find(from)
 	for ; i < len(t.entries); i++ {
 		if !visit(t.entries[i]) && i+1 < len(t.entries) {
