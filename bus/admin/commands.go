@@ -32,8 +32,10 @@ type Reply struct {
 	Node  string `json:"node"`
 	Error string `json:"error,omitempty"`
 	// State is nil if the node has never seen the grid.
-	State  *events.State `json:"state,omitempty"`
-	Copies []Copy        `json:"copies,omitempty"`
+	State *events.State `json:"state,omitempty"`
+	// Self comes with State, and tells which of its members' copies the node holds.
+	Self   events.Node `json:"self,omitzero"`
+	Copies []Copy      `json:"copies,omitempty"`
 }
 
 // Copy describes a node's copy of a segment that it owns.

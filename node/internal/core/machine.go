@@ -185,6 +185,9 @@ func (m *Machine) State() *events.State { return &m.state }
 // Incarnation returns the id under which the node is, or is about to be, a member.
 func (m *Machine) Incarnation() ring.ID { return m.node.ID }
 
+// Self describes the present incarnation.
+func (m *Machine) Self() events.Node { return m.node }
+
 // Fault returns the reason why the node cannot go on, if there is one.
 func (m *Machine) Fault() error {
 	if m.fault == nil {

@@ -80,6 +80,7 @@ func (e *Engine) run(verb admin.Verb, command admin.Command, reply *admin.Reply)
 	case verb == admin.State:
 		if s := e.State(); s.Exists() {
 			reply.State = s
+			e.step(func(m *core.Machine) { reply.Self = m.Self() })
 		}
 	case verb == admin.Copies:
 		e.step(func(m *core.Machine) { reply.Copies = m.Copies() })

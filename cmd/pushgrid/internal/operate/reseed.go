@@ -29,7 +29,7 @@ func (g Grid) Reseed(ctx context.Context, force bool) (Reseeded, error) {
 	if err != nil {
 		return Reseeded{}, err
 	}
-	states, err := statesOf(replies)
+	states, err := statesOf(withoutNewcomers(replies))
 	if err != nil {
 		return Reseeded{}, err
 	}
@@ -65,6 +65,26 @@ func (g Grid) Reseed(ctx context.Context, force bool) (Reseeded, error) {
 		return done, fmt.Errorf("%w; the nodes keep their data, so run reseed again", err)
 	}
 	return done, nil
+}
+
+// withoutNewcomers leaves out the nodes that no owner of data has heard of. One that
+// started after the log had forked has read the wrong branch, and may have read
+// further than the owners did in theirs.
+func withoutNewcomers(replies []admin.Reply) []admin.Reply {
+	var owners []*events.State
+	for _, r := range replies {
+		if s := r.State; s != nil && slices.ContainsFunc(s.Segments, func(g events.Segment) bool { return s.Names(&g, &r.Self) }) {
+			owners = append(owners, s)
+		}
+	}
+	if owners == nil {
+		return replies
+	}
+	return slices.DeleteFunc(slices.Clone(replies), func(r admin.Reply) bool {
+		return !slices.ContainsFunc(owners, func(s *events.State) bool {
+			return slices.ContainsFunc(s.Members, func(m events.Member) bool { return m.SharesCopies(&r.Self) })
+		})
+	})
 }
 
 func statesOf(replies []admin.Reply) ([]*events.State, error) {
