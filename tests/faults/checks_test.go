@@ -73,8 +73,10 @@ func (g *grid) checkClients(excused ...string) {
 	g.work()
 	history, err := g.load.Finish(workload.Go(g.client))
 	g.must(err)
-	g.t.Logf("%d calls answered and %d failed; clients that were not excused waited %v at most",
-		history.Succeeded, len(history.Failures), history.Slowest(excused...).Round(time.Millisecond))
+	g.t.Logf("%d calls answered and %d failed", history.Succeeded, len(history.Failures))
+	if slowest := history.Slowest(excused...); slowest > 0 {
+		g.t.Logf("clients that were to see no error waited %v at most", slowest.Round(time.Millisecond))
+	}
 	assert.NoError(g.t, history.Check())
 	unexcused := history.FailuresBeyond(excused...)
 	assert.Empty(g.t, unexcused[:min(len(unexcused), 5)], "the first of %d errors", len(unexcused))
@@ -140,6 +142,7 @@ func (g *grid) checkMemory(limit int64) {
 	g.t.Helper()
 	allowed := uint64(limit*12/10 + memoryOverhead)
 	for _, name := range g.running() {
+		assert.LessOrEqual(g.t, g.status(name).Memory.Used, limit*12/10, "bytes in the store of %s", name)
 		usage, err := g.nodes[name].Usage()
 		if err != nil {
 			g.t.Logf("memory is not checked: %v", err)

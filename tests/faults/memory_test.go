@@ -17,8 +17,8 @@ import (
 
 // These stories move many megabytes, so they take turns with the processor.
 
-// memoryLimit is such that a node that ignored it would outgrow the allowance.
-const memoryLimit = 32 * units.MiB
+// memoryLimit is such that a node that kept ten times as much would outgrow its allowance.
+const memoryLimit = 16 * units.MiB
 
 var limited = fmt.Sprint("--max-memory=", memoryLimit)
 
