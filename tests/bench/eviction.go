@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/pushgrid/pushgrid/tests/bench/load"
+	"github.com/pushgrid/pushgrid/tests/bench/report"
+	"github.com/pushgrid/pushgrid/tests/bench/system"
+	"github.com/pushgrid/pushgrid/tests/internal/rig"
+)
+
+const (
+	cacheLimit = 64 << 20
+	// leastLimit is the smallest --max-memory that --scale may bring about.
+	leastLimit = 16 << 20
+)
+
+var cacheShape = shape{1_000_000, 1 << 10}
+
+// hitRatio plays one trace to Pushgrid, and then to each peer with the memory that Pushgrid took.
+func hitRatio(name string, scans bool) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) error {
+		limit := max(b.scaled(cacheLimit), leastLimit)
+		r := cacheRace{bench: b, data: b.uniform(cacheShape), scans: scans}
+		r.table = b.table(fmt.Sprintf("Hit ratio under %s: %s", name, b.describe(cacheShape)), "Peer", fmt.Sprintf(
+			"One node holds one copy, with --eviction lfu and a limit of %s. What its resident memory grew by is Valkey's room "+
+				"under maxmemory, and Ristretto's live heap, which leaves Ristretto the collector's headroom for free. "+
+				"The runs are successive parts of one trace, after a warm-up.", sizeName(limit)))
+		grid, err := b.startGrid(ctx, system.GridConfig{Nodes: 1, Flags: []string{"--owners=1", "--eviction=lfu", fmt.Sprint("--max-memory=", limit)}})
+		if err != nil {
+			return err
+		}
+		var memory int64
+		err = grid.Profile(ctx, "trace", func() (err error) {
+			memory, err = r.playRemote(ctx, grid.Endpoint(), grid.Founders[0].Process, report.Ours, againstValkey, againstRistretto)
+			return err
+		})
+		if err != nil || b.Alone {
+			return err
+		}
+		if err := r.playValkey(ctx, memory); err != nil {
+			return err
+		}
+		plain, err := system.NewRistretto(ctx, r.data, memory)
+		if err != nil {
+			return err
+		}
+		defer plain.Close()
+		return r.play(ctx, plain, report.Theirs, againstRistretto)
+	}
+}
+
+var (
+	againstValkey    = measure("Hits, beside Valkey's allkeys-lfu", report.Percent, report.AtLeast(1))
+	againstRistretto = measure("Hits, beside plain Ristretto", report.Percent, report.AtLeast(1))
+)
+
+type cacheRace struct {
+	*bench
+	table *report.Table
+	data  load.Dataset
+	scans bool
+}
+
+func (r cacheRace) playValkey(ctx context.Context, memory int64) error {
+	server, err := system.StartServer(ctx, "--maxmemory-policy", "allkeys-lfu")
+	if err != nil {
+		return err
+	}
+	r.running = append(r.running, server)
+	empty, err := server.Info(ctx, "Memory", "used_memory")
+	if err != nil {
+		return err
+	}
+	if err := server.Admin.ConfigSet(ctx, "maxmemory", strconv.FormatInt(empty+memory, 10)).Err(); err != nil {
+		return err
+	}
+	_, err = r.playRemote(ctx, load.Endpoint{Addrs: []string{server.Addr}}, server.Process, report.Theirs, againstValkey)
+	return err
+}
+
+// playRemote returns how much the server's resident memory grew.
+func (r cacheRace) playRemote(ctx context.Context, at load.Endpoint, server *rig.Process, side report.Side, rows ...report.Measure) (int64, error) {
+	client, err := at.Dial(ctx, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	empty, err := server.Usage()
+	if err != nil {
+		return 0, err
+	}
+	if err := r.play(ctx, client, side, rows...); err != nil {
+		return 0, err
+	}
+	full, err := server.Usage()
+	if err != nil {
+		return 0, err
+	}
+	r.table.Add(measure("Resident memory taken, beside Valkey", report.Megabytes, report.Ratio), side, growthOf(empty, full))
+	return int64(growthOf(empty, full)), nil
+}
+
+func (r cacheRace) play(ctx context.Context, cache load.Cache, side report.Side, rows ...report.Measure) error {
+	const warmUpParts = 4
+	trace := load.NewTrace(r.data, r.scans)
+	for part := range warmUpParts + r.Runs {
+		ratio, err := trace.Play(ctx, cache)
+		if err != nil {
+			return err
+		}
+		if part >= warmUpParts {
+			for _, row := range rows {
+				r.table.Add(row, side, ratio)
+			}
+		}
+	}
+	return nil
+}

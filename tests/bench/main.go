@@ -1,0 +1,146 @@
+// Command bench measures Pushgrid beside its peers, with real processes on
+// loopback, and prints a Markdown table as each scenario ends.
+//
+// The systems take turns within each run, so that a ratio holds even if the
+// machine's speed drifts. A missed target is only reported. The command fails if
+// a scenario cannot run, or if Pushgrid answers wrongly or loses a copy.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/pushgrid/pushgrid/tests/internal/rig"
+)
+
+type options struct {
+	Scenarios []string      `arg:"" optional:"" help:"Scenarios to run (default: all). The part before a hyphen names a family: ${scenarios}."`
+	Runs      int           `default:"5" help:"Measurements behind each median."`
+	Scale     float64       `default:"1" help:"Multiplies the amounts of data. Targets are meant for 1."`
+	Window    time.Duration `default:"1s" help:"How long to measure a rate."`
+	Pace      time.Duration `default:"1ms" help:"Least time between a client's operations during a rehash. With 0 the clients never rest."`
+	NodeFlag  []string      `sep:"none" placeholder:"FLAG" help:"Pass a flag to every node, as in --node-flag=--segments=256. May be repeated."`
+	Profile   string        `type:"path" placeholder:"DIR" help:"Write the nodes' CPU profiles of the timed parts, as SCENARIO.PHASE.NODE.TIME.pprof."`
+	Alone     bool          `help:"Leave the peers out."`
+	Timeout   time.Duration `default:"10m" help:"Give a scenario up after this long."`
+}
+
+// Validate is called by kong.
+func (o *options) Validate() error {
+	if o.Runs < 1 || o.Scale <= 0 || o.Window <= 0 {
+		return errors.New("--runs, --scale and --window must be positive")
+	}
+	for _, name := range o.Scenarios {
+		if !slices.ContainsFunc(scenarios(), func(s scenario) bool { return s.answersTo(name) }) {
+			return fmt.Errorf("there is no scenario %q; choose from %s", name, scenarioNames())
+		}
+	}
+	return nil
+}
+
+type scenario struct {
+	name string
+	run  func(context.Context, *bench) error
+}
+
+func (s scenario) answersTo(name string) bool { return strings.HasPrefix(s.name+"-", name+"-") }
+
+func scenarios() []scenario {
+	return slices.Concat(rehashScenarios(), []scenario{
+		{"bus", busTraffic},
+		{"growth", growth},
+		{"recovery-kill", recoveryFromKill},
+		{"recovery-freeze", recoveryFromFreeze},
+		{"recovery-cut", recoveryFromCut},
+		{"nats", natsInterfaces},
+		{"redis-node", redisThroughOneNode},
+		{"redis-cluster", redisClusterMode},
+		{"memory", residentMemory},
+		{"idle", idleCPU},
+		{"eviction-zipf", hitRatio("Zipf's law", false)},
+		{"eviction-scans", hitRatio("Zipf's law with scans", true)},
+		{"disk", diskStore},
+		{"bulk", bulkTransfers},
+	})
+}
+
+func scenarioNames() string {
+	var names []string
+	for _, s := range scenarios() {
+		names = append(names, s.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func main() {
+	var o options
+	command := kong.Parse(&o, kong.Name("bench"), kong.Description("Measure Pushgrid beside its peers."), kong.Vars{"scenarios": scenarioNames()})
+	logging.Disable() // go-redis would print each failure that it also returns
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, o, os.Stdout, os.Stderr)
+	stop()
+	command.FatalIfErrorf(err)
+}
+
+// run writes tables to out and progress to log. It goes on after a scenario fails.
+func run(ctx context.Context, o options, out, log io.Writer) error {
+	// Building a program must not be part of any measurement.
+	for _, program := range []rig.Program{rig.NATSProgram, rig.NodeProgram, rig.CLIProgram} {
+		if _, err := program(); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(out, "%s/%s, %d cores, %s, scale %v. Each figure is the median of %d runs (least to most).\n\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), o.Scale, o.Runs)
+
+	var failed []string
+	for _, s := range scenarios() {
+		if len(o.Scenarios) > 0 && !slices.ContainsFunc(o.Scenarios, s.answersTo) {
+			continue
+		}
+		began := time.Now()
+		switch err := s.measure(ctx, o, out); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, rig.ErrNoValkey):
+			return fmt.Errorf("%w; --alone runs without it", rig.ErrNoValkey)
+		case err != nil:
+			failed = append(failed, s.name)
+			fmt.Fprintf(log, "%s failed: %v\n\n", s.name, err)
+		default:
+			fmt.Fprintf(log, "%s took %v\n\n", s.name, time.Since(began).Round(time.Second))
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("these scenarios failed: %s", strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+func (s scenario) measure(ctx context.Context, o options, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
+	defer cancel()
+	b := &bench{options: o, scenario: s.name}
+	err := errors.Join(s.run(ctx, b), b.faults, b.stopAll())
+	for _, table := range b.tables {
+		if err != nil {
+			table.Title += " (failed)"
+		}
+		if !table.Empty() {
+			fmt.Fprintln(out, table)
+		}
+	}
+	return err
+}

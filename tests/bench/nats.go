@@ -1,0 +1,181 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/pushgrid/pushgrid/client"
+	"github.com/pushgrid/pushgrid/tests/bench/load"
+	"github.com/pushgrid/pushgrid/tests/bench/report"
+	"github.com/pushgrid/pushgrid/tests/bench/system"
+)
+
+const callers = 50
+
+// store is a way to put and get over a NATS connection.
+type store interface {
+	put(ctx context.Context, key string, value []byte) error
+	get(ctx context.Context, key string) ([]byte, error)
+}
+
+// natsInterfaces holds the Go client and the NATS API against a KV bucket on the same servers.
+func natsInterfaces(ctx context.Context, b *bench) error {
+	t := b.table(fmt.Sprintf("Go client and NATS API, %d callers on one connection", callers), "NATS KV",
+		"Both run on one cluster of three NATS servers. The bucket is in memory, with two replicas.")
+	grid, err := b.startGrid(ctx, system.GridConfig{NATSServers: 3})
+	if err != nil {
+		return err
+	}
+	goClient, err := client.New(ctx, grid.Conn)
+	if err != nil {
+		return err
+	}
+	defer goClient.Close()
+	race := natsRace{bench: b, table: t, grid: grid, client: clientStore{goClient}, api: newAPIStore(grid.Conn)}
+	if !b.Alone {
+		if race.bucket, err = newBucketStore(ctx, grid.Conn); err != nil {
+			return err
+		}
+	}
+	if err := race.run(ctx, smallValues, report.AtLeast(2)); err != nil {
+		return err
+	}
+	return race.run(ctx, largeValues, report.AtLeast(2))
+}
+
+type natsRace struct {
+	*bench
+	table *report.Table
+	grid  *system.Grid
+	// bucket is nil when Pushgrid runs alone.
+	client, api, bucket store
+}
+
+func (r natsRace) run(ctx context.Context, s shape, target report.Target) error {
+	data := r.uniform(s)
+	keys := make([]string, data.Keys)
+	for i := range keys {
+		keys[i] = string(data.Key(i))
+	}
+	if err := data.Fill(ctx, r.grid.Endpoint()); err != nil {
+		return err
+	}
+	for i := 0; i < len(keys) && r.bucket != nil; i++ {
+		if err := r.bucket.put(ctx, keys[i], data.Value(i, 0)); err != nil {
+			return err
+		}
+	}
+	err := r.compare(ctx, "put, "+sizeName(s.size), target, func(s store) error {
+		i := rand.IntN(len(keys))
+		return s.put(ctx, keys[i], data.Value(i, 0))
+	})
+	if err != nil {
+		return err
+	}
+	return r.compare(ctx, "get, "+sizeName(s.size), target, func(s store) error {
+		i := rand.IntN(len(keys))
+		value, err := s.get(ctx, keys[i])
+		if err != nil {
+			return err
+		}
+		return load.CheckSize(value, data.Value(i, 0))
+	})
+}
+
+// compare gives the three stores turns at one operation. The bucket's rate serves both rows.
+func (r natsRace) compare(ctx context.Context, name string, target report.Target, operation func(store) error) error {
+	client := measure("Go client, "+name, report.PerSecond, target)
+	api := measure("NATS API, "+name, report.PerSecond, report.Ratio)
+	turn := func(s store, side report.Side, rows ...report.Measure) error {
+		rate, err := load.Rate(ctx, r.Window, callers, func(int) error { return operation(s) })
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			r.table.Add(row, side, rate)
+		}
+		return nil
+	}
+	ours := func(s store, row report.Measure) error {
+		return r.grid.Profile(ctx, phaseOf(row.Name), func() error { return turn(s, report.Ours, row) })
+	}
+	return r.repeat(func() error {
+		if err := ours(r.client, client); err != nil {
+			return err
+		}
+		if err := ours(r.api, api); err != nil || r.bucket == nil {
+			return err
+		}
+		return turn(r.bucket, report.Theirs, client, api)
+	})
+}
+
+type clientStore struct{ client *client.Client }
+
+func (s clientStore) put(ctx context.Context, key string, value []byte) error {
+	_, err := s.client.Put(ctx, key, value)
+	return err
+}
+
+func (s clientStore) get(ctx context.Context, key string) ([]byte, error) {
+	entry, err := s.client.Get(ctx, key)
+	return entry.Value, err
+}
+
+type apiStore struct {
+	conn       *nats.Conn
+	puts, gets string
+}
+
+func newAPIStore(conn *nats.Conn) apiStore {
+	return apiStore{conn: conn, puts: system.Subjects().WriteAPI("put"), gets: system.Subjects().ReadAPI("get")}
+}
+
+func (s apiStore) put(ctx context.Context, key string, value []byte) error {
+	_, err := s.request(ctx, &nats.Msg{Subject: s.puts, Header: nats.Header{"Key": {key}}, Data: value})
+	return err
+}
+
+func (s apiStore) get(ctx context.Context, key string) ([]byte, error) {
+	return s.request(ctx, &nats.Msg{Subject: s.gets, Data: []byte(key)})
+}
+
+func (s apiStore) request(ctx context.Context, request *nats.Msg) ([]byte, error) {
+	answer, err := s.conn.RequestMsgWithContext(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if cause := answer.Header.Get(micro.ErrorHeader); cause != "" {
+		return nil, fmt.Errorf("%s: %s", request.Subject, cause)
+	}
+	return answer.Data, nil
+}
+
+type bucketStore struct{ bucket jetstream.KeyValue }
+
+func newBucketStore(ctx context.Context, conn *nats.Conn) (store, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	bucket, err := js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "bench", Storage: jetstream.MemoryStorage, Replicas: system.Owners})
+	return bucketStore{bucket}, err
+}
+
+func (s bucketStore) put(ctx context.Context, key string, value []byte) error {
+	_, err := s.bucket.Put(ctx, key, value)
+	return err
+}
+
+func (s bucketStore) get(ctx context.Context, key string) ([]byte, error) {
+	entry, err := s.bucket.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return entry.Value(), nil
+}
