@@ -67,10 +67,10 @@ type Engine struct {
 	wake chan struct{}
 	net  network
 
-	ctx     context.Context
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	halted  sync.Once
+	ctx               context.Context
+	cancel            context.CancelFunc
+	workers, follower sync.WaitGroup
+	halted            sync.Once
 
 	done     chan struct{}
 	finished sync.Once

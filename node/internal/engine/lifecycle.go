@@ -26,7 +26,7 @@ func (e *Engine) Start(ctx context.Context) (err error) {
 		e.workers.Go(e.flush)
 		e.workers.Go(e.sendBulk)
 		e.workers.Go(e.tick)
-		e.workers.Go(e.followLog)
+		e.follower.Go(e.followLog)
 		err = e.await(ctx, func(m *core.Machine) bool { return m.Joined() && len(m.Router().Table().Routes) > 0 })
 	}
 	if err == nil {
@@ -51,7 +51,11 @@ func (e *Engine) Leave(ctx context.Context) (kept error) {
 
 // Stop ends the node's membership, syncs its store and disconnects.
 func (e *Engine) Stop() error {
-	defer e.Abort()
+	defer func() {
+		e.cancel()
+		e.follower.Wait() // It needs its connection, to remove its consumer from the log.
+		e.Abort()
+	}()
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
 	defer cancel()
 	e.step((*core.Machine).Stop)
@@ -71,6 +75,7 @@ func (e *Engine) Abort() {
 		e.cancel()
 		e.net.close()
 		e.step(func(m *core.Machine) { m.Stop() })
+		e.follower.Wait()
 		e.workers.Wait()
 	})
 }
