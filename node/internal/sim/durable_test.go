@@ -80,14 +80,19 @@ func TestARestartKeepsTheStampOfWhatWasForgotten(t *testing.T) {
 	s.expect(a, "n", "1")
 }
 
-func TestVersionsGoOnAfterARestart(t *testing.T) {
+func TestACopyComesBackWithItsPlaceInHistory(t *testing.T) {
 	s := tell(t, sim.Setup{Owners: 1})
+	s.leave(s.node())
 	a := s.storeNode()
-	before := s.do(a, put("k", "v")).Version
-	s.do(a, remove("k"))
+	version := s.do(a, put("k", "v")).Version
+	epoch := s.segment().Epoch
 
-	s.restart(a)
-	require.Greater(t, s.do(a, put("k", "w")).Version, before)
+	a.Crash()
+	a.Start()
+	stored := a.Machine().Replica(0)
+	require.Equal(t, []uint64{1, epoch, version}, []uint64{stored.Generation(), stored.Epoch(), stored.Seq()})
+	s.settle()
+	s.expect(a, "k", "v")
 }
 
 // unanswered has a client's write applied, and loses the answer and all retries until mend is called.
@@ -98,4 +103,20 @@ func (s *story) unanswered(op kv.Op) (call *pending, mend func()) {
 	s.await("the answer is lost", answers.struck)
 	answers.mend()
 	return call, s.drop(wire.KindRequests).mend
+}
+
+// A log that is reseeded from the stores would otherwise let b resume the segment.
+func TestAHeadActsOnANewChainOnlyOnceItsStoreHasIt(t *testing.T) {
+	s := tell(t, sim.Setup{})
+	a, b := s.storeNode(), s.storeNode()
+	s.place(a, b)
+
+	a.Stalled = true
+	s.accuse(a, id(b))
+	b.Crash()
+	s.awaitChain(a)
+	read := begin(a, get("k"))
+	s.waits(read, time.Second, "a serves a chain that its store does not know of")
+	a.Stalled = false
+	s.result(read)
 }

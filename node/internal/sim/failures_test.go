@@ -131,10 +131,24 @@ func TestAStaleCopyIsNeverServed(t *testing.T) {
 	a.Start()
 	s.Run(10 * time.Second)
 	s.expectUnavailable(a, "k")
-	require.True(t, holds(a, "k"), "the last copy that runs has been dropped")
 
 	s.join(b)
 	s.expect(a, "k", "new")
+}
+
+func TestAStaleCopyIsKeptWhileNoOwnerRuns(t *testing.T) {
+	s, a, b := staleCopy(t)
+	s.refuse(events.TypeView)
+	c := s.AddNode(false)
+	c.Start()
+	a.Start()
+	s.await("both have joined", func() bool { return a.Machine().Joined() && c.Machine().Joined() })
+
+	s.accuse(c, id(b))
+	b.Crash()
+	s.aim(c)
+	s.Run(time.Second)
+	require.True(t, holds(a, "kept"))
 }
 
 func TestAStaleCopyIsKeptUntilTheChainIsFull(t *testing.T) {

@@ -27,8 +27,7 @@ const (
 	absent = "(absent)"
 )
 
-// story is a world in fair weather, in which a test arranges each fault itself. When
-// the test ends, the simulator's checks must have held and the history be linearizable.
+// story is a world in fair weather, in which a test arranges each fault itself.
 type story struct {
 	*sim.World
 	t *testing.T
@@ -37,9 +36,20 @@ type story struct {
 	refusals []func(by *sim.Node, a core.Append) bool
 }
 
-// tell begins a story. Unless setup says otherwise, there is one segment with two owners.
+// tell begins a story. When the test ends, the simulator's checks must have held and
+// the history must be linearizable.
 func tell(t *testing.T, setup sim.Setup) *story {
 	t.Parallel()
+	s := newStory(t, setup)
+	t.Cleanup(func() {
+		s.CheckHistory()
+		require.NoError(t, s.Err())
+	})
+	return s
+}
+
+// newStory has one segment with two owners, unless setup says otherwise.
+func newStory(t *testing.T, setup sim.Setup) *story {
 	setup.Owners, setup.Segments = cmp.Or(setup.Owners, 2), cmp.Or(setup.Segments, 1)
 	setup.Eviction = cmp.Or(setup.Eviction, events.EvictNone)
 	setup.MaxMemory, setup.Remember = cmp.Or(setup.MaxMemory, 1<<30), cmp.Or(setup.Remember, time.Minute)
@@ -50,10 +60,6 @@ func tell(t *testing.T, setup sim.Setup) *story {
 	s.Log.Filter = func(by *sim.Node, a core.Append) bool {
 		return !slices.ContainsFunc(s.refusals, func(refuses func(*sim.Node, core.Append) bool) bool { return refuses(by, a) })
 	}
-	t.Cleanup(func() {
-		s.CheckHistory()
-		require.NoError(t, s.Err())
-	})
 	return s
 }
 
