@@ -102,7 +102,7 @@ func (g *grid) explainFailure() {
 	if !g.t.Failed() {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.nodes)) {
+	for _, name := range g.running() {
 		lines := strings.SplitAfter(g.nodes[name].Logs(), "\n")
 		g.t.Logf("end of the log of %s:\n%s", name, strings.Join(lines[max(0, len(lines)-shownLines):], ""))
 	}

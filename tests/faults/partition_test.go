@@ -41,7 +41,7 @@ func TestAnIsolatedNodeMergesWithoutItsDeletedKeys(t *testing.T) {
 	for name, isolation := range isolations {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			g := newGrid(t, setup{nodes: "abc", links: true})
+			g := newGrid(t, setup{bus: cluster, nodes: "abc", links: true})
 			doomed := workload.Dataset{Prefix: "doomed", Keys: 2000, ValueSize: 20}
 			g.write(doomed)
 			g.startClients()

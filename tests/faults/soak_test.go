@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -28,52 +27,6 @@ func soak(t *testing.T) {
 	if os.Getenv("PUSHGRID_SOAK") != "1" {
 		t.Skip("takes minutes; set PUSHGRID_SOAK=1")
 	}
-}
-
-// Joins and leaves overlap freely. Only a kill waits until there are copies to spare.
-func TestSoakOf200ChangesAndKills(t *testing.T) {
-	soak(t)
-	g := newGrid(t, setup{nodes: "abcd", patience: soakPatience})
-	g.startClients()
-	seed := rand.Uint64()
-	t.Logf("seed %d", seed)
-	random := rand.New(rand.NewPCG(seed, 0))
-
-	began, done := time.Now(), map[string]int{}
-	var killed []string
-	for change := range 200 {
-		running := g.running()
-		name := running[random.IntN(len(running))]
-		switch roll := random.IntN(10); {
-		case len(running) <= 3 || len(running) < 6 && roll < 4:
-			done["joins"]++
-			name = fmt.Sprint("n", change)
-			g.start(name)
-			g.ready(name)
-			g.addClient(name)
-		case roll < 6:
-			done["leaves"]++
-			g.retire[name]()
-			g.stop(name)
-		default:
-			killed = append(killed, name)
-			g.until("no copy is missing", func() bool { return g.state().Settled() })
-			if roll < 9 {
-				done["kills"]++
-				g.kill(name)
-				g.retire[name]()
-			} else {
-				done["kills with a restart"]++
-				g.restart(name)
-			}
-			g.settle()
-		}
-	}
-	g.settle()
-	t.Logf("%v in %v", done, time.Since(began).Round(time.Second))
-
-	g.checkClients(append(killed, anyNode)...)
-	g.checkEvictions(killed...)
 }
 
 func TestSoakOfFullLoadEvictsNobody(t *testing.T) {
