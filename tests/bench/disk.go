@@ -23,7 +23,7 @@ func diskStore(ctx context.Context, b *bench) error {
 	if err := b.fill(ctx, m, d.data); err != nil {
 		return err
 	}
-	// The order matters: joins check their reads, so they precede the writes that they would not know of.
+	// The steps that check their data come before those that overwrite it unrecorded.
 	for _, step := range []func(context.Context) error{d.joinAndLeave, d.restartAll, d.comeBack, d.write} {
 		if err := b.repeat(func() error { return step(ctx) }); err != nil {
 			return err
