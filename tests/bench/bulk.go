@@ -78,7 +78,7 @@ func (r bulkRun) scanRedis(ctx context.Context, at load.Endpoint) error {
 	for _, addr := range at.Addrs {
 		server := redis.NewClient(&redis.Options{Addr: addr})
 		keys := server.Scan(ctx, 0, "", 1000).Iterator()
-		for keys.Next(ctx) {
+		for range keys.Vals(ctx) {
 			seen++
 		}
 		if err := errors.Join(keys.Err(), server.Close()); err != nil {

@@ -52,7 +52,7 @@ func (c *Client) mapSlots(ctx context.Context) (err error) {
 	for _, addr := range c.at.Addrs {
 		server := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, DialerRetries: 1, DialerRetryTimeout: time.Microsecond})
 		var ranges []redis.ClusterSlot
-		ranges, err = server.ClusterSlots(ctx).Result()
+		ranges, err = server.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis deprecates it, but Valkey does not
 		if err = errors.Join(err, server.Close()); err == nil {
 			for _, r := range ranges {
 				c.assign(r.Start, r.End, r.Nodes[0].Addr)

@@ -53,7 +53,7 @@ func (s *Server) says(ctx context.Context, text string, command ...any) error {
 
 // believes complains unless the server thinks that a slot belongs to owner.
 func (s *Server) believes(ctx context.Context, slot int, owner *Server) error {
-	ranges, err := s.Admin.ClusterSlots(ctx).Result()
+	ranges, err := s.Admin.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis deprecates it, but Valkey does not
 	for _, r := range ranges {
 		if r.Start <= slot && slot <= r.End && r.Nodes[0].ID == owner.id {
 			return nil
