@@ -87,8 +87,7 @@ func TestTheJetStreamLeaderIsKilledMidRehash(t *testing.T) {
 	g.startClients()
 	leader := g.logLeader()
 
-	g.start("d")
-	g.midRehash("d")
+	g.beginJoin("d")
 	leader.Kill()
 	g.settle()
 

@@ -22,8 +22,6 @@ const (
 	slowPushes = "--rehash-rate=32KiB"
 	// stretch is how many calls show that clients are at work.
 	stretch = 150
-	// memoryOverhead is what docs/configuration.md allows beyond 1.2 × --max-memory.
-	memoryOverhead = 160 * units.MiB
 )
 
 // sample has a few keys in nearly every segment.
@@ -137,22 +135,6 @@ func (g *grid) checkEvictions(faulty ...string) {
 	}
 }
 
-// checkMemory requires that no running node has outgrown what the manual allows for a limit.
-func (g *grid) checkMemory(limit int64) {
-	g.t.Helper()
-	allowed := uint64(limit*12/10 + memoryOverhead)
-	for _, name := range g.running() {
-		assert.LessOrEqual(g.t, g.status(name).Memory.Used, limit*12/10, "bytes in the store of %s", name)
-		usage, err := g.nodes[name].Usage()
-		if err != nil {
-			g.t.Logf("memory is not checked: %v", err)
-			return
-		}
-		g.t.Logf("%s: at most %s resident, with a limit of %s", name, size(usage.PeakRSS), size(limit))
-		assert.LessOrEqual(g.t, usage.PeakRSS, allowed, "peak resident bytes of %s", name)
-	}
-}
-
 func size[T int | int64 | uint64](bytes T) string { return units.BytesSize(float64(bytes)) }
 
 func (g *grid) observer() *observer.Observer {
@@ -188,9 +170,13 @@ func (g *grid) pushed(name string) float64 {
 	return float64(sent) / float64(max(sent+left, 1))
 }
 
-// midRehash waits until a joiner has been sent something, and has more to come.
-func (g *grid) midRehash(joiner string) {
+// beginJoin starts a node, and returns when it has been sent something and has more to come.
+func (g *grid) beginJoin(name string) {
 	g.t.Helper()
-	g.until(joiner+" is being pushed to", func() bool { return g.status(joiner).Counters.ReceivedBytes > 0 })
-	require.False(g.t, g.status(joiner).Settled, "the rehash was to last longer")
+	g.start(name)
+	g.until(name+" is being pushed to", func() bool {
+		status := g.status(name)
+		require.False(g.t, status.Settled, "the rehash was to last longer")
+		return status.Counters.ReceivedBytes > 0
+	})
 }

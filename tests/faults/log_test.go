@@ -27,14 +27,9 @@ func TestADeletedLogIsDetectedAndReseeded(t *testing.T) {
 
 func TestARewoundLogIsDetectedAndReseeded(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, setup{nodes: "abc"})
-	server := g.servers.Servers[0]
-	g.whileBusIsDown(server.BackupStore)
-	g.start("d")
-	g.settle()
-	g.startClients()
+	g := newGridWithStaleBackup(t)
 
-	g.whileBusIsDown(server.RestoreStore)
+	g.whileBusIsDown(g.servers.Servers[0].RestoreStore)
 
 	g.detectAndReseed()
 	g.checkClients(anyNode)
@@ -42,17 +37,12 @@ func TestARewoundLogIsDetectedAndReseeded(t *testing.T) {
 
 func TestAForkedLogIsDetectedAndReseeded(t *testing.T) {
 	t.Parallel()
-	g := newGrid(t, setup{nodes: "abc"})
-	server := g.servers.Servers[0]
-	g.whileBusIsDown(server.BackupStore)
-	g.start("d")
-	g.settle()
-	g.startClients()
+	g := newGridWithStaleBackup(t)
 	folded := g.state()
 
 	// The nodes miss the time in which the log is too short.
 	g.signal(syscall.SIGSTOP, g.running()...)
-	g.whileBusIsDown(server.RestoreStore)
+	g.whileBusIsDown(g.servers.Servers[0].RestoreStore)
 	probe := &events.Probe{By: folded.Members[0].ID}
 	for log := g.log(); g.logState().LastSeq <= folded.Position; {
 		g.must(log.Append(g.ctx, probe.Type().Token(), events.Encode(probe)))
@@ -61,6 +51,18 @@ func TestAForkedLogIsDetectedAndReseeded(t *testing.T) {
 
 	g.detectAndReseed()
 	g.checkClients(anyNode)
+}
+
+// newGridWithStaleBackup returns a grid at work, whose server was backed up before
+// the last node joined.
+func newGridWithStaleBackup(t *testing.T) *grid {
+	t.Helper()
+	g := newGrid(t, setup{nodes: "abc"})
+	g.whileBusIsDown(g.servers.Servers[0].BackupStore)
+	g.start("d")
+	g.settle()
+	g.startClients()
+	return g
 }
 
 // detectAndReseed expects the nodes to report a broken log, and to go on serving but

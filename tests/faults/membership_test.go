@@ -123,8 +123,7 @@ func TestTwoJoinsOverlapALeave(t *testing.T) {
 	g := newGrid(t, setup{nodes: "abc", flags: []string{slowPushes}})
 	g.startClients()
 
-	g.start("d")
-	g.midRehash("d")
+	g.beginJoin("d")
 	g.start("e")
 	g.stop("a")
 	g.settle()

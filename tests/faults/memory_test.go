@@ -17,10 +17,30 @@ import (
 
 // These stories move many megabytes, so they take turns with the processor.
 
-// memoryLimit is such that a node that kept ten times as much would outgrow its allowance.
-const memoryLimit = 16 * units.MiB
+const (
+	// memoryLimit is such that a node that kept ten times as much would outgrow its allowance.
+	memoryLimit = 16 * units.MiB
+	// The allowances are those of docs/configuration.md.
+	storeAllowance    = memoryLimit * 12 / 10
+	residentAllowance = storeAllowance + 160*units.MiB
+)
 
 var limited = fmt.Sprint("--max-memory=", memoryLimit)
+
+// checkMemory requires that no running node has outgrown what the manual allows.
+func (g *grid) checkMemory() {
+	g.t.Helper()
+	for _, name := range g.running() {
+		assert.LessOrEqual(g.t, g.status(name).Memory.Used, int64(storeAllowance), "bytes in the store of %s", name)
+		usage, err := g.nodes[name].Usage()
+		if err != nil {
+			g.t.Logf("memory is not checked: %v", err)
+			return
+		}
+		g.t.Logf("%s: at most %s resident, with a limit of %s", name, size(usage.PeakRSS), size(memoryLimit))
+		assert.LessOrEqual(g.t, usage.PeakRSS, uint64(residentAllowance), "peak resident bytes of %s", name)
+	}
+}
 
 // filler returns a dataset of so many bytes.
 func filler(bytes int) workload.Dataset {
@@ -41,7 +61,7 @@ func TestASlowReceiverJoinsAGridThatIs70PercentFull(t *testing.T) {
 	g.nodes["d"].Link.Slow(5*time.Millisecond, 4*units.MiB)
 	g.settle()
 
-	g.checkMemory(memoryLimit)
+	g.checkMemory()
 	assert.NotContains(t, g.servers.Servers[0].Logs(), "Slow Consumer")
 	g.nodes["d"].Link.Heal()
 	g.checkClients()
@@ -81,7 +101,7 @@ func TestWritesBeyondTheLimitAreRefusedDuringAJoin(t *testing.T) {
 		return r.Err
 	}))
 	assert.Contains(t, stored, false, "some writes are refused")
-	g.checkMemory(memoryLimit)
+	g.checkMemory()
 
 	g.must(data.Read(g.ctx, g.client, func(i int, r client.Result) error {
 		switch {
@@ -111,7 +131,7 @@ func TestAnEvictingGridTakesTenTimesItsLimit(t *testing.T) {
 	}))
 	g.settle()
 
-	g.checkMemory(memoryLimit)
+	g.checkMemory()
 	kept := 0
 	g.must(data.Read(g.ctx, g.client, func(_ int, r client.Result) error {
 		if r.Err == nil {
@@ -130,15 +150,19 @@ func TestAnEvictingGridTakesTenTimesItsLimit(t *testing.T) {
 func TestStoresHoldTenTimesTheLimitThroughAJoinAndALeave(t *testing.T) {
 	g := newGrid(t, setup{nodes: "ab", stores: true, flags: []string{limited}})
 	data := filler(10 * memoryLimit)
+	began := time.Now()
 	g.write(data)
+	t.Logf("written in %v", time.Since(began).Round(time.Millisecond))
 
+	began = time.Now()
 	g.start("c")
 	g.settle()
-	g.checkMemory(memoryLimit)
+	t.Logf("joined in %v", time.Since(began).Round(time.Millisecond))
+	g.checkMemory()
 	g.stop("a")
 	g.settle()
 
 	g.checkData(data)
-	g.checkMemory(memoryLimit)
+	g.checkMemory()
 	g.checkEvictions()
 }

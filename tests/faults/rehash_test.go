@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"syscall"
 	"testing"
@@ -50,8 +51,7 @@ func TestOneEndOfAPushIsKilled(t *testing.T) {
 				g.write(bulk)
 				g.startClients()
 
-				g.start(receiver)
-				g.midRehash(receiver)
+				g.beginJoin(receiver)
 				var pushed float64
 				g.untilEvery(10*time.Millisecond, "the push has come far enough", func() bool {
 					pushed = 100 * g.pushed(pusher)
@@ -74,8 +74,7 @@ func TestKeysDeletedDuringAJoinDoNotReturn(t *testing.T) {
 	g := newGrid(t, setup{nodes: "abc", flags: []string{slowPushes}})
 	g.write(sample)
 
-	g.start("d")
-	g.midRehash("d")
+	g.beginJoin("d")
 	g.must(sample.Delete(g.ctx, g.client))
 	g.settle()
 	g.kill("a")
@@ -170,18 +169,20 @@ func TestAScanAcrossRehashesMissesNoKey(t *testing.T) {
 	// Both scans advance by a fifth of the keys between two changes.
 	pattern, fifth := sample.Prefix+":*", sample.Keys/5
 	cursor := g.redis("c").Scan(g.ctx, 0, pattern, 100).Iterator()
+	next, stop := iter.Pull(cursor.Vals(g.ctx))
+	defer stop()
 	var byGo, byRedis, all []string
 	for entry, err := range g.client.Keys(g.ctx, pattern) {
 		g.must(err)
-		if byGo = append(byGo, entry.Key); cursor.Next(g.ctx) {
-			byRedis = append(byRedis, cursor.Val())
-		}
+		key, _ := next()
+		byGo, byRedis = append(byGo, entry.Key), append(byRedis, key)
 		if len(byGo)%fifth == 0 && len(changes) > 0 {
 			changes[0]()
 			changes = changes[1:]
 		}
 	}
-	assert.False(t, cursor.Next(g.ctx), "the Redis scan has keys to spare")
+	_, more := next()
+	assert.False(t, more, "the Redis scan has keys to spare")
 	g.must(cursor.Err())
 
 	for i := range sample.Keys {
@@ -199,8 +200,7 @@ func TestAnEarlierWriteNeverWins(t *testing.T) {
 	g.write(sample)
 	conn := g.redis("a")
 
-	g.start("d")
-	g.midRehash("d")
+	g.beginJoin("d")
 	for round := 0; !g.status("d").Settled; round++ {
 		pipeline := conn.Pipeline()
 		var written, deleted []*redis.StringCmd

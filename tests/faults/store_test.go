@@ -39,8 +39,7 @@ func TestAllNodesAreKilledMidRehash(t *testing.T) {
 	g := newGrid(t, setup{nodes: "abc", stores: true, flags: []string{slowPushes}})
 	g.startClients()
 
-	g.start("d")
-	g.midRehash("d")
+	g.beginJoin("d")
 	g.kill(g.running()...)
 	g.restart("d", "c", "b", "a")
 	g.settle()
