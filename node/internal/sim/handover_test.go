@@ -10,7 +10,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/sim"
-	"github.com/pushgrid/pushgrid/ring"
 )
 
 // seal moves the segment towards a target, up to where its head appends a HANDOVER that is lost.
@@ -206,7 +205,7 @@ func TestATargetCutShortByARestartIsFilledFromTheChain(t *testing.T) {
 	s.delay(wire.Offer, b, c)
 	s.aim(a, c)
 	s.hold(c, 60)
-	s.land(&events.Down{By: id(c), Members: []ring.ID{id(c)}})
+	s.accuse(c, id(c))
 	c.Crash()
 	s.settle()
 	require.Equal(t, owners(a, b), s.segment().Chain, "a move has lowered the number of copies")

@@ -88,7 +88,7 @@ func TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation(t *testing.T) {
 	s.overtake(a, b)
 }
 
-// The lease is from b, which has died, so c cannot know when it ends.
+// The lease is from b, which has stopped, so c cannot know when it ends.
 func TestAHeadWaitsOutALeaseAfterLost(t *testing.T) {
 	s := tell(t, sim.Setup{})
 	a, b, c := s.node(), s.node(), s.node()
@@ -98,7 +98,8 @@ func TestAHeadWaitsOutALeaseAfterLost(t *testing.T) {
 	s.Run(10 * moment)
 
 	a.Lagging = true
-	s.accuse(c, id(a), id(b))
+	s.accuse(c, id(a))
+	s.accuse(b, id(b))
 	b.Crash()
 	a.WrittenOff = true
 	s.aim(c)

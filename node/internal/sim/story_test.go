@@ -131,7 +131,8 @@ func (s *story) place(nodes ...*sim.Node) {
 	s.settle()
 }
 
-// accuse lands a DOWN at once, as a failure detector that is wrong might.
+// accuse lands a DOWN at once, as a failure detector that is wrong might. A member
+// that accuses itself says that it has stopped.
 func (s *story) accuse(by *sim.Node, down ...ring.ID) {
 	s.land(&events.Down{By: id(by), Members: down})
 }
