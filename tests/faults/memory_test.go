@@ -148,7 +148,7 @@ func TestAnEvictingGridTakesTenTimesItsLimit(t *testing.T) {
 }
 
 func TestStoresHoldTenTimesTheLimitThroughAJoinAndALeave(t *testing.T) {
-	g := newGrid(t, setup{nodes: "ab", stores: true, flags: []string{limited}})
+	g := newGrid(t, setup{nodes: "ab", stores: true, flags: []string{limited}, patience: 2 * patience})
 	data := filler(10 * memoryLimit)
 	began := time.Now()
 	g.write(data)

@@ -38,14 +38,14 @@ func TestAJoinerFreezesJustAfterItsJoin(t *testing.T) {
 
 func TestOneEndOfAPushIsKilled(t *testing.T) {
 	t.Parallel()
-	const pusher, receiver = "a", "d"
+	const pusher, receiver = "pusher", "receiver"
 	bulk := workload.Dataset{Prefix: "bulk", Keys: 6000, ValueSize: units.KiB}
-	for role, victim := range map[string]string{"pusher": pusher, "receiver": receiver} {
+	for _, victim := range []string{pusher, receiver} {
 		// The last percent has to last long enough to be seen.
 		for percent, rate := range map[int]string{10: "512KiB", 50: "512KiB", 99: "128KiB"} {
-			t.Run(fmt.Sprint(role, " at ", percent), func(t *testing.T) {
+			t.Run(fmt.Sprint(victim, " at ", percent), func(t *testing.T) {
 				t.Parallel()
-				g := newGrid(t, setup{nodes: "bc"})
+				g := newGrid(t, setup{nodes: "ab"})
 				g.startWith(pusher, "--rehash-rate="+rate)
 				g.settle()
 				g.write(bulk)
