@@ -158,6 +158,8 @@ func failureRules() []rule {
 			edit{liveness + "judge.go", "d.probed), d.probed != never", "d.probed), true"}),
 		story("a minority then waits a full detection period", "TestAMinorityAccusesNobodyUntilItHasAppendedAndWaited",
 			edit{liveness + "judge.go", "return max(d.calm, d.probed),", "return d.calm,"}),
+		story("a member that NATS reports absent is no part of a majority", "TestANodeBehindABrokenRouteAccusesNobodyQuickly",
+			edit{liveness + "judge.go", "!d.absent(p)", "!d.vanished(p, d.calm)"}),
 		story("DOWN takes nobody out of a chain", "TestOwnersThatDieTogetherMayEachResume",
 			edit{"events/membership.go", "g.Target = target\n", "g.Target = target\nif s.Available(g) {\ng.Chain = s.Survivors(g.Chain)\n}\n"}),
 		unit("only a surviving owner can SHRINK a chain", "events", "TestAnEventCountsOnlyWhileItsPreconditionsHold",

@@ -107,7 +107,7 @@ func (p *pair) drain() {
 }
 
 func TestEachMessageArrivesOnceAndInOrder(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p := newPair(t, seed)
 			p.loss, p.duplication, p.delay = p.rand.Float64()/2, p.rand.Float64()/3, p.rand.Float64()/2

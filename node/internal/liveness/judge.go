@@ -83,7 +83,8 @@ func (d *Detector) Tick() (v Verdict) {
 		if d.now-max(p.heard, p.added) > probeAfter {
 			v.Missing = append(v.Missing, p.id)
 		}
-		if d.silence(p, d.calm) < hearing && !d.vanished(p, d.calm) {
+		// Peers behind one broken route vanish a heartbeat apart, so absence counts here at once.
+		if d.silence(p, d.calm) < hearing && !d.absent(p) {
 			heard++
 		}
 	}
@@ -122,7 +123,9 @@ func (d *Detector) silence(p *peer, since time.Duration) time.Duration {
 	return d.now - max(p.echoed, p.added, since)
 }
 
+func (d *Detector) absent(p *peer) bool { return d.now-p.absentUntil < Interval }
+
 func (d *Detector) vanished(p *peer, since time.Duration) bool {
 	return d.now-max(p.heard, p.added) > deadAfter && d.now-d.reconnected > Detection &&
-		d.now-p.absentUntil < Interval && p.absentUntil-max(p.absentFrom, since) >= absentFor
+		d.absent(p) && p.absentUntil-max(p.absentFrom, since) >= absentFor
 }

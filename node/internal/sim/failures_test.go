@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -13,9 +14,9 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/sim"
 )
 
-func (s *story) expectUnavailable(c sim.Caller, key string) {
+func (s *story) expectUnavailable(c sim.Caller) {
 	s.t.Helper()
-	require.ErrorIs(s.t, s.outcome(begin(c, get(key))), kv.ErrUnavailable)
+	require.ErrorIs(s.t, s.outcome(begin(c, get("k"))), kv.ErrUnavailable)
 	require.Zero(s.t, s.segment().Generation)
 }
 
@@ -53,6 +54,20 @@ func TestAMinorityAccusesNobodyUntilItHasAppendedAndWaited(t *testing.T) {
 	s.await("a carries on alone", func() bool { return len(s.Log.State.Survivors(members)) == 1 })
 }
 
+// NATS reports both others absent, but one of them has been silent for longer.
+func TestANodeBehindABrokenRouteAccusesNobodyQuickly(t *testing.T) {
+	s, a, b, c := pairAndSpare(t)
+	s.Run(liveness.Detection)
+	downs := s.refuse(events.TypeDown)
+	s.refusals = slices.Insert(s.refusals, 0, func(by *sim.Node, _ core.Append) bool { return by != a })
+
+	s.sever(a, b)
+	s.Run(liveness.Interval)
+	s.sever(a, c)
+	s.Run(liveness.Detection / 2)
+	require.False(t, downs.struck())
+}
+
 func TestABusRestartEvictsNobody(t *testing.T) {
 	s := tell(t, sim.Setup{})
 	s.node()
@@ -86,7 +101,7 @@ func TestOwnersThatDieTogetherMayEachResume(t *testing.T) {
 			s.accuse(c, dead[0])
 			s.Run(time.Second)
 			s.accuse(c, dead[1])
-			s.expectUnavailable(c, "k")
+			s.expectUnavailable(c)
 			require.Equal(t, dead, s.segment().Chain)
 
 			s.join(chain[place])
@@ -130,7 +145,7 @@ func TestAStaleCopyIsNeverServed(t *testing.T) {
 	b.Crash()
 	a.Start()
 	s.Run(10 * time.Second)
-	s.expectUnavailable(a, "k")
+	s.expectUnavailable(a)
 
 	s.join(b)
 	s.expect(a, "k", "new")
@@ -187,7 +202,7 @@ func TestANodeServesNothingUntilItHasJoined(t *testing.T) {
 	s.accuse(b, id(a))
 	s.await("a tries to join again", joins.struck)
 	require.Empty(t, a.Machine().Copies(), "a still acts as an owner")
-	s.expectUnavailable(a, "k")
+	s.expectUnavailable(a)
 
 	joins.mend()
 	s.settle()
@@ -215,7 +230,7 @@ func TestANamesakeProvesNothing(t *testing.T) {
 	namesake.Start()
 	s.await("the namesake has replaced a", namesake.Machine().Joined)
 	s.Run(5 * time.Second)
-	s.expectUnavailable(namesake, "k")
+	s.expectUnavailable(namesake)
 
 	// On its return, the displaced node hands over what it holds, and stops.
 	isolate(a, false)
@@ -233,7 +248,7 @@ func TestLostIsAutomaticOnlyWhenEveryOwnerIsProvedDead(t *testing.T) {
 	b.Crash()
 	a.Start()
 	s.Run(10 * time.Second)
-	s.expectUnavailable(a, "k")
+	s.expectUnavailable(a)
 
 	s.join(b)
 	s.expect(a, "k", absent)
@@ -251,7 +266,7 @@ func TestAnOwnerThatStopsWithAStoreIsWaitedFor(t *testing.T) {
 	b.LostAfter = time.Second
 	b.Start()
 	s.Run(10 * time.Second)
-	s.expectUnavailable(b, "k")
+	s.expectUnavailable(b)
 
 	s.join(a)
 	s.expect(b, "k", "v")

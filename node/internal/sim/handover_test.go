@@ -22,11 +22,7 @@ func (s *story) seal(target ...*sim.Node) *fault {
 }
 
 func TestAHeadThatHandsOverItsRoleHoldsReads(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b := s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
-
+	s, a, b, _ := pairAndSpare(t)
 	handover := s.seal(b, a)
 	a.Lagging = true
 	s.Log.Append(handover.appends[0])
@@ -35,11 +31,7 @@ func TestAHeadThatHandsOverItsRoleHoldsReads(t *testing.T) {
 
 // The HANDOVER lands unseen by a, whose lease from b is then worth nothing.
 func TestAHeadThatStaysNeedsLeasesFromTheTargetToo(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
-
+	s, a, b, c := pairAndSpare(t)
 	handover := s.seal(a, c)
 	s.expect(a, "k", "old") // Reads go on.
 	a.Lagging, b.Lagging = true, true
@@ -51,37 +43,28 @@ func TestAHeadThatStaysNeedsLeasesFromTheTargetToo(t *testing.T) {
 }
 
 func TestAHeadHoldsWritesForAsLongAsItsHandoverMayLand(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, c := pairAndSpare(t)
 	handover := s.seal(a, c)
 	s.delay(wire.Forward, b, c)
-	write := begin(a, put("k", "v"))
+	write := begin(a, put("fresh", "v"))
 	s.waits(write, 6*time.Second, "a takes a write that c, which may be an owner, lacks")
 
 	s.Log.Append(handover.appends[0])
 	s.result(write)
-	require.True(t, holds(c, "k"))
+	require.True(t, holds(c, "fresh"))
 }
 
 func TestAHeadRepeatsAHandoverThatIsLost(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, _, c := pairAndSpare(t)
 	s.seal(a, c).mend()
 	s.awaitChain(a, c)
 }
 
 func TestANewEpochVoidsAFenceAndItsHandover(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, c := pairAndSpare(t)
 	handover := s.seal(a, c)
 	s.aim(a, b)
-	s.do(a, put("k", "v"))
+	s.do(a, put("fresh", "v"))
 
 	s.delay(wire.Offer, b, c)
 	s.aim(a, c)
@@ -90,29 +73,23 @@ func TestANewEpochVoidsAFenceAndItsHandover(t *testing.T) {
 }
 
 func TestAHeadGivesUpAFenceThatIsNotConfirmed(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, c := pairAndSpare(t)
 	fence := s.delay(wire.Forward, b, c)
 	s.aim(a, c)
 	s.await("the fence is on its way", fence.struck)
-	write := begin(a, put("k", "v"))
+	write := begin(a, put("fresh", "v"))
 	s.waits(write, moment, "the segment is not READ_ONLY")
 	s.result(write)
 
 	fence.mend()
 	s.awaitChain(a, c)
-	require.True(t, holds(c, "k"))
+	require.True(t, holds(c, "fresh"))
 }
 
 func TestAHandoverWaitsUntilTheOldOwnersHaveTheFence(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b := s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, _ := pairAndSpare(t)
 	records := s.delay(wire.Replicate, a, b)
-	write := begin(a, put("k", "v"))
+	write := begin(a, put("fresh", "v"))
 	s.aim(b, a)
 	s.Run(time.Second)
 	require.Equal(t, owners(a, b), s.segment().Chain, "b leads without a record that a has")
@@ -124,15 +101,12 @@ func TestAHandoverWaitsUntilTheOldOwnersHaveTheFence(t *testing.T) {
 
 // The push that c is ready with belongs to an epoch that has passed.
 func TestWordFromAnEarlierEpochIsVoid(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, c := pairAndSpare(t)
 	ready := s.delay(wire.Ready, c, a)
 	s.aim(a, c)
 	s.await("c is ready", ready.struck)
 	s.aim(a, b)
-	s.do(a, put("k", "v"))
+	s.do(a, put("fresh", "v"))
 	s.delay(wire.Offer, b, c)
 	s.aim(a, c)
 	s.Run(moment)
@@ -144,9 +118,7 @@ func TestWordFromAnEarlierEpochIsVoid(t *testing.T) {
 }
 
 func TestANewEpochVoidsAStagedPush(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
+	s, a, b, c := pairAndSpare(t)
 	s.fill(a, 50)
 
 	end := s.delay(wire.Complete, b, c)
@@ -163,26 +135,21 @@ func TestANewEpochVoidsAStagedPush(t *testing.T) {
 
 // A view that leaves the segment alone has c look at a copy that no chain gives it.
 func TestAConfirmedCopyIsKeptUntilTheLogDecides(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "v"))
+	s, a, b, c := pairAndSpare(t)
+	s.do(a, put("fresh", "v"))
 
 	handover := s.seal(c, b)
 	s.aim(c, b)
 	s.Run(moment)
-	require.True(t, holds(c, "k"))
+	require.True(t, holds(c, "fresh"))
 
 	handover.mend()
 	s.awaitChain(c, b)
-	s.expect(c, "k", "v")
+	s.expect(c, "fresh", "v")
 }
 
 func TestATargetCutShortIsNotHandedOver(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, c := pairAndSpare(t)
 	s.delay(wire.Offer, b, c)
 	s.aim(a, c)
 	views := s.refuse(events.TypeView)
@@ -213,10 +180,7 @@ func TestATargetCutShortByARestartIsFilledFromTheChain(t *testing.T) {
 
 // The second push already contains the fence, so c has none to confirm.
 func TestAPushThatStartsAgainDuringAFenceStillEnds(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-
+	s, a, b, c := pairAndSpare(t)
 	ready := s.delay(wire.Ready, c, a)
 	s.aim(a, c)
 	s.await("c is ready", ready.struck)

@@ -19,11 +19,7 @@ func (s *story) overtake(former, head *sim.Node) {
 }
 
 func TestACutOffHeadStopsAnswering(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, _ := s.node(), s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
-
+	s, a, b, _ := pairAndSpare(t)
 	isolate(a, true)
 	s.await("b is the head", func() bool { return s.segment().Chain.Head() == id(b) })
 	s.overtake(a, b)
@@ -31,11 +27,7 @@ func TestACutOffHeadStopsAnswering(t *testing.T) {
 
 // The former head still hears b's heartbeats, but finds no lease in them.
 func TestANewHeadWaitsOutTheLeaseThatItGranted(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b := s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
-
+	s, a, b, _ := pairAndSpare(t)
 	a.Lagging = true
 	s.accuse(b, id(a))
 	s.awaitChain(b)
@@ -44,11 +36,8 @@ func TestANewHeadWaitsOutTheLeaseThatItGranted(t *testing.T) {
 
 // The next head, c, has granted the former one nothing, and so has nothing to wait for.
 func TestANewHeadSendsNoFenceWhileItsLeaseMayRun(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
-	s.sever(true, a, c)
+	s, a, b, c := pairAndSpare(t)
+	s.sever(a, c)
 	s.Run(10 * moment)
 
 	a.Lagging = true
@@ -66,7 +55,7 @@ func TestARestartedOwnerWaitsOutTheLeasesOfItsLastProcess(t *testing.T) {
 
 	s.refuse(events.TypeShrink)
 	a.Lagging = true
-	s.sever(true, a, b)
+	s.sever(a, b)
 	b.Crash()
 	b.Start()
 	s.await("b is back", b.Machine().Joined)
@@ -76,10 +65,7 @@ func TestARestartedOwnerWaitsOutTheLeasesOfItsLastProcess(t *testing.T) {
 }
 
 func TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
+	s, a, b, c := pairAndSpare(t)
 	s.Run(10 * moment)
 
 	a.Lagging = true
@@ -90,11 +76,8 @@ func TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation(t *testing.T) {
 
 // The lease is from b, which has stopped, so c cannot know when it ends.
 func TestAHeadWaitsOutALeaseAfterLost(t *testing.T) {
-	s := tell(t, sim.Setup{})
-	a, b, c := s.node(), s.node(), s.node()
-	s.place(a, b)
-	s.do(a, put("k", "old"))
-	s.sever(true, a, c)
+	s, a, b, c := pairAndSpare(t)
+	s.sever(a, c)
 	s.Run(10 * moment)
 
 	a.Lagging = true

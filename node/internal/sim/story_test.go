@@ -63,6 +63,15 @@ func newStory(t *testing.T, setup sim.Setup) *story {
 	return s
 }
 
+// pairAndSpare begins the commonest story: the chain is [a b], it has k=old, and c owns nothing.
+func pairAndSpare(t *testing.T) (s *story, a, b, c *sim.Node) {
+	s = tell(t, sim.Setup{})
+	a, b, c = s.node(), s.node(), s.node()
+	s.place(a, b)
+	s.do(a, put("k", "old"))
+	return s, a, b, c
+}
+
 // trait sets a node up before it starts.
 type trait func(*sim.Node)
 
@@ -204,12 +213,10 @@ func carries(frame []byte, verb wire.Verb) (found bool) {
 	return found
 }
 
-// sever cuts both ways between n and each of others, or mends those cuts.
-func (s *story) sever(cut bool, n *sim.Node, others ...*sim.Node) {
-	for _, other := range others {
-		s.Cut(&n.Endpoint, &other.Endpoint, cut)
-		s.Cut(&other.Endpoint, &n.Endpoint, cut)
-	}
+// sever cuts both ways between two nodes.
+func (s *story) sever(a, b *sim.Node) {
+	s.Cut(&a.Endpoint, &b.Endpoint, true)
+	s.Cut(&b.Endpoint, &a.Endpoint, true)
 }
 
 func isolate(n *sim.Node, cut bool) { n.Deaf, n.Mute = cut, cut }
