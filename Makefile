@@ -10,7 +10,7 @@ BINDIR    ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell $(GO) env GOBIN),$(firstw
 VERSION   ?=
 
 PROGRAMS := pushgrid-node pushgrid-embedded pushgrid
-LDFLAGS   = $(if $(VERSION),-X github.com/pushgrid/pushgrid/node.stamp=$(VERSION))
+LDFLAGS   = $(if $(VERSION),-X github.com/pushgrid/pushgrid/node/version.stamp=$(VERSION))
 
 # $(call compile,DIR,FLAGS) names each program itself: go would call the first one "node".
 compile = $(GO) build $(2) -o $(1)/pushgrid-node ./cmd/node && \

@@ -12,6 +12,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/resp"
 	"github.com/pushgrid/pushgrid/node/internal/web"
+	"github.com/pushgrid/pushgrid/node/version"
 )
 
 // stage is what every stage of a node's life works with.
@@ -33,7 +34,7 @@ func serveHTTP(s stage, server *web.Server) {
 func joinGrid(s stage, cfg *Config, l *resp.Listener, server *web.Server) {
 	s.Life.Append(fx.StartStopHook(
 		func() error {
-			s.Log.Info("starting", "version", Version(), "grid", cfg.Bus.Grid, "resp", l.Addr().String(),
+			s.Log.Info("starting", "version", version.String(), "grid", cfg.Bus.Grid, "resp", l.Addr().String(),
 				"http", "http://"+server.Addr().String(), "max_memory", cfg.MaxMemory.String())
 			return s.Engine.Start(s.Startup.ctx)
 		},
@@ -49,7 +50,7 @@ func serveNATS(s stage, ex kv.Executor) {
 	var service *natsapi.Service
 	s.Life.Append(fx.StartStopHook(
 		func() (err error) {
-			service, err = natsapi.Serve(s.Engine.Conn(), s.Engine.Subjects(), ex, Version(), s.Engine.Malformed)
+			service, err = natsapi.Serve(s.Engine.Conn(), s.Engine.Subjects(), ex, version.String(), s.Engine.Malformed)
 			return err
 		},
 		func() { s.drain("NATS", service.Stop) }))

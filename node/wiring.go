@@ -19,13 +19,14 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/resp"
 	"github.com/pushgrid/pushgrid/node/internal/store/paged"
 	"github.com/pushgrid/pushgrid/node/internal/web"
+	"github.com/pushgrid/pushgrid/node/version"
 )
 
 // module is a node. The constructors do all that can fail locally, so that a bad
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, listenRESP, listenHTTP, claimName, describe, newLogger, newEngine, newReporter, newExecutor),
+	fx.Provide(openStore, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newExecutor),
 	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
 )
 
@@ -84,7 +85,7 @@ func claimName(cfg *Config, host hostname, s *paged.Store, l *resp.Listener, hel
 	return id, nil
 }
 
-func describe(cfg *Config, id *identity.Identity, l *resp.Listener, s *web.Server) (events.Node, error) {
+func newMember(cfg *Config, id *identity.Identity, l *resp.Listener, s *web.Server) (events.Node, error) {
 	advertised, err := parseAdvertisement(cfg.Advertise)
 	member := cfg.member(id.Name, id.Process)
 	member.RESP, member.HTTP = advertised.ofRESP(l.Addr()), advertised.ofHTTP(s.Addr())
@@ -97,7 +98,7 @@ func newLogger(cfg *Config, id *identity.Identity) *slog.Logger {
 
 func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, log *slog.Logger) (e *engine.Engine) {
 	settings := engine.Config{
-		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: Version(),
+		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: version.String(),
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
 		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,

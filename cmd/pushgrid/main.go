@@ -8,11 +8,11 @@ import (
 	"syscall"
 
 	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/cli"
-	"github.com/pushgrid/pushgrid/node"
+	"github.com/pushgrid/pushgrid/node/version"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-	os.Exit(cli.Run(ctx, node.Version(), os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	os.Exit(cli.Run(ctx, version.String(), os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

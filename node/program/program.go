@@ -13,7 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/pushgrid/pushgrid/node"
+	"github.com/pushgrid/pushgrid/node/version"
 )
 
 // Flags are those that every program has.
@@ -29,11 +29,11 @@ func Main[CLI any](name, description string, cli *CLI) {
 	ctx := untilSignal(name)
 	command := kong.Parse(cli,
 		kong.Name(name), kong.Description(description), kong.DefaultEnvars("PUSHGRID"),
-		kong.Vars{"version": name + " " + node.Version()},
+		kong.Vars{"version": name + " " + version.String()},
 		kong.ConfigureHelp(kong.HelpOptions{WrapUpperBound: 120}),
 		kong.BindTo(ctx, (*context.Context)(nil)))
 	// Go ends a process whose log is a broken pipe, and Ctrl-C ends the pipe's reader
-	// just when the node has its hand-over to do.
+	// just when the node has its handover to do.
 	signal.Ignore(syscall.SIGPIPE)
 	command.FatalIfErrorf(command.Run())
 }

@@ -1,4 +1,6 @@
-package node
+// Package version says which Pushgrid a program was built from. It stands apart from
+// package node so that the command line can ask without linking a node.
+package version
 
 import (
 	"cmp"
@@ -10,8 +12,8 @@ const modulePath = "github.com/pushgrid/pushgrid"
 // stamp is set by the linker in a release.
 var stamp string
 
-// Version returns the version of Pushgrid that is linked into this program.
-func Version() string { return cmp.Or(stamp, moduleVersion(), "devel") }
+// String returns the version of Pushgrid that is linked into this program.
+func String() string { return cmp.Or(stamp, moduleVersion(), "devel") }
 
 // moduleVersion returns what the go command recorded, from go.mod or from git.
 func moduleVersion() string {
