@@ -79,7 +79,7 @@ func TestSizes(t *testing.T) {
 	for _, text := range []string{"", "GB", "-1g", "1,5GB", "2 gigs", "9EB", "99999999999999999999999"} {
 		assert.Error(t, new(Size).UnmarshalText([]byte(text)), text)
 	}
-	assert.Equal(t, "1.5GiB", Size(3<<29).String())
+	assert.Equal(t, "1.5 GiB", Size(3<<29).String())
 }
 
 func TestLogConfig(t *testing.T) {

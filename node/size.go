@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/big"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/docker/go-units"
 	"github.com/dustin/go-humanize"
 )
-
-// minMemory catches a limit that was typed without its unit.
-const minMemory Size = 1 << 20
 
 // Size is a number of bytes.
 type Size int64
@@ -28,18 +24,5 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (s Size) String() string { return units.BytesSize(float64(s)) }
-
-// DefaultMaxMemory returns half of the memory that this process may use: its
-// cgroup's limit or the machine's, whichever is less. The other half is for the
-// collector's slack, requests in flight, and whatever else runs there.
-func DefaultMaxMemory() (Size, error) {
-	total, err := memlimit.FromSystem()
-	if err != nil {
-		return 0, fmt.Errorf("cannot tell how much memory there is, so give --max-memory: %w", err)
-	}
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		total = min(total, limit)
-	}
-	return Size(total / 2), nil
-}
+// String rounds the size for people to read.
+func (s Size) String() string { return humanize.BigIBytes(big.NewInt(int64(s))) }

@@ -7,9 +7,10 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 
 	"github.com/pushgrid/pushgrid/tests/bench/report"
 	"github.com/pushgrid/pushgrid/tests/bench/system"
@@ -85,6 +86,7 @@ func (b *bench) describe(s shape) string {
 	return fmt.Sprintf("%s × %s", report.Number(float64(b.scaled(s.keys))), sizeName(s.size))
 }
 
+// sizeName writes 1 KiB rather than 1.0 KiB.
 func sizeName(size int) string {
-	return units.CustomSize("%.4g %s", float64(size), units.KiB, []string{"B", "KiB", "MiB"})
+	return strings.Replace(humanize.IBytes(uint64(size)), ".0 ", " ", 1)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/events"
@@ -74,8 +74,8 @@ func (e *Engine) tellOfRehash(m *core.Machine) {
 		status := m.Status()
 		counts := status.Counters
 		e.logger.Info("the grid has settled", "view", status.View, "took", time.Since(s.began).Round(time.Millisecond),
-			"pushed", units.BytesSize(float64(counts.PushedBytes-s.pushed)),
-			"received", units.BytesSize(float64(counts.ReceivedBytes-s.received)), "entries", status.Entries)
+			"pushed", humanize.IBytes(uint64(counts.PushedBytes-s.pushed)),
+			"received", humanize.IBytes(uint64(counts.ReceivedBytes-s.received)), "entries", status.Entries)
 		s.began, s.pushed, s.received = time.Time{}, counts.PushedBytes, counts.ReceivedBytes
 	}
 }

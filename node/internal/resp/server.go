@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/eval"
@@ -65,7 +65,7 @@ func (c *conn) info(args [][]byte) error {
 		number("uptime_in_seconds", int64(info.Uptime.Seconds())), number("uptime_in_days", int64(info.Uptime.Hours()/24)))
 	section("Clients", number("connected_clients", connected), number("maxclients", l.cfg.MaxClients),
 		number("blocked_clients", 0))
-	section("Memory", number("used_memory", info.MemoryUsed), field{"used_memory_human", units.BytesSize(float64(info.MemoryUsed))},
+	section("Memory", number("used_memory", info.MemoryUsed), field{"used_memory_human", humanize.IBytes(uint64(info.MemoryUsed))},
 		number("maxmemory", info.MemoryLimit), field{"maxmemory_policy", info.policy()})
 	section("Persistence", number("loading", 0))
 	section("Stats", number("total_connections_received", accepted), number("rejected_connections", rejected))

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats.go"
 
 	"github.com/pushgrid/pushgrid/client"
@@ -127,6 +127,6 @@ func (p *printer) printf(format string, args ...any) {
 	fmt.Fprintf(p.w, format, args...)
 }
 
-func size(bytes int64) string { return units.HumanSizeWithPrecision(float64(bytes), 3) }
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 func since(t time.Time) time.Duration { return time.Since(t).Round(time.Millisecond) }

@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 )
 
@@ -88,7 +88,7 @@ func list(names []string, separator string) string {
 	return strings.Join(all, separator)
 }
 
-func size(bytes int64) string { return units.BytesSize(float64(bytes)) }
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // counted puts a number before a noun, in the plural unless the number is 1.
 func counted[N int | int64](n N, noun string) string {
