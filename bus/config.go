@@ -19,6 +19,10 @@ import (
 // DefaultGrid is the name of a grid that was given none.
 const DefaultGrid = "default"
 
+// ErrSettings marks a failure to connect that lies in the Config itself, so that
+// trying again cannot help.
+var ErrSettings = errors.New("NATS settings")
+
 const (
 	reconnectWait   = 75 * time.Millisecond
 	reconnectJitter = 50 * time.Millisecond
@@ -63,13 +67,14 @@ func (c *Config) Subjects() (Subjects, error) {
 //
 // The first attempt must succeed; after that the connection reconnects for
 // ever. Publishing fails while it is down, because a message replayed after an
-// outage would act on a world that has moved on. Errors hold no secrets.
+// outage would act on a world that has moved on. Errors hold no secrets, and
+// match ErrSettings if no server was tried.
 //
 // If JSDomain is empty and the context names a domain, Connect fills it in.
 func (c *Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) {
 	flags, err := c.flagOptions()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
 	// Only the finished options tell which servers apply: a context may name them.
 	var hosts []string
@@ -85,7 +90,7 @@ func (c *Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) 
 	case err == nil:
 		return nc, nil
 	case hosts == nil:
-		return nil, fmt.Errorf("NATS settings: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	default:
 		return nil, fmt.Errorf("cannot connect to NATS at %s: %w; %s", strings.Join(hosts, ", "), err, remedy(err))
 	}

@@ -56,10 +56,14 @@ func badInput(format string, args ...any) error {
 
 // unreachable classifies a failure to connect to NATS.
 func unreachable(err error) error {
-	if errors.Is(err, nats.ErrAuthorization) {
+	switch {
+	case errors.Is(err, bus.ErrSettings):
+		return coded{exitBadInput, err}
+	case errors.Is(err, nats.ErrAuthorization):
 		return coded{exitDenied, err}
+	default:
+		return coded{exitUnavailable, err}
 	}
-	return coded{exitUnavailable, err}
 }
 
 func exitCodeOf(err error) int {

@@ -67,6 +67,19 @@ func TestEnvironmentAndCompletion(t *testing.T) {
 	require.Equal(t, "reseed\n", s.ok())
 }
 
+func TestBadNATSSettingsAreBadInput(t *testing.T) {
+	s := newShell(t, embedded.Config{})
+	for _, flags := range [][]string{
+		{"--password", "p"},
+		{"--tls-cert", "cert.pem"},
+		{"--creds", "a", "--nkey", "b"},
+		{"--inbox-prefix", "a.*"},
+		{"--creds", filepath.Join(t.TempDir(), "absent")},
+	} {
+		require.Contains(t, s.fails(exitBadInput, append(flags, "status")...), flags[0])
+	}
+}
+
 func TestUsersWithFewRights(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "nats.conf")
 	require.NoError(t, os.WriteFile(config, []byte(`
