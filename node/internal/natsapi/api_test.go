@@ -14,6 +14,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/node/internal/eval/evaltest"
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 func TestKeysOfAnyBytes(t *testing.T) {
@@ -153,7 +154,7 @@ func TestScanFitsEachPageInAnAnswer(t *testing.T) {
 }
 
 func TestTheNATSCommandLine(t *testing.T) {
-	program, a := lookPath(t, "nats"), serve(t, evaltest.NewExecutor(8))
+	program, a := outside.Program(t, "nats"), serve(t, evaltest.NewExecutor(8))
 	run := func(args ...string) string {
 		command := exec.CommandContext(t.Context(), program, append([]string{"--server", a.url, "--no-context"}, args...)...)
 		out, err := command.CombinedOutput()

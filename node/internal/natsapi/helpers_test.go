@@ -1,8 +1,6 @@
 package natsapi
 
 import (
-	"os"
-	"os/exec"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -87,13 +85,4 @@ func (a *api) requireKeys(want int) {
 	n, err := a.keys.Count(a.Context())
 	require.NoError(a, err)
 	require.EqualValues(a, want, n)
-}
-
-func lookPath(t *testing.T, program string) string {
-	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
-	require.NoError(t, err)
-	return path
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 // TestPage drives Chromium. With go test -artifacts, it keeps its screenshots.
@@ -133,11 +133,7 @@ func TestPage(t *testing.T) {
 }
 
 func startBrowser(t *testing.T) context.Context {
-	path, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip("chromium is not on PATH")
-	}
-	require.NoError(t, err)
+	path := outside.Program(t, "chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),

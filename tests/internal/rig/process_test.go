@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 func TestAFrozenProcessActsOnlyAfterThawing(t *testing.T) {
@@ -56,8 +57,8 @@ func TestAReservedPortIsFreeForItsOwnerOnly(t *testing.T) {
 
 func TestValkeyAnswers(t *testing.T) {
 	valkey, err := StartValkey(patient(t), "--cluster-enabled", "yes")
-	if errors.Is(err, ErrNoValkey) && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if errors.Is(err, ErrNoValkey) {
+		outside.Missing(t, err)
 	}
 	require.NoError(t, err)
 	defer valkey.Close()

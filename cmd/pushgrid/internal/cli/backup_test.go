@@ -19,6 +19,7 @@ import (
 	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/backup"
 	"github.com/pushgrid/pushgrid/node/embedded"
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 func TestExportAndImport(t *testing.T) {
@@ -90,11 +91,7 @@ func freePort(t *testing.T) string {
 }
 
 func (s *shell) startValkey(args ...string) *redis.Client {
-	program, err := exec.LookPath("valkey-server")
-	if err != nil && os.Getenv("CI") != "true" {
-		s.Skip(err)
-	}
-	require.NoError(s, err)
+	program := outside.Program(s.T, "valkey-server")
 	port := freePort(s.T)
 	server := exec.CommandContext(s.Context(), program,
 		append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", s.TempDir(), "--requirepass", "pw"}, args...)...)
