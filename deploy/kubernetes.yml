@@ -111,7 +111,7 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 2
-          # Lets the service drop the pod before a quick hand-over ends it.
+          # Lets the service drop the pod before a quick handover ends it.
           lifecycle:
             preStop:
               sleep: {seconds: 5}

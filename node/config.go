@@ -40,7 +40,7 @@ type Config struct {
 	LockDir   string `group:"Storage" placeholder:"DIR" help:"Where to keep the lock file by which a restarted node proves its predecessor dead (default: the user's cache directory)."`
 
 	RehashRate   Size          `group:"Rehash" placeholder:"SIZE" help:"Bytes a second that this node may push to others (default: no limit)."`
-	LeaveTimeout time.Duration `group:"Rehash" placeholder:"DURATION" default:"30s" help:"How long a hand-over may go without progress before the node gives up and exits (default: ${default})."`
+	LeaveTimeout time.Duration `group:"Rehash" placeholder:"DURATION" default:"30s" help:"How long a handover may go without progress before the node gives up and exits (default: ${default})."`
 	LostAfter    time.Duration `group:"Rehash" placeholder:"DURATION" help:"Restart segments EMPTY once they have had no owner for this long. For pure caches only (default: never)."`
 
 	RESP      string     `name:"resp" group:"Redis protocol" placeholder:"HOST:PORT" help:"Address for Redis clients (default: 127.0.0.1, on the first free port from 6379)."`

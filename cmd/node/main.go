@@ -45,7 +45,7 @@ func (c *command) Run(ctx context.Context) (err error) {
 	case <-n.Done():
 	case <-ctx.Done():
 	}
-	// --leave-timeout bounds the hand-over, for as long as it makes no progress.
+	// --leave-timeout bounds the handover, for as long as it makes no progress.
 	if err := n.Stop(context.WithoutCancel(ctx)); !errors.Is(err, node.ErrNotHandedOver) {
 		return err
 	}

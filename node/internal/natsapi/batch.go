@@ -114,10 +114,10 @@ type results struct {
 func (a *results) add(all []client.Result) {
 	for _, r := range all {
 		v := a.operations[len(a.Results)].Verb
-		encoded := encode(describe(v, r))
+		encoded := encode(resultOf(v, r))
 		if extra := len(encoded) + len(",") - resultRoom; extra > a.room {
 			r.Err = errNoRoom
-			encoded = encode(describe(v, r))
+			encoded = encode(resultOf(v, r))
 		} else {
 			a.room -= extra
 		}
@@ -125,7 +125,7 @@ func (a *results) add(all []client.Result) {
 	}
 }
 
-func describe(v verb, r client.Result) batchResult {
+func resultOf(v verb, r client.Result) batchResult {
 	result := batchResult{Found: r.Found, Version: r.Version, Deadline: jsonkv.Millis(r.Deadline)}
 	switch err := explainSize(v, r.Err); {
 	case err != nil:

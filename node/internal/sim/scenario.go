@@ -123,15 +123,19 @@ func (s *scenario) call(c Caller) {
 	})
 }
 
+func pickMillis(w *World, choices ...int) time.Duration {
+	return time.Duration(pick(w, choices...)) * time.Millisecond
+}
+
 func (s *scenario) storm() {
 	w := s.World
 	s.Weather = Weather{
 		Loss: pick(w, 0, 0, 0.01, 0.1), Duplication: pick(w, 0, 0.05), Stray: pick(w, 0, 0, 0.002, 0.02),
-		Jitter: pick[time.Duration](w, 0, 1, 10, 60) * time.Millisecond, Lag: pick[time.Duration](w, 1, 1, 20, 200) * time.Millisecond,
+		Jitter: pickMillis(w, 0, 1, 10, 60), Lag: pickMillis(w, 1, 1, 20, 200),
 		Mishap: pick(w, 0, 0, 0.002),
 	}
 	s.tracef("the weather turns: %+v", s.Weather)
-	pace := pick[time.Duration](w, 600, 1500, 3000) * time.Millisecond
+	pace := pickMillis(w, 600, 1500, 3000)
 	for end := s.now + stormLength; s.now < end && s.failure == nil; {
 		s.strike(pick(w, s.Nodes...))
 		// Faults come in bursts too, so that they land in the middle of a rehash.
@@ -142,7 +146,7 @@ func (s *scenario) storm() {
 // strike brings one fault, or one change, upon the grid.
 func (s *scenario) strike(n *Node) {
 	w := s.World
-	later := func(undo func()) { s.After(s.upTo(pick[time.Duration](w, 1, 6)*time.Second), undo) }
+	later := func(undo func()) { s.After(s.upTo(pickMillis(w, 1000, 6000)), undo) }
 	toggle := func(what string, flag *bool) {
 		s.tracef("%s: %s", n.Name, what)
 		*flag = true
