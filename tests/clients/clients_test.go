@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -79,17 +80,31 @@ func joinAndLeave(t *testing.T, g *grid, clients map[string]opener) {
 			}
 		})
 	}
-	defer running.Wait()
 
+	err := g.changeMembers(before, between, after)
+	if !assert.NoError(t, err) {
+		g.abandon()
+	}
+	running.Wait()
+}
+
+func (g *grid) changeMembers(before, between, after *phase) error {
 	close(before.begun)
 	before.busy.Wait()
-	joiner := g.start(t, "joiner")
-	require.NoError(t, g.WaitSettled(g.ctx, g.home, g.other, g.leaver, joiner))
+	joiner, err := g.StartNode("joiner")
+	if err != nil {
+		return err
+	}
+	if err := g.WaitSettled(g.ctx, g.home, g.other, g.leaver, joiner); err != nil {
+		return err
+	}
 	close(between.begun)
 	between.busy.Wait()
-	require.NoError(t, g.leaver.Stop(g.ctx))
-	require.NoError(t, g.WaitSettled(g.ctx, g.home, g.other, joiner))
-	close(after.begun)
+	if err := g.leaver.Stop(g.ctx); err != nil {
+		return err
+	}
+	defer close(after.begun)
+	return g.WaitSettled(g.ctx, g.home, g.other, joiner)
 }
 
 // work takes the client through the phases, and removes each from ahead as it is done.

@@ -22,8 +22,9 @@ const (
 // grid is three nodes on a bus of their own, for the length of a test.
 type grid struct {
 	*rig.Grid
-	ctx context.Context
-	bus *rig.NATS
+	ctx     context.Context
+	abandon context.CancelFunc
+	bus     *rig.NATS
 	// Plain clients connect to home, which stays. Cluster clients start from leaver.
 	home, other, leaver *rig.Node
 }
@@ -42,7 +43,7 @@ func startGrid(t *testing.T, flags ...string) *grid {
 
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	g := &grid{Grid: nodes, ctx: ctx, bus: bus}
+	g := &grid{Grid: nodes, ctx: ctx, abandon: cancel, bus: bus}
 	g.home, g.other, g.leaver = g.start(t, "home"), g.start(t, "other"), g.start(t, "leaver")
 	require.NoError(t, g.WaitSettled(ctx, g.home, g.other, g.leaver))
 	return g
