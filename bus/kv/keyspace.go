@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// defaultScanCount is ScanOptions.Count when that is not set.
-	defaultScanCount = 1000
+	// DefaultScanCount is ScanOptions.Count when that is not set.
+	DefaultScanCount = 1000
 	// pageBytes is the size at which a page is full, whatever its Count.
 	pageBytes = 4 << 20
 	// scanWidth and dumpWidth are the most segments asked at once. They bound
@@ -40,7 +40,7 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 	}
 	want := int64(opts.Count)
 	if want <= 0 {
-		want = defaultScanCount
+		want = DefaultScanCount
 	}
 	segments := selection{ex.Segments(), opts.Only}
 	start := int(min(cursor/uint64(End), uint64(segments.total)))

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
 )
 
 const (
@@ -114,9 +113,6 @@ func (s *Server) run(options *server.Options, log *logger) (err error) {
 
 // URL is where clients connect.
 func (s *Server) URL() string { return s.nats.ClientURL() }
-
-// InProcess makes a connection reach this server without a socket.
-func (s *Server) InProcess() nats.Option { return nats.InProcessServer(s.nats) }
 
 // Close stops the server and removes its temporary directory, if it has one.
 // Calling it again does nothing.

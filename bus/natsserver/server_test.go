@@ -17,7 +17,7 @@ func TestTheDefaultServerIsLocalDurableAndLeavesNothing(t *testing.T) {
 	require.True(t, s.nats.JetStreamConfig().SyncAlways)
 	require.DirExists(t, s.tempDir)
 
-	nc, err := nats.Connect("", s.InProcess())
+	nc, err := nats.Connect(s.URL())
 	require.NoError(t, err)
 	require.Equal(t, s.nats.ID(), nc.ConnectedServerId())
 	nc.Close()

@@ -12,10 +12,7 @@ import (
 	"github.com/pushgrid/pushgrid/client/jsonkv"
 )
 
-const (
-	defaultScanCount = 1000
-	maxScanCount     = 10_000
-)
+const maxScanCount = 10_000
 
 type scanRequest struct {
 	Pattern jsonkv.Bytes `json:"pattern"`
@@ -52,7 +49,7 @@ func parseScan(body []byte) (options kv.ScanOptions, cursor uint64, err error) {
 	case q.Count < 0 || q.Count > maxScanCount:
 		return options, 0, invalid("count must be from 1 to %d, not %d", maxScanCount, q.Count)
 	case q.Count == 0:
-		q.Count = defaultScanCount
+		q.Count = kv.DefaultScanCount
 	}
 	return kv.ScanOptions{Pattern: q.Pattern, Count: q.Count, Values: q.Values}, cursor, nil
 }
