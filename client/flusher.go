@@ -63,7 +63,9 @@ func (c *Client) flush(ctx context.Context) {
 		for _, frame := range frames {
 			f.send(ctx, frame)
 		}
-		clear(frames)
+		for i := range frames {
+			frames[i].Data = wire.Emptied(frames[i].Data)
+		}
 	}
 }
 

@@ -97,3 +97,15 @@ func begin(frame []byte, kind Kind) []byte {
 	}
 	return frame
 }
+
+// FrameSize is the size at which a frame takes no more requests or responses.
+const FrameSize = 128 << 10
+
+// Emptied returns the buffer of a frame that has been sent, for another to use,
+// unless a large value has stretched it.
+func Emptied(frame []byte) []byte {
+	if cap(frame) > 2*FrameSize {
+		return nil
+	}
+	return frame[:0]
+}

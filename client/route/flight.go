@@ -26,6 +26,33 @@ type flight struct {
 	prev, next *flight
 }
 
+// blankFlight returns a flight that is zero but for an empty buffer for its operations.
+func (r *Router) blankFlight() *flight {
+	last := len(r.spare) - 1
+	if last < 0 {
+		return new(flight)
+	}
+	f := r.spare[last]
+	r.spare[last], r.spare = nil, r.spare[:last]
+	return f
+}
+
+func (r *Router) recycle(f *flight) {
+	const maxSpares, maxBuffer, maxSpareBytes = 4096, 64 << 10, 4 << 20
+	ops := f.request.Ops[:0]
+	if cap(ops) > maxBuffer || cap(ops)*len(r.spare) > maxSpareBytes {
+		ops = nil
+	}
+	if *f = (flight{request: wire.Request{Ops: ops}}); len(r.spare) < maxSpares {
+		r.spare = append(r.spare, f)
+	}
+}
+
+func dropHalf(flights []*flight) []*flight {
+	clear(flights[len(flights)/2:])
+	return flights[:len(flights)/2]
+}
+
 // inDoubt reports whether some attempt may have changed the grid, or may yet.
 func (f *flight) inDoubt() bool { return f.writes && f.open != 0 }
 

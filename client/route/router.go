@@ -6,6 +6,7 @@
 package route
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -42,7 +43,9 @@ type Config struct {
 // Local is a head in the router's own process, to which requests need no frames.
 type Local interface {
 	ID() ring.ID
-	// Serve may call Deliver before it returns.
+	// Read may answer a call that does not write, on the spot.
+	Read(segment int, call *kv.Call) bool
+	// Serve may call Deliver before it returns. It must not keep the bytes of q.
 	Serve(q wire.Request)
 }
 
@@ -65,6 +68,8 @@ type Router struct {
 	heads     map[ring.ID]*head
 	// busy lists the heads that have something to send.
 	busy []*head
+	// spare holds finished flights, to be used again with their buffers.
+	spare []*flight
 }
 
 // New returns a router that refuses calls until it has a table.
@@ -106,7 +111,7 @@ func (r *Router) SetTable(t *wire.Table) {
 }
 
 // Submit starts a call. It returns a number for Abandon, or 0 if the call was
-// refused outright. The waiter may be told before Submit returns.
+// finished outright. The waiter may be told before Submit returns.
 func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
 	segment, code := kv.Locate(call.Ops, len(r.table.Routes))
 	switch {
@@ -121,15 +126,16 @@ func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
 		w.Finished(call)
 		return 0
 	}
-	r.next++
-	number := r.next
-	f := &flight{
-		call: call, waiter: w, segment: segment, writes: kv.Writes(call.Ops), started: r.now, patience: firstRetry,
-		request: wire.Request{
-			ID:  wire.CallID{Session: r.Session, Number: number},
-			Ops: wire.AppendOps(make([]byte, 0, kv.Size(call.Ops)+8*len(call.Ops)), call.Ops),
-		},
+	writes := kv.Writes(call.Ops)
+	if !writes && r.Local != nil && r.Local.Read(segment, call) {
+		w.Finished(call)
+		return 0
 	}
+	r.next++
+	number, f := r.next, r.blankFlight()
+	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
+	f.request.ID = wire.CallID{Session: r.Session, Number: number}
+	f.request.Ops = wire.AppendOps(slices.Grow(f.request.Ops, kv.Size(call.Ops)+8*len(call.Ops)), call.Ops)
 	r.flights[number] = f
 	r.bySegment[segment].push(f)
 	r.send(f)
@@ -206,6 +212,9 @@ func (r *Router) Tick() {
 		}
 	})
 	r.forgetIdleHeads()
+	if r.Idle() {
+		r.spare = dropHalf(r.spare)
+	}
 }
 
 // Idle reports whether every call is finished.
@@ -233,6 +242,7 @@ func (r *Router) finish(f *flight, err error) {
 	r.bySegment[f.segment].remove(f)
 	f.call.Err = err
 	f.waiter.Finished(f.call)
+	r.recycle(f)
 }
 
 // each visits the unfinished calls in a fixed order. Visit may finish them.
@@ -240,14 +250,14 @@ func (r *Router) each(visit func(*flight)) {
 	if r.Idle() {
 		return
 	}
-	var all []*flight
+	numbers := make([]uint64, 0, len(r.flights))
 	for i := range r.bySegment {
 		for f := r.bySegment[i].first; f != nil; f = f.next {
-			all = append(all, f)
+			numbers = append(numbers, f.request.ID.Number)
 		}
 	}
-	for _, f := range all {
-		if r.flights[f.request.ID.Number] == f {
+	for _, number := range numbers {
+		if f := r.flights[number]; f != nil {
 			visit(f)
 		}
 	}

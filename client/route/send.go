@@ -2,17 +2,15 @@ package route
 
 import (
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-const (
-	// window bounds the unanswered bytes sent to one head. One call may exceed it.
-	window = 8 << 20
-	// frameSize is the size at which a frame takes no more requests.
-	frameSize = 128 << 10
-)
+// window bounds the unanswered bytes sent to one head. One call may exceed it.
+const window = 8 << 20
 
 // head is a node to which calls have been sent.
 type head struct {
@@ -88,6 +86,7 @@ func (r *Router) Pending() bool { return len(r.busy) > 0 }
 
 // Flush appends to frames the requests that have queued up, as far as each head's
 // window allows. Responses open the windows, so it is to be called after them too.
+// It reuses the buffers of any frames beyond the slice's length.
 func (r *Router) Flush(frames []Frame) []Frame {
 	busy := r.busy[:0]
 	for _, h := range r.busy {
@@ -101,30 +100,26 @@ func (r *Router) Flush(frames []Frame) []Frame {
 }
 
 func (r *Router) drain(h *head, frames []Frame) []Frame {
-	reads, writes := Frame{To: h.id}, Frame{To: h.id, Writes: true}
+	// These are the frames being filled, if they are not negative.
+	reads, writes := -1, -1
 	taken := 0
 	for ; taken < len(h.queue) && h.inFlight < window; taken++ {
 		f := h.queue[taken]
 		if f.head != h || !f.queued {
 			continue
 		}
-		frame := &reads
+		open := &reads
 		if f.writes {
-			frame = &writes
+			open = &writes
+		}
+		if *open < 0 || len(frames[*open].Data) >= wire.FrameSize {
+			*open, frames = len(frames), slices.Grow(frames, 1)[:len(frames)+1]
+			frames[*open] = Frame{To: h.id, Writes: f.writes, Data: frames[*open].Data[:0]}
 		}
 		r.attempt(f)
-		if frame.Data = f.request.Append(frame.Data); len(frame.Data) >= frameSize {
-			frames, frame.Data = append(frames, *frame), nil
-		}
+		frames[*open].Data = f.request.Append(frames[*open].Data)
 	}
-	rest := copy(h.queue, h.queue[taken:])
-	clear(h.queue[rest:])
-	h.queue = h.queue[:rest]
-	for _, frame := range [...]Frame{reads, writes} {
-		if frame.Data != nil {
-			frames = append(frames, frame)
-		}
-	}
+	h.queue = slices.Delete(h.queue, 0, taken)
 	return frames
 }
 

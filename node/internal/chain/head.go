@@ -26,6 +26,8 @@ type call struct {
 	wire.Request
 	from     Caller
 	mayWrite bool
+	// borrowed says that Ops are still the bytes that Serve was given.
+	borrowed bool
 	arrived  time.Duration
 }
 
@@ -36,9 +38,9 @@ type answer struct {
 	response wire.Response
 }
 
-// Serve runs a request, refuses it, or keeps it until it can run.
+// Serve runs a request, refuses it, or keeps a copy of it until it can run.
 func (s *Set) Serve(from Caller, q wire.Request, mayWrite bool) {
-	s.serve(&call{Request: q, from: from, mayWrite: mayWrite, arrived: s.host.Now()})
+	s.serve(&call{Request: q, from: from, mayWrite: mayWrite, borrowed: true, arrived: s.host.Now()})
 }
 
 func (s *Set) serve(c *call) {
@@ -46,6 +48,9 @@ func (s *Set) serve(c *call) {
 	clear(s.ops)
 	switch {
 	case wait && s.host.Now()-c.arrived < maxWait && s.waitingBytes < maxWaitingBytes:
+		if c.borrowed {
+			c.Ops, c.borrowed = bytes.Clone(c.Ops), false
+		}
 		s.waiting = append(s.waiting, *c)
 		s.waitingBytes += len(c.Ops) + callOverhead
 	case wait:
@@ -79,7 +84,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 		return kv.ErrInvalid, false
 	}
 	segment, code := kv.Locate(s.ops, len(state.Segments))
-	g, r, writes := &state.Segments[segment], s.replicas[segment], kv.Writes(s.ops)
+	g, r, writes := &state.Segments[segment], s.Replica(segment), kv.Writes(s.ops)
 	switch {
 	case code != kv.OK:
 		return code, false
@@ -123,8 +128,8 @@ func (r *Replica) read(c *call) bool {
 	if !r.readable() {
 		return false
 	}
-	out := r.evaluate()
-	settled := out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && !r.set.ops[0].Kind.OnSegment()
+	out := r.evaluate(r.set.ops)
+	settled := r.settled(r.set.ops, &out)
 	// A key that is found expired is removed first. Otherwise the next head, whose
 	// clock may be behind, could serve it again.
 	if len(out.Changes) > 0 {
@@ -136,6 +141,27 @@ func (r *Replica) read(c *call) bool {
 	}
 	r.set.counters.Reads++
 	r.answer(c, out.Code, r.set.encode(out.Results), settled)
+	return true
+}
+
+// settled reports whether the outcome of a read depends on no uncommitted record.
+func (r *Replica) settled(ops []kv.Op, out *eval.Outcome) bool {
+	return out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && !ops[0].Kind.OnSegment()
+}
+
+// Read is a short cut for a caller in this process. It fills in the results of a call
+// that only reads keys, and reports true, if it can do so without waiting.
+func (s *Set) Read(segment int, c *kv.Call) bool {
+	r := s.Replica(segment)
+	if r == nil || !r.leads || c.Ops[0].Kind.OnSegment() || r.quiet() || !r.readable() {
+		return false
+	}
+	out := r.evaluate(c.Ops)
+	if out.Code != kv.OK || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
+		return false
+	}
+	s.counters.Reads++
+	c.Results = append(c.Results, out.Results...)
 	return true
 }
 
@@ -155,13 +181,13 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 		s.refuse(c, kv.ErrForgotten, r.ledger.floor)
 		return kv.OK, false
 	}
-	out := r.evaluate()
+	out := r.evaluate(s.ops)
 	if out.Grows > 0 && s.fullest(r.chain, out.Grows) != nobody {
 		if !s.makeRoom(r.chain, out.Grows) {
 			s.counters.RefusedFull++
 			return kv.ErrFull, false
 		}
-		out = r.evaluate() // Its own keys may have been evicted.
+		out = r.evaluate(s.ops) // Its own keys may have been evicted.
 	}
 	s.spend(r.chain, out.Grows)
 
@@ -180,8 +206,8 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	return kv.OK, false
 }
 
-func (r *Replica) evaluate() eval.Outcome {
-	return r.set.evaluator.Run(r.Copy, r.set.ops, r.set.host.Wall(), r.seq+1)
+func (r *Replica) evaluate(ops []kv.Op) eval.Outcome {
+	return r.set.evaluator.Run(r.Copy, ops, r.set.host.Wall(), r.seq+1)
 }
 
 // encode returns results in bytes that are valid until its next call.

@@ -30,7 +30,7 @@ func (s *Set) Tick() {
 	state := s.host.State()
 	budget := sweepKeys
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {
-		if r := s.replicas[s.swept]; r != nil {
+		if r := s.Replica(s.swept); r != nil {
 			budget -= r.sweep(budget)
 		}
 		if budget > 0 {
@@ -105,10 +105,10 @@ func (s *Set) evict(owner ring.ID, size int64) bool {
 	var victims []*Replica
 	changes := map[*Replica][]kv.Change{}
 	s.Store.Nominate(size, func(c store.Copy) bool {
-		r := s.replicas[c.Segment()]
+		r := s.Replica(c.Segment())
 		return r != nil && r.Copy == c && r.writable() && r.chain.Has(owner)
 	}, func(c store.Copy, key []byte) {
-		r := s.replicas[c.Segment()]
+		r := s.Replica(c.Segment())
 		if changes[r] == nil {
 			victims = append(victims, r)
 		}

@@ -53,8 +53,10 @@ type Config struct {
 // Set holds a member's complete copies, at most one of each segment.
 type Set struct {
 	Config
-	host     Host
-	replicas map[int]*Replica
+	host Host
+	// replicas is indexed by segment, and held counts those that are not nil.
+	replicas []*Replica
+	held     int
 	durable  bool
 
 	// waiting calls are tried again when something has woken them.
@@ -79,7 +81,7 @@ type Set struct {
 
 // NewSet returns a set with no copies.
 func NewSet(host Host, cfg Config) *Set {
-	return &Set{Config: cfg, host: host, replicas: map[int]*Replica{}, durable: cfg.Store.Durable()}
+	return &Set{Config: cfg, host: host, durable: cfg.Store.Durable()}
 }
 
 // Recover takes up the copies that the store has from an earlier process.
@@ -89,16 +91,21 @@ func (s *Set) Recover() error {
 		if err := r.load(); err != nil {
 			return fmt.Errorf("the stored copy of segment %d: %w", c.Segment(), err)
 		}
-		s.replicas[c.Segment()] = r
+		s.hold(r)
 	}
 	return nil
 }
 
 // Replica returns the complete copy of a segment, or nil.
-func (s *Set) Replica(segment int) *Replica { return s.replicas[segment] }
+func (s *Set) Replica(segment int) *Replica {
+	if segment >= len(s.replicas) {
+		return nil
+	}
+	return s.replicas[segment]
+}
 
 // Len returns the number of complete copies, owned or not.
-func (s *Set) Len() int { return len(s.replicas) }
+func (s *Set) Len() int { return s.held }
 
 // Stage returns a new, empty copy of a segment's present generation.
 func (s *Set) Stage(segment int) *Replica {
@@ -108,25 +115,34 @@ func (s *Set) Stage(segment int) *Replica {
 
 // keep makes r the complete copy of its segment.
 func (s *Set) keep(r *Replica) {
-	s.Invalidate(r.Segment())
-	s.replicas[r.Segment()] = r
+	s.hold(r)
 	r.changed()
+}
+
+func (s *Set) hold(r *Replica) {
+	s.Invalidate(r.Segment())
+	for len(s.replicas) <= r.Segment() {
+		s.replicas = append(s.replicas, nil)
+	}
+	s.replicas[r.Segment()] = r
+	s.held++
 }
 
 // Invalidate drops the copy of a segment, if there is one.
 func (s *Set) Invalidate(segment int) {
-	if r := s.replicas[segment]; r != nil {
+	if r := s.Replica(segment); r != nil {
 		r.retire()
 		r.dropped = true
 		r.Drop()
-		delete(s.replicas, segment)
+		s.replicas[segment] = nil
+		s.held--
 	}
 }
 
 // Reconcile gives the copy of a segment its place in the chain, or takes it out.
 func (s *Set) Reconcile(segment int) {
 	s.woken = true
-	g, r := &s.host.State().Segments[segment], s.replicas[segment]
+	g, r := &s.host.State().Segments[segment], s.Replica(segment)
 	if !g.Chain.Has(s.host.ID()) {
 		if r != nil {
 			r.retire()
@@ -152,7 +168,7 @@ func FirstVersion(generation uint64) uint64 { return generation << 44 }
 
 // Receive takes a message from a neighbour in a chain, at the segment's present epoch.
 func (s *Set) Receive(from ring.ID, m wire.Message) error {
-	switch r := s.replicas[m.Segment]; {
+	switch r := s.Replica(m.Segment); {
 	case r == nil:
 	case m.Verb == wire.Ack && from == r.next && m.Number <= r.seq:
 		r.acked = max(r.acked, m.Number)
@@ -194,7 +210,7 @@ func (s *Set) Counters() admin.Counters { return s.counters }
 // Owned describes the copies of the segments whose chains this member is in.
 func (s *Set) Owned() (copies []admin.Copy) {
 	for segment := range s.host.State().Segments {
-		if r := s.replicas[segment]; r != nil && r.chain != nil {
+		if r := s.Replica(segment); r != nil && r.chain != nil {
 			copies = append(copies, admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest})
 		}
 	}

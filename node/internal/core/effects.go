@@ -58,9 +58,6 @@ type Change struct {
 	Version uint64
 }
 
-// responseFrameSize is the size at which a frame takes no more responses.
-const responseFrameSize = 128 << 10
-
 // outbox gathers effects between two flushes.
 type outbox struct {
 	Effects
@@ -72,7 +69,7 @@ type outbox struct {
 
 func (o *outbox) respond(to chain.Caller, p *wire.Response) {
 	i, ok := o.open[to]
-	if !ok || len(o.Responses[i].Data) >= responseFrameSize {
+	if !ok || len(o.Responses[i].Data) >= wire.FrameSize {
 		if o.open == nil {
 			o.open = map[chain.Caller]int{}
 		}
@@ -86,12 +83,12 @@ func (o *outbox) respond(to chain.Caller, p *wire.Response) {
 // emptied returns e without its contents, but with the buffers that are worth reusing.
 func (e *Effects) emptied() Effects {
 	for i, r := range e.Responses {
-		if e.Responses[i].Data = r.Data[:0]; cap(r.Data) > 2*responseFrameSize {
-			e.Responses[i].Data = nil
-		}
+		e.Responses[i].Data = wire.Emptied(r.Data)
+	}
+	for i, r := range e.Requests {
+		e.Requests[i].Data = wire.Emptied(r.Data)
 	}
 	clear(e.Links)
-	clear(e.Requests)
 	return Effects{Links: e.Links[:0], Requests: e.Requests[:0], Responses: e.Responses[:0]}
 }
 

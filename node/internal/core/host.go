@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/chain"
@@ -67,6 +68,8 @@ func (h host) Fits(size, promised int64) bool {
 	room, limit := h.cfg.Store.Room()-promised, h.cfg.MaxMemory
 	return size <= room || h.state.Grid.Eviction == events.EvictLFU && room > -limit/32 && size <= limit
 }
+
+func (h host) Read(segment int, call *kv.Call) bool { return h.chains.Read(segment, call) }
 
 func (h host) Serve(q wire.Request) { h.chains.Serve(itself, q, true) }
 

@@ -29,7 +29,7 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 	}
 }
 
-// Serve takes a frame of requests, and keeps its bytes.
+// Serve takes a frame of requests.
 func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
 	if replyTo == itself {
 		m.malformed++
