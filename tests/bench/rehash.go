@@ -10,7 +10,7 @@ import (
 )
 
 const rehashNote = "Pushgrid is timed from starting a process, or from SIGTERM, until every node has settled. Valkey is timed from " +
-	"CLUSTER MIGRATESLOTS, with its extra pairs already in the cluster and reused between runs, until the receiving replicas have caught up."
+	"CLUSTER MIGRATESLOTS, with its new pairs already in the cluster, until the receiving replicas have caught up."
 
 // rehash is a scenario in which nodes join three others and leave again, under the light load.
 type rehash struct {

@@ -104,9 +104,7 @@ func (v *Valkey) pair(ctx context.Context, shards ...*shard) error {
 	return v.awaitAll(ctx, func(server *Server) error {
 		err := server.says(ctx, "cluster_state:ok", "CLUSTER", "INFO")
 		for _, s := range slices.Concat(v.founders, v.joiners) {
-			for _, fact := range []string{s.primary.id + " " + s.primary.Addr, "slave " + s.primary.id} {
-				err = errors.Join(err, server.says(ctx, fact, "CLUSTER", "NODES"))
-			}
+			err = errors.Join(err, server.says(ctx, "slave "+s.primary.id, "CLUSTER", "NODES"), server.says(ctx, s.primary.id+" "+s.primary.Addr, "CLUSTER", "NODES"))
 			if server == s.primary {
 				err = errors.Join(err, server.says(ctx, "state=online", "INFO", "replication"))
 			}
@@ -124,13 +122,18 @@ func (v *Valkey) awaitAll(ctx context.Context, check func(*Server) error) error 
 	return nil
 }
 
-// dismiss ends a server, and has the rest forget it.
-func (v *Valkey) dismiss(ctx context.Context, gone *Server) error {
-	v.servers = slices.DeleteFunc(v.servers, func(s *Server) bool { return s == gone })
-	for _, other := range v.servers {
-		_ = other.Admin.ClusterForget(ctx, gone.id).Err() // fails if gossip has told it already
+// dismiss ends servers, and has the rest forget them.
+func (v *Valkey) dismiss(ctx context.Context, gone ...*Server) (err error) {
+	v.servers = slices.DeleteFunc(v.servers, func(s *Server) bool { return slices.Contains(gone, s) })
+	for _, s := range gone {
+		err = errors.Join(err, s.Close())
 	}
-	return gone.Close()
+	for _, s := range gone {
+		for _, other := range v.servers {
+			_ = other.Admin.ClusterForget(ctx, s.id).Err() // fails if gossip has told it already
+		}
+	}
+	return err
 }
 
 // Primary returns the process of a founding shard's present primary.

@@ -12,16 +12,16 @@ type transfer struct {
 	first, last int
 }
 
-// Prepare sees to it that so many pairs are in the cluster without slots. Those
-// that have left serve again, because a new primary takes no writes for 2 s. If
-// anything, that favours Valkey.
-func (v *Valkey) Prepare(ctx context.Context, joiners int) error {
-	added, err := v.startShards(ctx, joiners-len(v.joiners))
-	if err != nil {
+// Prepare replaces the former joiners with fresh pairs, which are in the cluster
+// but have no slots.
+func (v *Valkey) Prepare(ctx context.Context, joiners int) (err error) {
+	if err := v.dismiss(ctx, v.joining()...); err != nil {
 		return err
 	}
-	v.joiners = append(v.joiners, added...)
-	return v.pair(ctx, added...)
+	if v.joiners, err = v.startShards(ctx, joiners); err != nil {
+		return err
+	}
+	return v.pair(ctx, v.joiners...)
 }
 
 func (v *Valkey) joining() (servers []*Server) {
