@@ -162,13 +162,33 @@ func (l *Log) Create(ctx context.Context, first uint64) error {
 			return nil, err
 		})
 		if err == nil {
-			return nil
+			return l.awaitListener(ctx)
 		}
 		tooMany := refusedWith(err, codeNotClustered, codeNoPeers, codeNoTierForReplicas)
 		if !tooMany || config.Replicas == 1 || ctx.Err() != nil {
 			return l.failed("create", err)
 		}
 	}
+}
+
+// awaitListener waits until appends reach the stream, which can be a moment after
+// JetStream has named its leader. It sends one that expects another stream, and so
+// is refused without being stored.
+func (l *Log) awaitListener(ctx context.Context) error {
+	_, err := persist(ctx, func(ctx context.Context) (struct{}, error) {
+		err := l.publish(ctx, "knock", nil, jetstream.WithExpectStream("not-"+l.subjects.Stream()))
+		if !errors.Is(err, jetstream.ErrNoStreamResponse) {
+			return struct{}{}, nil // Any other trouble will show in the first real append.
+		}
+		if _, err := l.lookUp(ctx); err != nil {
+			return struct{}{}, err
+		}
+		return struct{}{}, errUnsettled
+	})
+	if err != nil {
+		return l.failed("create", err)
+	}
+	return nil
 }
 
 // Destroy deletes the log, if it exists. It asks only once, since a repeated
