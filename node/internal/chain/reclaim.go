@@ -24,8 +24,9 @@ const (
 	evictPerTick = 4 << 20
 )
 
-// Tick removes expired keys, forgets silent sessions and relieves full owners.
-func (s *Set) Tick() {
+// Tick removes expired keys, forgets silent sessions and relieves full owners. It
+// reports whether it found keys to remove, and so may soon find more.
+func (s *Set) Tick() (removed bool) {
 	s.woken = true
 	state := s.host.State()
 	budget := sweepKeys
@@ -40,10 +41,11 @@ func (s *Set) Tick() {
 	if state.Grid.Eviction == events.EvictLFU {
 		for i := range state.Members {
 			if id := state.Members[i].ID; s.room(id) < 0 {
-				s.evict(id, min(-s.room(id), evictPerTick))
+				removed = s.evict(id, min(-s.room(id), evictPerTick)) || removed
 			}
 		}
 	}
+	return removed || budget < sweepKeys
 }
 
 func (r *Replica) sweep(limit int) (removed int) {

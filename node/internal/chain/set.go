@@ -208,7 +208,8 @@ func (s *Set) Flush() {
 func (s *Set) Counters() admin.Counters { return s.counters }
 
 // Owned describes the copies of the segments whose chains this member is in.
-func (s *Set) Owned() (copies []admin.Copy) {
+func (s *Set) Owned() []admin.Copy {
+	copies := make([]admin.Copy, 0, s.held)
 	for segment := range s.host.State().Segments {
 		if r := s.Replica(segment); r != nil && r.chain != nil {
 			copies = append(copies, admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest})

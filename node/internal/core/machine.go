@@ -28,7 +28,7 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// TickInterval is how often Tick is to be called.
+// TickInterval is the time between the ticks of a member that has work.
 const TickInterval = 50 * time.Millisecond
 
 // Config describes a member.
@@ -104,6 +104,8 @@ type Machine struct {
 	out       outbox
 	beat      time.Duration
 	announced int64
+	// stirred says that something other than a heartbeat has come since the last tick.
+	stirred bool
 
 	summary   summary
 	malformed uint64
@@ -158,22 +160,29 @@ func (m *Machine) Advance(now time.Duration, wall int64) {
 	m.router.Advance(now)
 }
 
-// Tick does all that is due by the clock.
-func (m *Machine) Tick() {
+// Tick does all that is due by the clock, and returns how soon it is to be called
+// again. A member with nothing under way wakes only for its heartbeats.
+func (m *Machine) Tick() (next time.Duration) {
 	m.router.Tick()
 	m.duties.due = true
 	if !m.joined {
 		m.chains.Wake()
-		return
+		return TickInterval
 	}
-	m.accuse(m.peers.Tick())
-	m.chains.Tick()
+	verdict := m.peers.Tick()
+	m.accuse(verdict)
+	sweeping := m.chains.Tick()
 	m.pusher.Tick()
 	m.handovers.Tick()
 	m.links.Tick()
 	if m.now-m.beat >= liveness.Interval-TickInterval/2 {
 		m.heartbeat(everyone)
 	}
+	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.router.Idle() || !m.summarize().settled
+	if m.stirred = false; busy {
+		return TickInterval
+	}
+	return m.beat + liveness.Interval - m.now
 }
 
 // Router returns the router through which this node's own calls are made.

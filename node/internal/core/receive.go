@@ -19,6 +19,7 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 	case wire.KindHeartbeat:
 		m.count(m.hear(frame))
 	case wire.KindLink:
+		m.stirred = true
 		m.count(m.links.Receive(frame, m.deliver))
 		// An acknowledgement may have opened a push's window.
 		m.out.pumping = m.out.pumping || m.pusher.Busy() || m.receiver.Busy() || m.handovers.Busy() || m.cfg.Store.Backlog() > 0
@@ -35,6 +36,7 @@ func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
 		m.malformed++
 		return
 	}
+	m.stirred = true
 	m.count(wire.ReadRequests(frame, func(q wire.Request) { m.chains.Serve(replyTo, q, mayWrite) }))
 }
 

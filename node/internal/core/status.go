@@ -14,19 +14,23 @@ type summary struct {
 	settled  bool
 }
 
+func (m *Machine) summarize() *summary {
+	if s := &m.state; m.summary.members == nil || m.summary.digest != s.Digest {
+		m.summary = summary{s.Digest, admin.MembersOf(s), admin.SegmentsOf(s), s.Settled()}
+	}
+	return &m.summary
+}
+
 // Status describes the node, apart from the names of its grid and version.
 func (m *Machine) Status() admin.Status {
 	s := &m.state
-	if m.summary.members == nil || m.summary.digest != s.Digest {
-		m.summary = summary{s.Digest, admin.MembersOf(s), admin.SegmentsOf(s), s.Settled()}
-	}
-	owned := m.chains.Owned()
+	summary, owned := m.summarize(), m.chains.Owned()
 	status := admin.Status{
 		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
 		Ready:    m.joined && m.Fault() == nil,
-		Settled:  m.joined && m.summary.settled && len(owned) == m.chains.Len(),
-		Members:  m.summary.members,
-		Segments: m.summary.segments,
+		Settled:  m.joined && summary.settled && len(owned) == m.chains.Len(),
+		Members:  summary.members,
+		Segments: summary.segments,
 		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
 		Memory:   admin.Memory{Used: m.cfg.Store.Used(), Limit: m.cfg.MaxMemory},
 		Pushes:   m.pusher.Progress(),

@@ -127,15 +127,15 @@ func (e *Engine) stir() {
 }
 
 func (e *Engine) tick() {
-	ticker := time.NewTicker(core.TickInterval)
-	defer ticker.Stop()
+	timer := time.NewTimer(core.TickInterval)
+	defer timer.Stop()
 	for {
 		select {
 		case <-e.ctx.Done():
 			return
-		case <-ticker.C:
+		case <-timer.C:
 			e.step(func(m *core.Machine) {
-				m.Tick()
+				timer.Reset(m.Tick())
 				e.stir()
 			})
 		}

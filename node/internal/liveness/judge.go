@@ -68,7 +68,8 @@ func (d *Detector) Probed() {
 // LogLost notes that the log cannot be reached, which voids an earlier probe.
 func (d *Detector) LogLost() { d.probed = never }
 
-// Tick weighs the evidence. It is to be called some 20 times a second.
+// Tick weighs the evidence. It is to be called at least once in each Interval, and
+// some 20 times a second while a member is missing.
 func (d *Detector) Tick() (v Verdict) {
 	switch {
 	case d.now-d.ticked > pauseGap:

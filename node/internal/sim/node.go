@@ -196,8 +196,7 @@ func (p *process) step(input func(*core.Machine)) {
 
 func (p *process) tick() {
 	p.step(func(m *core.Machine) {
-		p.world.After(core.TickInterval, p.tick)
-		m.Tick()
+		p.world.After(m.Tick(), p.tick)
 		if p.behind() {
 			p.feedSoon()
 		}
