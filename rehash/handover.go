@@ -85,7 +85,7 @@ func (h *Handovers) Reconcile(segment int) {
 	}
 	if leads && g.Moving() {
 		if len(h.moves) == 0 {
-			h.began = h.host.Now()
+			h.began, h.waved = h.host.Now(), h.host.Now()
 		}
 		v := &move{At: events.At{Segment: segment, Epoch: g.Epoch}, replica: h.host.Replica(segment), gains: g.Gains(), patience: firstPatience}
 		h.moves[segment] = v

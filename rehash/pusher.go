@@ -170,6 +170,9 @@ func (p *Pusher) Forward(segment int, seq uint64, record []byte) {
 			continue
 		}
 		p.stream(h, wire.Message{Verb: wire.Forward, Number: seq, Body: record}, nil)
+		if wire.IsFence(record) { // Writes wait for it.
+			p.host.Send(h.outlet.to, wire.Message{Verb: wire.Overtake, Segment: segment, Epoch: h.epoch, Number: seq, Body: record})
+		}
 		h.forwarded += int64(len(record))
 		behind := backlog > maxBacklog || h.phase == pushStreaming && h.forwarded > max(maxBacklog, h.replica.Bytes())
 		if behind && !h.outrun {

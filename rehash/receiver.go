@@ -107,7 +107,10 @@ func (r *Receiver) offer(from ring.ID, m wire.Message) error {
 func (r *Receiver) advance(t *stage, m wire.Message) error {
 	next := kv.Position(m.Number)
 	switch {
-	case m.Verb == wire.Forward && t.phase == stageComplete:
+	case m.Verb == wire.Overtake && (t.phase != stageComplete || m.Number != t.replica.Seq()+1),
+		m.Verb == wire.Forward && t.phase == stageComplete && m.Number <= t.fence:
+		return nil // The fence's other copy is yet to come, or has come.
+	case (m.Verb == wire.Forward || m.Verb == wire.Overtake) && t.phase == stageComplete:
 		marks, err := t.replica.Follow(m.Number, m.Body)
 		if err == nil && marks&wire.MarkFence != 0 {
 			t.fence, r.fenced = m.Number, append(r.fenced, t)

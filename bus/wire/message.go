@@ -26,6 +26,9 @@ const (
 	Complete
 	// Forward passes on a Record that the pusher has applied, like Replicate.
 	Forward
+	// Overtake repeats the Forward of a fence on the control lane, ahead of other
+	// segments' chunks. It counts only if the receiver has all records before it.
+	Overtake
 )
 
 // From a receiver to a pusher, in answer to attempt Number.

@@ -64,6 +64,9 @@ func ReadRecord(data []byte) (Record, error) {
 	return rec, r.Err()
 }
 
+// IsFence reports whether an encoded record has MarkFence.
+func IsFence(record []byte) bool { return Marks(record[0])&MarkFence != 0 }
+
 // Changes returns the changes of a decoded record, in order.
 func (rec *Record) Changes() iter.Seq[kv.Change] {
 	return func(yield func(kv.Change) bool) {

@@ -2,8 +2,6 @@ package clients
 
 import (
 	"context"
-	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -58,19 +56,3 @@ func (g *grid) start(t *testing.T, name string) *rig.Node {
 
 // seeds returns the addresses that a cluster client is configured with.
 func (g *grid) seeds() []string { return []string{g.leaver.RESP, g.home.RESP} }
-
-// need skips the test if looking for something outside this module failed, or fails it in CI.
-func need(t *testing.T, err error) {
-	t.Helper()
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
-	require.NoError(t, err)
-}
-
-func lookPath(t *testing.T, program string) string {
-	t.Helper()
-	path, err := exec.LookPath(program)
-	need(t, err)
-	return path
-}

@@ -11,6 +11,8 @@ import (
 	redigo "github.com/gomodule/redigo/redis"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 func goRedis(t *testing.T, g *grid) client {
@@ -60,7 +62,9 @@ func sessions(t *testing.T, g *grid) client {
 func javaScript(library string) opener {
 	return func(t *testing.T, g *grid) client {
 		_, err := os.Stat("node_modules")
-		need(t, err)
+		if err != nil {
+			outside.Missing(t, err)
+		}
 		addrs := []string{g.home.RESP}
 		if strings.HasSuffix(library, "-cluster") {
 			addrs = g.seeds()

@@ -13,6 +13,8 @@ import (
 
 	pushgrid "github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
+
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 // launchPause spares the processor when each round starts a program.
@@ -61,7 +63,7 @@ func (g *grid) run(path string, args ...string) (string, error) {
 }
 
 func natsCLI(t *testing.T, g *grid) client {
-	path := lookPath(t, "nats")
+	path := outside.Program(t, "nats")
 	request := func(verb string, args ...string) (string, error) {
 		common := []string{"--no-context", "--server", g.bus.URL(), "request", "--raw", "pushgrid.default." + verb}
 		return g.run(path, append(common, args...)...)
@@ -90,7 +92,7 @@ func valkeyBenchmarkCluster(t *testing.T, g *grid) client {
 // benchmark runs the string tests in each round. Their INCRs must add up.
 func benchmark(t *testing.T, g *grid, args ...string) client {
 	const requests = 50
-	path := lookPath(t, "valkey-benchmark")
+	path := outside.Program(t, "valkey-benchmark")
 	args = append(args, "-q", "-t", "ping,set,get,incr,mset", "-c", "4", "-r", "100", "-n", strconv.Itoa(requests))
 	return client{
 		rounds: 1, pause: launchPause,

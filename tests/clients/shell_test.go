@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 // shell is a program that reads Redis commands from its input, and prints the replies.
@@ -22,7 +24,7 @@ type shell struct {
 // input, having complained of nothing.
 func startShell(t *testing.T, g *grid, program string, args ...string) shell {
 	t.Helper()
-	cmd := exec.CommandContext(g.ctx, lookPath(t, program), args...)
+	cmd := exec.CommandContext(g.ctx, outside.Program(t, program), args...)
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	in, err := cmd.StdinPipe()

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,19 +16,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
+	"github.com/pushgrid/pushgrid/tests/outside"
 )
 
 // StartValkey starts the reference for the length of a test, and returns its address.
 // If there is no Valkey 9.1 or later on PATH it skips the test, or fails it in CI.
 func StartValkey(t testing.TB) string {
 	t.Helper()
-	unavailable := t.Skip
-	if os.Getenv("CI") == "true" {
-		unavailable = t.Fatal
-	}
 	valkey, err := rig.StartValkey(t.Context())
 	if errors.Is(err, rig.ErrNoValkey) {
-		unavailable(err)
+		outside.Missing(t, err)
 	}
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, valkey.Close()) })
@@ -44,7 +40,7 @@ func StartValkey(t testing.TB) string {
 	_, err = fmt.Sscanf(version, "%d.%d", &major, &minor)
 	require.NoError(t, err)
 	if major < 9 || major == 9 && minor < 1 {
-		unavailable("the reference must be Valkey 9.1 or later, but PATH has " + version)
+		outside.Missing(t, errors.New("the reference must be Valkey 9.1 or later, but PATH has "+version))
 	}
 	return valkey.Addr
 }

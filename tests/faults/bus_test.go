@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
@@ -120,7 +120,7 @@ func TestSettledSegmentsServeWhileJetStreamHasNoLeader(t *testing.T) {
 func TestAServerTakesOnlySmallMessages(t *testing.T) {
 	t.Parallel()
 	g := newGrid(t, setup{bus: rig.NATSConfig{Extra: "max_payload: 64KB"}, nodes: "abc"})
-	large := workload.Dataset{Prefix: "large", Keys: 12, ValueSize: units.MiB}
+	large := workload.Dataset{Prefix: "large", Keys: 12, ValueSize: humanize.MiByte}
 	g.write(large)
 	g.startClients()
 

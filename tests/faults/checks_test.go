@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,7 +135,7 @@ func (g *grid) checkEvictions(faulty ...string) {
 	}
 }
 
-func size[T int | int64 | uint64](bytes T) string { return units.BytesSize(float64(bytes)) }
+func size[T int | int64 | uint64](bytes T) string { return humanize.IBytes(uint64(bytes)) }
 
 func (g *grid) observer() *observer.Observer {
 	g.t.Helper()

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/tests/internal/workload"
@@ -19,7 +19,7 @@ import (
 func TestSoakOf200ChangesAndKills(t *testing.T) {
 	soak(t)
 	g := newGrid(t, setup{bus: cluster, nodes: "abcd", links: true, patience: soakPatience})
-	bulk := workload.Dataset{Prefix: "bulk", Keys: 10_000, ValueSize: units.KiB}
+	bulk := workload.Dataset{Prefix: "bulk", Keys: 10_000, ValueSize: humanize.KiByte}
 	g.write(bulk)
 	g.startClients()
 	seed := rand.Uint64()

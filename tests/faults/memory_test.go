@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -19,10 +19,10 @@ import (
 
 const (
 	// memoryLimit is such that a node that kept ten times as much would outgrow its allowance.
-	memoryLimit = 16 * units.MiB
+	memoryLimit = 16 * humanize.MiByte
 	// The allowances are those of docs/configuration.md.
 	storeAllowance    = memoryLimit * 12 / 10
-	residentAllowance = storeAllowance + 160*units.MiB
+	residentAllowance = storeAllowance + 160*humanize.MiByte
 )
 
 var limited = fmt.Sprint("--max-memory=", memoryLimit)
@@ -44,7 +44,7 @@ func (g *grid) checkMemory() {
 
 // filler returns a dataset of so many bytes.
 func filler(bytes int) workload.Dataset {
-	const valueSize = 2 * units.KiB
+	const valueSize = 2 * humanize.KiByte
 	return workload.Dataset{Prefix: "filler", Keys: bytes / valueSize, ValueSize: valueSize}
 }
 
@@ -58,7 +58,7 @@ func TestASlowReceiverJoinsAGridThatIs70PercentFull(t *testing.T) {
 	t.Logf("a uses %s", size(g.status("a").Memory.Used))
 
 	g.start("d")
-	g.nodes["d"].Link.Slow(5*time.Millisecond, 4*units.MiB)
+	g.nodes["d"].Link.Slow(5*time.Millisecond, 4*humanize.MiByte)
 	g.settle()
 
 	g.checkMemory()

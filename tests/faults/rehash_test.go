@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,7 +39,7 @@ func TestAJoinerFreezesJustAfterItsJoin(t *testing.T) {
 func TestOneEndOfAPushIsKilled(t *testing.T) {
 	t.Parallel()
 	const pusher, receiver = "pusher", "receiver"
-	bulk := workload.Dataset{Prefix: "bulk", Keys: 6000, ValueSize: units.KiB}
+	bulk := workload.Dataset{Prefix: "bulk", Keys: 6000, ValueSize: humanize.KiByte}
 	for _, victim := range []string{pusher, receiver} {
 		// The last percent has to last long enough to be seen.
 		for percent, rate := range map[int]string{10: "512KiB", 50: "512KiB", 99: "128KiB"} {
@@ -137,7 +137,7 @@ func TestAMoveEndsUnderFullWriteLoad(t *testing.T) {
 	g := newGrid(t, setup{nodes: "ab", flags: []string{"--rehash-rate=1MiB"}})
 	var hot []workload.Dataset
 	for i := range 4 {
-		hot = append(hot, workload.Dataset{Prefix: fmt.Sprintf("{hot%d}", i), Keys: 1000, ValueSize: units.KiB})
+		hot = append(hot, workload.Dataset{Prefix: fmt.Sprintf("{hot%d}", i), Keys: 1000, ValueSize: humanize.KiByte})
 	}
 	g.write(hot...)
 	flood := workload.StartFlood(g.ctx, g.client, hot...)

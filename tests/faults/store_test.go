@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pushgrid/pushgrid/tests/internal/workload"
@@ -147,13 +147,13 @@ func TestAHoldEndsIfTheNodeDoesNotReturn(t *testing.T) {
 
 func TestAFullDiskTakesItsNodeOutAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	disk := smallDisk(t, 24*units.MiB)
+	disk := smallDisk(t, 24*humanize.MiByte)
 	g := newGrid(t, setup{nodes: "ab", stores: true})
 	g.startWith("c", "--store-dir="+filepath.Join(disk, "store"))
 	g.settle()
 	g.startClients()
 
-	data := filler(48 * units.MiB)
+	data := filler(48 * humanize.MiByte)
 	g.write(data)
 	assert.Equal(t, 1, g.exitCode(g.nodes["c"].Process))
 	assert.Contains(t, g.nodes["c"].Logs(), "no space left on device")

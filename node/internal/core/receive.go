@@ -63,7 +63,7 @@ func (m *Machine) deliver(from ring.ID, msg wire.Message) {
 	switch msg.Verb {
 	case wire.Replicate, wire.Ack:
 		m.count(m.chains.Receive(from, msg))
-	case wire.Offer, wire.Chunk, wire.Patch, wire.Complete, wire.Forward:
+	case wire.Offer, wire.Chunk, wire.Patch, wire.Complete, wire.Forward, wire.Overtake:
 		if m.log.fault == nil { // A push replaces a copy.
 			m.count(m.receiver.Receive(from, msg))
 		}

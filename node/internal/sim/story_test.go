@@ -208,7 +208,9 @@ func (s *story) delay(verb wire.Verb, sender, receiver *sim.Node) *fault {
 func carries(frame []byte, verb wire.Verb) (found bool) {
 	if _, payload, err := wire.ReadLink(frame); err == nil {
 		// A piece of a large message does not read as messages, and carries no verb.
-		_ = wire.ReadMessages(payload, func(m wire.Message) { found = found || m.Verb == verb })
+		_ = wire.ReadMessages(payload, func(m wire.Message) {
+			found = found || m.Verb == verb || verb == wire.Forward && m.Verb == wire.Overtake // A fence goes both ways.
+		})
 	}
 	return found
 }
