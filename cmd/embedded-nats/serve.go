@@ -61,7 +61,7 @@ func (s *serve) Run(ctx context.Context) error {
 		stores += node.Size(n.Status().Memory.Limit)
 	}
 	if stores > 0 {
-		program.TuneCollector(stores)
+		program.TuneCollector(stores, s.StoreDir != "")
 	}
 	if err = printAddresses(os.Stdout, grid); err == nil {
 		err = awaitFault(ctx, grid.Nodes())

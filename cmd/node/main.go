@@ -31,7 +31,7 @@ func (c *command) Run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	program.TuneCollector(c.MaxMemory)
+	program.TuneCollector(c.MaxMemory, c.StoreDir != "")
 	c.Logger = c.Log.NewLogger(os.Stderr)
 
 	n, err := node.Start(ctx, c.Config)

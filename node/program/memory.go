@@ -1,6 +1,7 @@
 package program
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -17,6 +18,9 @@ const (
 	slackPercent = 20
 	// minSlack keeps a small heap from being collected constantly.
 	minSlack = 32 << 20
+	// A node whose memory is nearly full is a cache, to which slack is lost hits. It
+	// makes do with these. One with a disk store makes too much garbage for that.
+	fullPercent, fullSlack = 5, 3 << 20
 	// smallestHeap is what the runtime applies the percentage to, at the least.
 	smallestHeap = 4 << 20
 	// workingMemory is allowed beyond the stores, for connections and messages.
@@ -28,26 +32,32 @@ const (
 )
 
 // TuneCollector fits Go's collector to a process whose stores may take so much
-// memory in all. GOMEMLIMIT and GOGC in the environment each override their part.
-func TuneCollector(stores node.Size) {
+// memory in all, and may be durable. GOMEMLIMIT and GOGC in the environment each override their part.
+func TuneCollector(stores node.Size, durable bool) {
 	preferHugePages(min(int64(stores), hugeHeap))
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(stores) + int64(stores)/100*slackPercent + workingMemory)
 	}
 	if os.Getenv("GOGC") == "" {
-		new(pacer).pace()
+		p := &pacer{full: uint64(stores) / 10 * 9}
+		if durable {
+			p.full = math.MaxUint64
+		}
+		p.pace()
 	}
 }
 
 // pacer sets the collector's percentage after every cycle, and gives the slack back
 // to the system when a burst of work has ended.
 type pacer struct {
+	// full is the live heap at which the stores count as full.
+	full uint64
 	// watching is set from a cycle until the lull after it has been dealt with.
 	watching atomic.Bool
 }
 
 func (p *pacer) pace() {
-	debug.SetGCPercent(gcPercent(read("/gc/heap/live:bytes")))
+	debug.SetGCPercent(p.percent(read("/gc/heap/live:bytes")))
 	// Garbage at once. It holds a pointer, so that it shares its block with nothing.
 	runtime.AddCleanup(new(*byte), (*pacer).pace, p)
 	if p.watching.CompareAndSwap(false, true) {
@@ -74,6 +84,9 @@ func read(metric string) uint64 {
 	return sample[0].Value.Uint64()
 }
 
-func gcPercent(live uint64) int {
+func (p *pacer) percent(live uint64) int {
+	if live >= p.full {
+		return max(fullPercent, int(100*fullSlack/max(live, smallestHeap)))
+	}
 	return max(slackPercent, int(100*minSlack/max(live, smallestHeap)))
 }

@@ -21,13 +21,13 @@ func TestCollectorFollowsTheHeap(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", "1TiB")
 	t.Setenv("GOGC", "100")
 	limit, before := debug.SetMemoryLimit(-1), percent()
-	TuneCollector(1e9)
+	TuneCollector(1e9, false)
 	assert.Equal(t, limit, debug.SetMemoryLimit(-1), "the environment wins")
 	assert.Equal(t, before, percent())
 
 	t.Setenv("GOMEMLIMIT", "")
 	t.Setenv("GOGC", "")
-	TuneCollector(1e9)
+	TuneCollector(1e9, false)
 	assert.EqualValues(t, 1.2e9+workingMemory, debug.SetMemoryLimit(-1))
 	assert.Greater(t, percent(), uint64(100))
 
