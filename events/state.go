@@ -68,7 +68,7 @@ type Segment struct {
 func (g *Segment) Moving() bool { return len(g.Target) > 0 && !slices.Equal(g.Chain, g.Target) }
 
 // Gains returns the target owners that are not in the chain yet.
-func (g *Segment) Gains() ring.Owners { return g.Target.Without(g.Chain.Has) }
+func (g *Segment) Gains() ring.Owners { return ring.Move{From: g.Chain, To: g.Target}.Gains() }
 
 // Durable reports whether the node has a disk store.
 func (n *Node) Durable() bool { return n.Store != uuid.Nil }

@@ -142,15 +142,18 @@ func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
 	for i := range s.Members {
 		shares[s.Members[i].ID] = &Share{Name: s.Members[i].Name}
 	}
+	present := s.Chains()
 	for segment, size := range sizes {
-		move := ring.Move{Segment: segment, From: s.Survivors(s.Segments[segment].Chain), To: target[segment]}
-		plan.MissingCopies += s.Grid.Owners - len(move.To)
-		for _, id := range move.From {
+		present[segment] = s.Survivors(present[segment])
+		plan.MissingCopies += s.Grid.Owners - len(target[segment])
+		for _, id := range present[segment] {
 			shares[id].Before.add(size)
 		}
-		for _, id := range move.To {
+		for _, id := range target[segment] {
 			shares[id].After.add(size)
 		}
+	}
+	for _, move := range ring.Diff(present, target) {
 		if len(move.From) == 0 {
 			continue // Nobody can push it.
 		}
@@ -159,8 +162,8 @@ func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
 			if pushes[pair] == nil {
 				pushes[pair] = &Push{From: shares[move.Pusher()].Name, To: shares[id].Name}
 			}
-			pushes[pair].add(size)
-			plan.add(size)
+			pushes[pair].add(sizes[move.Segment])
+			plan.add(sizes[move.Segment])
 		}
 	}
 	for i := range s.Members {
