@@ -8,22 +8,28 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
 
-// Pump offers segments and makes chunks, as far as the windows allow. It reads at
-// most a window's worth of pages for each receiver, so that calls do not wait long
-// for it, and reports whether it stopped for that reason.
+// Pump offers segments and makes chunks, as far as the window allows. It reads about
+// one chunk for each receiver, so that calls do not wait long for it, and reports
+// whether it has more to do at once.
 func (p *Pusher) Pump() (more bool) {
 	if !p.Busy() {
 		return false
 	}
 	p.refill()
+	// Receivers share the window: whatever is in flight is in the way of calls.
+	receivers := 0
 	for _, o := range p.outlets {
-		more = p.pump(o) || more
+		receivers += min(len(o.active), 1)
+	}
+	window := max(p.limits.Window/max(receivers, 1), 2*p.limits.Chunk)
+	for _, o := range p.outlets {
+		more = p.pump(o, window) || more
 	}
 	return more
 }
 
-func (p *Pusher) pump(o *outlet) (more bool) {
-	for read := 0; read < p.limits.Window; {
+func (p *Pusher) pump(o *outlet, window int) (more bool) {
+	for read := 0; read < p.limits.Chunk/2; {
 		o.active = slices.DeleteFunc(o.active, func(h *push) bool { return h.phase >= pushComplete })
 		backlog, stuck := p.host.Backlog(o.to)
 		if stuck {
@@ -31,7 +37,7 @@ func (p *Pusher) pump(o *outlet) (more bool) {
 		}
 		p.offer(o)
 		h := p.next(o)
-		if h == nil || backlog >= p.limits.Window {
+		if h == nil || backlog >= window {
 			return false
 		}
 		read += p.chunk(h)
