@@ -204,8 +204,8 @@ func (r *Receiver) send(to ring.ID, t *stage, verb wire.Verb, number uint64, bod
 	r.host.Send(to, wire.Message{Verb: verb, Segment: t.segment, Epoch: t.epoch, Number: number, Body: body})
 }
 
-// Busy reports whether any segment is being received, or awaits its handover.
-func (r *Receiver) Busy() bool { return len(r.stages) > 0 }
+// Pending reports whether there are offers to answer or fences to confirm.
+func (r *Receiver) Pending() bool { return len(r.offered)+len(r.fenced) > 0 }
 
 // BytesReceived returns the bytes of all chunks received so far.
 func (r *Receiver) BytesReceived() int64 { return r.bytesTotal }

@@ -25,8 +25,6 @@ const (
 	smallestHeap = 4 << 20
 	// workingMemory is allowed beyond the stores, for connections and messages.
 	workingMemory = 96 << 20
-	// hugeHeap bounds the heap on huge pages. The runtime spends 1/1024 of it on tables.
-	hugeHeap = 1 << 30
 	// A process that allocates less than lullBytes in lull has ended a burst of work.
 	lull, lullBytes = 300 * time.Millisecond, 256 << 10
 )
@@ -34,7 +32,6 @@ const (
 // TuneCollector fits Go's collector to a process whose stores may take so much
 // memory in all, and may be durable. GOMEMLIMIT and GOGC in the environment each override their part.
 func TuneCollector(stores node.Size, durable bool) {
-	preferHugePages(min(int64(stores), hugeHeap))
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(stores) + int64(stores)/100*slackPercent + workingMemory)
 	}

@@ -15,6 +15,9 @@ const (
 	// bytes have been reaped, and no more for quietPeriod, the reaper sees to it.
 	worthReturning = 16 << 20
 	quietPeriod    = time.Second
+	// Copies are dropped in the middle of a rehash, which has better uses for the
+	// processors. They may wait for this long, while they take little memory.
+	reprieve = 500 * time.Millisecond
 )
 
 // reaper deletes the pages of dropped tables from Ristretto in the background,
@@ -25,10 +28,12 @@ type reaper struct {
 
 	mu     sync.Mutex
 	tables []*table
+	// bytes is the size of tables, and patience the size at which they wait no longer.
+	bytes, patience int64
 }
 
-func startReaper(pages *ristretto.Cache[uint64, *resident]) *reaper {
-	r := &reaper{pages: pages, wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{})}
+func startReaper(pages *ristretto.Cache[uint64, *resident], patience int64) *reaper {
+	r := &reaper{pages: pages, patience: patience, wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{})}
 	go r.run()
 	return r
 }
@@ -36,8 +41,17 @@ func startReaper(pages *ristretto.Cache[uint64, *resident]) *reaper {
 // take is given a table that nothing will change again.
 func (r *reaper) take(t *table) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.tables = append(r.tables, t)
-	r.mu.Unlock()
+	switch r.bytes += t.account.pageBytes; {
+	case r.bytes >= r.patience:
+		r.rouse()
+	case len(r.tables) == 1:
+		time.AfterFunc(reprieve, r.rouse)
+	}
+}
+
+func (r *reaper) rouse() {
 	select {
 	case r.wake <- struct{}{}:
 	default:
@@ -68,15 +82,14 @@ func (r *reaper) run() {
 	}
 }
 
-func (r *reaper) reap() (bytes int64) {
+func (r *reaper) reap() int64 {
 	r.mu.Lock()
-	tables := r.tables
-	r.tables = nil
+	tables, bytes := r.tables, r.bytes
+	r.tables, r.bytes = nil, 0
 	r.mu.Unlock()
 
 	deletes := 0
 	for _, t := range tables {
-		bytes += t.account.pageBytes
 		for _, sh := range t.shelves {
 			for _, f := range sh.frames {
 				if f.count == 0 {

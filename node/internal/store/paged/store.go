@@ -78,7 +78,7 @@ func open(config Config, fs vfs.FS) (*Store, error) {
 	if s.cache, err = newCache(limit); err != nil {
 		return nil, err
 	}
-	s.reaper = startReaper(s.cache.pages)
+	s.reaper = startReaper(s.cache.pages, config.MaxMemory/64)
 	if config.Dir != "" {
 		if err := s.recover(disk.Config{Dir: config.Dir, FS: fs, MaxMemory: s.maxMemory, Logger: config.Logger}); err != nil {
 			_ = s.Close() // It can only repeat err.
