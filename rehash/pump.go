@@ -8,8 +8,8 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
 
-// Pump offers segments and makes chunks, as far as the window allows. It reads about
-// one chunk for each receiver, so that calls do not wait long for it, and reports
+// Pump offers segments and makes chunks, as far as the window allows. It takes one
+// turn for each receiver, so that calls do not wait long for it, and reports
 // whether it has more to do at once.
 func (p *Pusher) Pump() (more bool) {
 	if !p.Busy() {
@@ -21,7 +21,7 @@ func (p *Pusher) Pump() (more bool) {
 	for _, o := range p.outlets {
 		receivers += min(len(o.active), 1)
 	}
-	window := max(p.limits.Window/max(receivers, 1), 2*p.limits.Chunk)
+	window := max(p.limits.Window/max(receivers, 1), 3*p.limits.Turn)
 	for _, o := range p.outlets {
 		more = p.pump(o, window) || more
 	}
@@ -29,7 +29,7 @@ func (p *Pusher) Pump() (more bool) {
 }
 
 func (p *Pusher) pump(o *outlet, window int) (more bool) {
-	for read := 0; read < p.limits.Chunk/2; {
+	for read := 0; read < p.limits.Turn; {
 		o.active = slices.DeleteFunc(o.active, func(h *push) bool { return h.phase >= pushComplete })
 		backlog, stuck := p.host.Backlog(o.to)
 		if stuck {

@@ -21,8 +21,10 @@ const (
 
 // Limits shapes the flow of a member's pushes.
 type Limits struct {
-	// Chunk is the size of a chunk, and Window the backlog at which no more are made.
-	Chunk, Window int
+	// Chunk is the size of a chunk, and Turn how much is read for one peer while calls wait.
+	Chunk, Turn int
+	// Window is the backlog, over all receivers, at which no more chunks are made.
+	Window int
 	// Rate bounds the bytes of chunks a second, unless it is 0.
 	Rate int64
 }

@@ -155,7 +155,7 @@ func (r *Receiver) Pump() (more bool) {
 			r.admit(t)
 		}
 	}
-	budget := r.limits.Window
+	budget := r.limits.Turn
 	for _, t := range r.filling {
 		for t.phase == stageListing && budget > 0 {
 			budget -= r.list(t)

@@ -68,7 +68,7 @@ type Tuning struct {
 // DefaultTuning returns the sizes that nodes run with.
 func DefaultTuning() Tuning {
 	return Tuning{
-		Push:            rehash.Limits{Chunk: 192 << 10, Window: link.Window},
+		Push:            rehash.Limits{Chunk: 20 << 10, Turn: 128 << 10, Window: link.Window},
 		Remember:        3 * route.DefaultTimeout,
 		CallTimeout:     route.DefaultTimeout,
 		CheckpointEvery: 256,

@@ -59,6 +59,7 @@ func (e *Engine) connect(ctx context.Context) error {
 func (e *Engine) handlers(role string) []nats.Option {
 	logger := e.logger.With("connection", role)
 	return []nats.Option{
+		nats.WriteBufferSize(128 << 10), // A system call then carries several frames of a push.
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if e.ctx.Err() == nil {
 				logger.Warn("disconnected from NATS", "cause", err)

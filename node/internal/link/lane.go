@@ -67,7 +67,7 @@ func (l *lane) write(m *wire.Message, fill wire.Filler) {
 	} else {
 		l.open = m.AppendFilled(l.open, fill)
 	}
-	if len(l.open) >= frameSize {
+	if len(l.open) >= frameSize || l.kind == wire.Bulk && len(l.open) >= bulkFrameSize {
 		l.seal()
 	}
 }

@@ -19,6 +19,9 @@ const (
 	Window = 1 << 20
 	// frameSize is the size at which a frame takes no more messages.
 	frameSize = 192 << 10
+	// bulkFrameSize is that for a push. nats-server allocates for each message that
+	// straddles two of its 64 KiB reads, so small ones cost it a third less by the byte.
+	bulkFrameSize = 12 << 10
 	// largestFrame is the size past which a frame is cut into several.
 	largestFrame = 512 << 10
 	// ackBytes of unacknowledged input earn an acknowledgement of their own. Less
@@ -42,9 +45,10 @@ type Links struct {
 	now   time.Duration
 	peers map[ring.ID]*[wire.Lanes]lane
 	// all has every lane in a fixed order, and busy those with something to send.
-	all, busy []*lane
-	spare     [wire.Lanes][][]byte
-	paused    bool
+	all, busy  []*lane
+	spare      [wire.Lanes][][]byte
+	spareBytes [wire.Lanes]int
+	paused     bool
 }
 
 // New returns the links of self, which has no peers yet.
@@ -129,7 +133,7 @@ func (ls *Links) Tick() {
 		}
 	}
 	if idle {
-		ls.spare[wire.Bulk] = nil
+		ls.spare[wire.Bulk], ls.spareBytes[wire.Bulk] = nil, 0
 	}
 }
 
@@ -150,15 +154,16 @@ func (ls *Links) Flush(emit func(Frame)) {
 func (ls *Links) buffer(kind wire.Lane) []byte {
 	if last := len(ls.spare[kind]) - 1; last >= 0 {
 		b := ls.spare[kind][last]
-		ls.spare[kind] = ls.spare[kind][:last]
+		ls.spare[kind] = slices.Delete(ls.spare[kind], last, last+1)
+		ls.spareBytes[kind] -= cap(b)
 		return b[:wire.LinkHeaderSize]
 	}
 	return make([]byte, wire.LinkHeaderSize, 512)
 }
 
 func (ls *Links) recycle(kind wire.Lane, b []byte) {
-	const keep = 16
-	if len(ls.spare[kind]) < keep && cap(b) <= largestFrame {
+	if ls.spareBytes[kind]+cap(b) <= 2*Window {
+		ls.spareBytes[kind] += cap(b)
 		ls.spare[kind] = append(ls.spare[kind], b)
 	}
 }

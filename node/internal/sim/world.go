@@ -66,7 +66,7 @@ func NewWorld(setup Setup) *World {
 }
 
 func (w *World) tuning() core.Tuning {
-	return core.Tuning{Push: rehash.Limits{Chunk: 24, Window: 400}, Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+	return core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
 }
 
 // Now returns the true time since the world began.
