@@ -93,6 +93,10 @@ func (e *Checkpoint) fold(s *State) bool {
 	return true
 }
 
+// reseedLeap is how far a reseed raises the epochs. A node may have sent messages at
+// an epoch that it never saved, and such an epoch must not be given a new meaning.
+const reseedLeap = 1 << 20
+
 // Reseed returns the checkpoint with which a new log carries on from the most
 // advanced of the given states of one grid. It is to be appended at position
 // State.Position+1.
@@ -110,7 +114,7 @@ func Reseed(states []*State) *Checkpoint {
 	for _, s := range states {
 		next.Position = max(next.Position, s.Position)
 		for i := range next.Segments {
-			next.Segments[i].Epoch = max(next.Segments[i].Epoch, s.Segments[i].Epoch+1)
+			next.Segments[i].Epoch = max(next.Segments[i].Epoch, s.Segments[i].Epoch+reseedLeap)
 		}
 	}
 	return &Checkpoint{State: next}
