@@ -37,6 +37,7 @@ func TestANewHeadWaitsOutTheLeaseThatItGranted(t *testing.T) {
 // The next head, c, has granted the former one nothing, and so has nothing to wait for.
 func TestANewHeadSendsNoFenceWhileItsLeaseMayRun(t *testing.T) {
 	s, a, b, c := pairAndSpare(t)
+	s.refuse(events.TypeDown) // Neither is to evict the other before the story does.
 	s.sever(a, c)
 	s.Run(10 * moment)
 
@@ -77,6 +78,7 @@ func TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation(t *testing.T) {
 // The lease is from b, which has stopped, so c cannot know when it ends.
 func TestAHeadWaitsOutALeaseAfterLost(t *testing.T) {
 	s, a, b, c := pairAndSpare(t)
+	s.refuse(events.TypeDown) // Neither is to evict the other before the story does.
 	s.sever(a, c)
 	s.Run(10 * moment)
 
