@@ -36,7 +36,7 @@ func TuneCollector(stores node.Size, durable bool) {
 		debug.SetMemoryLimit(int64(stores) + int64(stores)/100*slackPercent + workingMemory)
 	}
 	if os.Getenv("GOGC") == "" {
-		p := &pacer{full: uint64(stores) / 10 * 9}
+		p := &pacer{full: uint64(stores)}
 		if durable {
 			p.full = math.MaxUint64
 		}
@@ -47,7 +47,7 @@ func TuneCollector(stores node.Size, durable bool) {
 // pacer sets the collector's percentage after every cycle, and gives the slack back
 // to the system when a burst of work has ended.
 type pacer struct {
-	// full is the live heap at which the stores count as full.
+	// full is the live heap at which the stores are full.
 	full uint64
 	// watching is set from a cycle until the lull after it has been dealt with.
 	watching atomic.Bool
@@ -82,8 +82,9 @@ func read(metric string) uint64 {
 }
 
 func (p *pacer) percent(live uint64) int {
-	if live >= p.full {
-		return max(fullPercent, int(100*fullSlack/max(live, smallestHeap)))
-	}
-	return max(slackPercent, int(100*minSlack/max(live, smallestHeap)))
+	slack := max(live/100*slackPercent, minSlack)
+	// The heap is not to grow on the way to being full beyond what it needs when it is.
+	slack = min(slack, p.full-min(live, p.full))
+	slack = max(slack, live/100*fullPercent, fullSlack)
+	return int(100 * slack / max(live, smallestHeap))
 }

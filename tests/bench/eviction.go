@@ -17,14 +17,15 @@ const (
 	leastLimit = 16 << 20
 )
 
-var cacheShape = shape{1_000_000, 1 << 10}
+// The data that hit ratios are measured on.
+var largeCached, smallCached = shape{1_000_000, 1 << 10}, shape{3_000_000, 200}
 
 // hitRatio plays one trace to Pushgrid, and then to each peer with the memory that Pushgrid took.
-func hitRatio(name string, scans bool) func(context.Context, *bench) error {
+func hitRatio(name string, s shape, scans bool) func(context.Context, *bench) error {
 	return func(ctx context.Context, b *bench) error {
 		limit := max(b.scaled(cacheLimit), leastLimit)
-		r := cacheRace{bench: b, data: b.uniform(cacheShape), scans: scans}
-		r.table = b.table(fmt.Sprintf("Hit ratio under %s: %s", name, b.describe(cacheShape)), "Peer", fmt.Sprintf(
+		r := cacheRace{bench: b, data: b.uniform(s), scans: scans}
+		r.table = b.table(fmt.Sprintf("Hit ratio under %s: %s", name, b.describe(s)), "Peer", fmt.Sprintf(
 			"One node holds one copy, with --eviction lfu and a limit of %s. What its resident memory grew by is Valkey's room "+
 				"under maxmemory, and Ristretto's live heap, which leaves Ristretto the collector's headroom for free. "+
 				"The runs are successive parts of one trace, after a warm-up.", sizeName(limit)))

@@ -69,8 +69,9 @@ func scenarios() []scenario {
 		{"redis-cluster", redisClusterMode},
 		{"memory", residentMemory},
 		{"idle", idleCPU},
-		{"eviction-zipf", hitRatio("Zipf's law", false)},
-		{"eviction-scans", hitRatio("Zipf's law with scans", true)},
+		{"eviction-zipf", hitRatio("Zipf's law", largeCached, false)},
+		{"eviction-scans", hitRatio("Zipf's law with scans", largeCached, true)},
+		{"eviction-small", hitRatio("Zipf's law", smallCached, false)},
 		{"disk", diskStore},
 		{"bulk", bulkTransfers},
 	})

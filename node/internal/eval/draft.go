@@ -60,13 +60,16 @@ func (ds *drafts) keep(d *draft) {
 	}
 }
 
+// lookUp is Source.Get or Source.Peek.
+type lookUp func(Source, []byte) (kv.Entry, bool)
+
 // load returns the present state of key. A borrowed value is valid until the next load.
-func (e *Evaluator) load(key []byte) draft {
+func (e *Evaluator) load(key []byte, look lookUp) draft {
 	if d := e.drafts.find(key); d != nil {
 		return *d
 	}
 	d := draft{Entry: kv.Entry{Key: key}}
-	entry, found := e.src.Get(key)
+	entry, found := look(e.src, key)
 	if !found {
 		e.out.Absence = true
 		return d

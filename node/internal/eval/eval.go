@@ -8,7 +8,9 @@ import "github.com/pushgrid/pushgrid/bus/kv"
 // Source is the copy that a call runs against. The bytes that it returns are
 // valid until it is next used.
 type Source interface {
+	// Get is for reads, which make a key popular, and Peek for writes.
 	Get(key []byte) (kv.Entry, bool)
+	Peek(key []byte) (kv.Entry, bool)
 	Len() int
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
 }

@@ -173,6 +173,8 @@ type lender struct {
 	lent []byte
 }
 
+func (l *lender) Peek(key []byte) (kv.Entry, bool) { return l.Get(key) }
+
 func (l *lender) Get(key []byte) (kv.Entry, bool) {
 	clear(l.lent)
 	entry, ok := l.Copy.Get(key)

@@ -13,7 +13,11 @@ func (e *Evaluator) onKey(op *kv.Op, r *kv.Result) {
 		e.transfer(op, r)
 		return
 	}
-	d := e.load(op.Key)
+	look := Source.Peek
+	if op.Kind == kv.Get || op.Kind == kv.Stat {
+		look = Source.Get
+	}
+	d := e.load(op.Key, look)
 	r.Found = d.present
 	switch op.Kind {
 	case kv.Get:
@@ -91,9 +95,9 @@ func (e *Evaluator) splice(d *draft, offset int64, part []byte) kv.Code {
 // transfer does Copy and Rename. The version and deadline in r are the destination's.
 func (e *Evaluator) transfer(op *kv.Op, r *kv.Result) {
 	// The condition is tested first: loading the source ends the loan of this value.
-	to := e.load(op.Value)
+	to := e.load(op.Value, Source.Peek)
 	allowed := holds(op, &to, to.Deadline)
-	from := e.load(op.Key)
+	from := e.load(op.Key, Source.Peek)
 	r.Found, r.Applied = from.present, from.present && allowed
 	if r.Applied && !bytes.Equal(from.Key, to.Key) {
 		value := from.Value

@@ -136,6 +136,8 @@ func (t *table) find(at kv.Position) (int, bool) {
 	return slices.BinarySearchFunc(t.entries, at, func(e kv.Entry, at kv.Position) int { return cmp.Compare(t.Position(e.Key), at) })
 }
 
+func (t *table) Peek(key []byte) (kv.Entry, bool) { return t.Get(key) }
+
 func (t *table) Get(key []byte) (kv.Entry, bool) {
 	if i, ok := t.find(t.Position(key)); ok {
 		return t.entries[i], true

@@ -65,8 +65,9 @@ type Copy interface {
 	Len() int
 	Bytes() int64
 
-	// Get returns an entry, and counts as a use of it.
+	// Get returns an entry, and counts as a read of its key. Peek does not count.
 	Get(key []byte) (kv.Entry, bool)
+	Peek(key []byte) (kv.Entry, bool)
 	Put(e kv.Entry)
 	Delete(key []byte)
 	// Clear removes every entry and keeps the notes.

@@ -24,6 +24,9 @@ func (c Copy) Get(key []byte) (kv.Entry, bool) {
 	return entry, ok
 }
 
+// Peek is Get.
+func (c Copy) Peek(key []byte) (kv.Entry, bool) { return c.Get(key) }
+
 // Len returns the number of entries.
 func (c Copy) Len() int { return len(c) }
 

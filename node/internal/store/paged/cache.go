@@ -87,7 +87,7 @@ type cache struct {
 func newCache(limit int64) (*cache, error) {
 	c := &cache{limit: limit, counters: minCounters, held: map[uint64]*resident{}}
 	if c.evicts() {
-		c.counters = countersFor(limit)
+		c.counters = countersWithin(limit / 64)
 	}
 	c.otherBytes = c.counters * counterCost
 	var err error
@@ -95,10 +95,10 @@ func newCache(limit int64) (*cache, error) {
 	return c, err
 }
 
-// countersFor sizes a TinyLFU at 1/64 of memory or less. Ristretto would round
+// countersWithin sizes a TinyLFU to take at most so much memory. Ristretto would round
 // anything but a power of two up.
-func countersFor(memory int64) int64 {
-	counters := min(max(memory/64/counterCost, minCounters), maxCounters)
+func countersWithin(memory int64) int64 {
+	counters := min(max(memory/counterCost, minCounters), maxCounters)
 	return 1 << (bits.Len64(uint64(counters)) - 1)
 }
 

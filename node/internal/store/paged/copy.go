@@ -31,13 +31,21 @@ func position(hash uint64) kv.Position { return kv.Position(hash >> 32) }
 
 func (c *segmentCopy) Get(key []byte) (kv.Entry, bool) {
 	hash := c.store.hash(key)
-	c.store.evictor.count(hash)
 	_, r, i := c.lookUp(hash, key)
 	if i < 0 {
+		c.store.evictor.count(hash, 0)
 		return kv.Entry{}, false
 	}
+	c.store.evictor.count(hash, r.Heat(i))
 	c.store.evictor.warm(&r.Page, i)
 	return r.At(i).Entry(), true
+}
+
+func (c *segmentCopy) Peek(key []byte) (kv.Entry, bool) {
+	if _, r, i := c.lookUp(c.store.hash(key), key); i >= 0 {
+		return r.At(i).Entry(), true
+	}
+	return kv.Entry{}, false
 }
 
 // lookUp returns the frame, page and index of key. The index is -1 if it is absent.

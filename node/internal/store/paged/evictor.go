@@ -10,14 +10,17 @@ import (
 
 const (
 	// For each byte to nominate, sampleRatio bytes are looked at, and the coldest
-	// suspectRatio go before TinyLFU. Higher ratios choose better and take longer.
-	sampleRatio  = 16
-	suspectRatio = 2
+	// suspectRatio go before TinyLFU. It remembers more than heat does, so it gets a wide choice.
+	sampleRatio  = 8
+	suspectRatio = 4
 	// minSample and minSuspects keep a choice when only a key or two are wanted.
 	minSample   = 128
-	minSuspects = 4
+	minSuspects = 2 * suspectRatio
 	// maxSuspects bounds a trial, and so the size of the judge's maps.
 	maxSuspects = 1024
+	// TinyLFU is not told of reads of keys this hot. They are most of all reads, and
+	// would make it forget the others sooner.
+	aboveSuspicion = 3
 	// Heat is halved after this many reads per entry.
 	readsPerCooling = 32
 )
@@ -30,7 +33,7 @@ const (
 // A nil evictor counts nothing.
 type evictor struct {
 	store *Store
-	// judge sees every read, but is empty between trials. TinyLFU shows its opinion
+	// judge sees reads, but is empty between trials. TinyLFU shows its opinion
 	// only by evicting, so a trial offers it more suspects than it has room for.
 	judge    *ristretto.Cache[uint64, *suspect]
 	counters int64
@@ -60,7 +63,9 @@ type suspect struct {
 }
 
 func newEvictor(s *Store) (*evictor, error) {
-	counters := countersFor(s.maxMemory)
+	// TinyLFU forgets half at every so many reads as it has counters. The keys at the edge
+	// of a cache are read rarely, so a long memory gains more hits than its bytes would.
+	counters := countersWithin(s.maxMemory / 16)
 	judge, err := newRistretto(counters, func(s *suspect) { s.convicted = true })
 	if err != nil {
 		return nil, err
@@ -81,10 +86,12 @@ func (e *evictor) used() int64 {
 	return e.counters * counterCost
 }
 
-// count notes a read of the key with this hash, present or not.
-func (e *evictor) count(hash uint64) {
-	if e != nil {
-		e.reads++
+// count notes a read of the key with this hash and heat. An absent key has none.
+func (e *evictor) count(hash uint64, heat int) {
+	if e == nil {
+		return
+	}
+	if e.reads++; heat < aboveSuspicion {
 		e.judge.Get(hash)
 	}
 }

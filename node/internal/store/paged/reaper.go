@@ -23,8 +23,9 @@ const (
 // reaper deletes the pages of dropped tables from Ristretto in the background,
 // so that dropping a copy takes the same short time whatever its size.
 type reaper struct {
-	pages            *ristretto.Cache[uint64, *resident]
-	wake, stop, done chan struct{}
+	pages      *ristretto.Cache[uint64, *resident]
+	wake       *time.Timer
+	stop, done chan struct{}
 
 	mu     sync.Mutex
 	tables []*table
@@ -33,7 +34,7 @@ type reaper struct {
 }
 
 func startReaper(pages *ristretto.Cache[uint64, *resident], patience int64) *reaper {
-	r := &reaper{pages: pages, patience: patience, wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{})}
+	r := &reaper{pages: pages, patience: patience, wake: time.NewTimer(0), stop: make(chan struct{}), done: make(chan struct{})}
 	go r.run()
 	return r
 }
@@ -45,16 +46,9 @@ func (r *reaper) take(t *table) {
 	r.tables = append(r.tables, t)
 	switch r.bytes += t.account.pageBytes; {
 	case r.bytes >= r.patience:
-		r.rouse()
+		r.wake.Reset(0)
 	case len(r.tables) == 1:
-		time.AfterFunc(reprieve, r.rouse)
-	}
-}
-
-func (r *reaper) rouse() {
-	select {
-	case r.wake <- struct{}{}:
-	default:
+		r.wake.Reset(reprieve)
 	}
 }
 
@@ -69,7 +63,7 @@ func (r *reaper) run() {
 	var quiet <-chan time.Time
 	for {
 		select {
-		case <-r.wake:
+		case <-r.wake.C:
 			if reaped += r.reap(); reaped >= worthReturning {
 				quiet = time.After(quietPeriod)
 			}

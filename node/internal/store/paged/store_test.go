@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/store/paged/page"
 )
 
 func TestAStoreInMemory(t *testing.T) {
@@ -123,10 +124,10 @@ func TestALargeValueStaysPut(t *testing.T) {
 }
 
 func TestATableGrowsAndShrinksAcrossShelves(t *testing.T) {
-	const entries = 8000
+	const entries = 11_000
 	s := inMemory(t)
 	c := s.Create(0)
-	fill(t, s, entries, 1000, c)
+	fill(t, s, entries, page.MaxInline, c)
 	require.Greater(t, len(framesOf(c)), 8*shelfSize)
 	audit(t, s)
 	for i := range entries {
