@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -26,15 +27,16 @@ import (
 )
 
 type options struct {
-	Scenarios []string      `arg:"" optional:"" help:"Scenarios to run (default: all). The part before a hyphen names a family: ${scenarios}."`
-	Runs      int           `default:"5" help:"Measurements behind each median."`
-	Scale     float64       `default:"1" help:"Multiplies the amounts of data. Targets are meant for 1."`
-	Window    time.Duration `default:"1s" help:"How long to measure a rate."`
-	Pace      time.Duration `default:"1ms" help:"Least time between a client's operations during a rehash. With 0 the clients never rest."`
-	NodeFlag  []string      `sep:"none" placeholder:"FLAG" help:"Pass a flag to every node, as in --node-flag=--segments=256. May be repeated."`
-	Profile   string        `type:"path" placeholder:"DIR" help:"Write the nodes' CPU profiles of the timed parts, as SCENARIO.PHASE.NODE.TIME.pprof."`
-	Alone     bool          `help:"Leave the peers out."`
-	Timeout   time.Duration `default:"10m" help:"Give a scenario up after this long."`
+	Scenarios []string       `arg:"" optional:"" help:"Scenarios to run (default: all). The part before a hyphen names a family: ${scenarios}."`
+	Rows      *regexp.Regexp `placeholder:"REGEXP" help:"Of the nats and redis scenarios, measure only the operations whose names match."`
+	Runs      int            `default:"5" help:"Measurements behind each median."`
+	Scale     float64        `default:"1" help:"Multiplies the amounts of data. Targets are meant for 1."`
+	Window    time.Duration  `default:"1s" help:"How long to measure a rate."`
+	Pace      time.Duration  `default:"1ms" help:"Least time between a client's operations during a rehash. With 0 the clients never rest."`
+	NodeFlag  []string       `sep:"none" placeholder:"FLAG" help:"Pass a flag to every node, as in --node-flag=--segments=256. May be repeated."`
+	Profile   string         `type:"path" placeholder:"DIR" help:"Write the nodes' CPU profiles of the timed parts, as SCENARIO.PHASE.NODE.TIME.pprof."`
+	Alone     bool           `help:"Leave the peers out."`
+	Timeout   time.Duration  `default:"10m" help:"Give a scenario up after this long."`
 }
 
 // Validate is called by kong.
@@ -49,6 +51,8 @@ func (o *options) Validate() error {
 	}
 	return nil
 }
+
+func (o *options) wants(row string) bool { return o.Rows == nil || o.Rows.MatchString(row) }
 
 type scenario struct {
 	name string

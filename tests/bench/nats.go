@@ -89,6 +89,9 @@ func (r natsRace) run(ctx context.Context, s shape, target report.Target) error 
 
 // compare gives the three stores turns at one operation. The bucket's rate serves both rows.
 func (r natsRace) compare(ctx context.Context, name string, target report.Target, operation func(store) error) error {
+	if !r.wants(name) {
+		return nil
+	}
 	client := measure("Go client, "+name, report.PerSecond, target)
 	api := measure("NATS API, "+name, report.PerSecond, report.Ratio)
 	turn := func(s store, side report.Side, rows ...report.Measure) error {

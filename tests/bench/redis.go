@@ -59,6 +59,9 @@ func redisClusterMode(ctx context.Context, b *bench) error {
 func (b *bench) floods(ctx context.Context, m match, t *report.Table, floods ...flood) error {
 	var filled shape
 	for _, f := range floods {
+		if !b.wants(f.name()) {
+			continue
+		}
 		data := b.uniform(f.shape)
 		if f.shape != filled {
 			if err := m.inTurn(func(c *contender) error { return data.Fill(ctx, c.Endpoint()) }); err != nil {
@@ -76,11 +79,16 @@ func (b *bench) floods(ctx context.Context, m match, t *report.Table, floods ...
 	return nil
 }
 
-func (f flood) turn(ctx context.Context, b *bench, c *contender, data load.Dataset, t *report.Table) error {
+func (f flood) name() string {
 	name := fmt.Sprintf("%s, %s", f.verb, sizeName(f.size))
 	if f.depth > 1 {
 		name += fmt.Sprintf(", %d deep", f.depth)
 	}
+	return name
+}
+
+func (f flood) turn(ctx context.Context, b *bench, c *contender, data load.Dataset, t *report.Table) error {
+	name := f.name()
 	if f.verb == load.SetAndWait && c.side == report.Ours {
 		f.verb = load.Set
 	}
