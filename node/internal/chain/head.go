@@ -104,65 +104,9 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	return kv.OK, !r.read(c)
 }
 
-// quiet reports whether a head has yet to wait before it acts as one.
-func (r *Replica) quiet() bool { return r.set.host.Now() < r.quietUntil || r.unrecorded != 0 }
-
-// readable reports whether no other member can be committing writes to the segment.
-func (r *Replica) readable() bool {
-	if r.gate == rehash.Sealed {
-		target := r.set.host.State().Segments[r.Segment()].Target
-		if target.Head() != r.chain.Head() || !r.set.Peers.Leased(target) {
-			return false
-		}
-	}
-	return r.set.Peers.Leased(r.chain)
-}
-
 // writable reports whether this member may add a record now.
 func (r *Replica) writable() bool {
 	return r.leads && r.gate == rehash.Open && !r.quiet() && r.set.uncommitted < maxUncommitted
-}
-
-// read answers c, and reports false if it must wait instead.
-func (r *Replica) read(c *call) bool {
-	if !r.readable() {
-		return false
-	}
-	out := r.evaluate(r.set.ops)
-	settled := r.settled(r.set.ops, &out)
-	// A key that is found expired is removed first. Otherwise the next head, whose
-	// clock may be behind, could serve it again.
-	if len(out.Changes) > 0 {
-		if !r.writable() {
-			return false
-		}
-		r.originate(wire.Record{}, out.Changes)
-		settled = false
-	}
-	r.set.counters.Reads++
-	r.answer(c, out.Code, r.set.encode(out.Results), settled)
-	return true
-}
-
-// settled reports whether the outcome of a read depends on no uncommitted record.
-func (r *Replica) settled(ops []kv.Op, out *eval.Outcome) bool {
-	return out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && !ops[0].Kind.OnSegment()
-}
-
-// Read is a short cut for a caller in this process. It fills in the results of a call
-// that only reads keys, and reports true, if it can do so without waiting.
-func (s *Set) Read(segment int, c *kv.Call) bool {
-	r := s.Replica(segment)
-	if r == nil || !r.leads || c.Ops[0].Kind.OnSegment() || r.quiet() || !r.readable() {
-		return false
-	}
-	out := r.evaluate(c.Ops)
-	if out.Code != kv.OK || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
-		return false
-	}
-	s.counters.Reads++
-	c.Results = append(c.Results, out.Results...)
-	return true
 }
 
 // write runs c at most once, or says why not.
@@ -256,7 +200,7 @@ func (r *Replica) release() {
 	r.answers = dropFirst(r.answers, done)
 }
 
-// Fence writes a fence, unless a former head may still be answering.
+// Fence writes a fence, unless a former owner may still be answering.
 func (r *Replica) Fence() (seq uint64, ok bool) {
 	if r.quiet() {
 		return 0, false

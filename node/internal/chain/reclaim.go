@@ -28,6 +28,7 @@ const (
 // reports whether it found keys to remove, and so may soon find more.
 func (s *Set) Tick() (removed bool) {
 	s.woken = true
+	s.unhush()
 	state := s.host.State()
 	budget := sweepKeys
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {

@@ -33,8 +33,9 @@ type Replica struct {
 	// chain is nil unless this member is in it.
 	chain      ring.Owners
 	prev, next ring.ID
-	leads      bool
-	// Until quietUntil a former head may still be answering on a lease.
+	// leads says that this member is the head, and reads that it may answer reads.
+	leads, reads bool
+	// Until quietUntil a former owner may still be answering on a lease.
 	quietUntil time.Duration
 	// unrecorded, unless 0, is the epoch of a change of chain that the store has yet to sync.
 	unrecorded uint64
@@ -77,13 +78,14 @@ func (r *Replica) link(g *events.Segment) {
 		return
 	}
 	place := slices.Index(g.Chain, r.set.host.ID())
-	if place == 0 && !r.leads {
-		r.quietUntil = max(r.quietUntil, r.set.Peers.GrantsEnd())
-	}
-	if place == 0 && !slices.Equal(r.chain, g.Chain) {
-		r.record(g.Epoch)
+	if !slices.Equal(r.chain, g.Chain) {
+		r.hush(r.set.Peers.GrantsEnd())
+		if place == 0 {
+			r.record(g.Epoch)
+		}
 	}
 	r.chain, r.epoch, r.leads = g.Chain, g.Epoch, place == 0
+	r.reads = r.leads || sharesReads(r.set.host.State(), g)
 	r.prev, r.next, r.acked = g.Chain[:place].Last(), g.Chain[place+1:].Head(), r.committed
 	if !r.leads {
 		r.answers = nil
@@ -98,7 +100,7 @@ func (r *Replica) link(g *events.Segment) {
 
 // retire leaves the chain. Callers that were not answered will ask the new head.
 func (r *Replica) retire() {
-	r.chain, r.prev, r.next, r.leads, r.answers = nil, nobody, nobody, false, nil
+	r.chain, r.prev, r.next, r.leads, r.reads, r.answers = nil, nobody, nobody, false, false, nil
 	for _, p := range r.pending {
 		r.set.uncommitted -= len(p.record)
 	}
@@ -158,7 +160,7 @@ func (r *Replica) commit() {
 	if r.next != nobody {
 		upTo = min(upTo, r.acked)
 	}
-	if upTo <= r.committed || r.unrecorded != 0 {
+	if upTo <= r.committed || r.quiet() {
 		return
 	}
 	r.committed = upTo

@@ -70,6 +70,8 @@ type Set struct {
 	// made durable yet, and changes that are.
 	acking, dirty []*Replica
 	syncing       []cut
+	// hushed replicas are waiting out a lease.
+	hushed []*Replica
 
 	swept    int
 	counters admin.Counters
@@ -155,7 +157,7 @@ func (s *Set) Reconcile(segment int) {
 		r = s.Stage(segment)
 		r.startAt(FirstVersion(g.Generation))
 		if g.Generation > 0 {
-			r.quietUntil = s.host.Now() + liveness.Grant
+			r.hush(s.host.Now() + liveness.Grant)
 		}
 		s.keep(r)
 	}

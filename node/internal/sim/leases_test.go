@@ -34,14 +34,19 @@ func TestANewHeadWaitsOutTheLeaseThatItGranted(t *testing.T) {
 	s.overtake(a, b)
 }
 
-// The next head, c, has granted the former one nothing, and so has nothing to wait for.
-func TestANewHeadSendsNoFenceWhileItsLeaseMayRun(t *testing.T) {
-	s, a, b, c := pairAndSpare(t)
+// estranged is pairAndSpare, except that c has granted a no lease, and a has stopped reading the log.
+func estranged(t *testing.T) (s *story, a, b, c *sim.Node) {
+	s, a, b, c = pairAndSpare(t)
 	s.refuse(events.TypeDown) // Neither is to evict the other before the story does.
 	s.sever(a, c)
 	s.Run(10 * moment)
-
 	a.Lagging = true
+	return s, a, b, c
+}
+
+// The next head, c, has nothing to wait for.
+func TestANewHeadSendsNoFenceWhileItsLeaseMayRun(t *testing.T) {
+	s, a, b, c := estranged(t)
 	s.accuse(b, id(a))
 	s.aim(c, b)
 	s.awaitChain(c, b)
@@ -77,12 +82,7 @@ func TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation(t *testing.T) {
 
 // The lease is from b, which has stopped, so c cannot know when it ends.
 func TestAHeadWaitsOutALeaseAfterLost(t *testing.T) {
-	s, a, b, c := pairAndSpare(t)
-	s.refuse(events.TypeDown) // Neither is to evict the other before the story does.
-	s.sever(a, c)
-	s.Run(10 * moment)
-
-	a.Lagging = true
+	s, a, b, c := estranged(t)
 	s.accuse(c, id(a))
 	s.accuse(b, id(b))
 	b.Crash()
