@@ -4,11 +4,14 @@ package jsonkv
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Entry is a key with what the grid keeps about it.
@@ -42,22 +45,15 @@ func Present(b []byte) Bytes {
 	return b
 }
 
-type binary struct {
-	Base64 []byte `json:"base64"`
-}
-
 // MarshalJSON implements json.Marshaler.
 func (b Bytes) MarshalJSON() ([]byte, error) {
 	// A NUL is valid UTF-8, but a sign of binary data, and takes six bytes to escape.
-	if !utf8.Valid(b) || bytes.IndexByte(b, 0) >= 0 {
-		return json.Marshal(binary{b})
+	if utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 {
+		return jsontext.AppendQuote(make([]byte, 0, len(b)+len(`""`)), b)
 	}
-	var text bytes.Buffer
-	text.Grow(len(b) + len(`""`) + 1)
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(string(b))
-	return text.Bytes(), err
+	const open, end = `{"base64":"`, `"}`
+	encoded := append(make([]byte, 0, len(open+end)+base64.StdEncoding.EncodedLen(len(b))), open...)
+	return append(base64.StdEncoding.AppendEncode(encoded, b), end...), nil
 }
 
 var (
@@ -65,44 +61,27 @@ var (
 	errNotText = errors.New(`a string is not valid Unicode: write it in UTF-8, or as {"base64": "..."}`)
 )
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (b *Bytes) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON implements json.Unmarshaler. It refuses broken text, which mending
+// with U+FFFD would turn into another key.
+func (b *Bytes) UnmarshalJSON(data []byte) (err error) {
 	switch data[0] {
 	case 'n':
 		return nil
 	case '"':
-		return b.unquote(data)
+		if *b, err = jsontext.AppendUnquote(make(Bytes, 0, len(data)), data); err != nil {
+			return errNotText
+		}
+		return nil
 	case '{':
-		var encoded binary
-		if err := json.Unmarshal(data, &encoded); err != nil {
+		var binary struct {
+			Base64 []byte `json:"base64"`
+		}
+		if err := json.Unmarshal(data, &binary); err != nil {
 			return fmt.Errorf("%w, and this is not valid base64", errForm)
 		}
-		if *b = encoded.Base64; *b != nil {
+		if *b = binary.Base64; *b != nil {
 			return nil
 		}
 	}
 	return errForm
-}
-
-// unquote refuses broken text, which encoding/json would mend with U+FFFD and so
-// turn into another key.
-func (b *Bytes) unquote(quoted []byte) error {
-	if !utf8.Valid(quoted) {
-		return errNotText
-	}
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		*b = bytes.Clone(quoted[1 : len(quoted)-1])
-		return nil
-	}
-	var text string
-	if err := json.Unmarshal(quoted, &text); err != nil {
-		return err
-	}
-	*b = Bytes(text)
-	replacement := []byte(string(utf8.RuneError))
-	if found := bytes.Count(*b, replacement); found > 0 &&
-		found > bytes.Count(quoted, replacement)+bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`)) {
-		return errNotText // half of a surrogate pair
-	}
-	return nil
 }

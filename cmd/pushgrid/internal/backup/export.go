@@ -5,9 +5,11 @@ package backup
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"io"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/client/jsonkv"
@@ -48,16 +50,15 @@ func (t *Totals) add(key, value []byte) {
 // then. After an error, what it has written has no trailer.
 func Export(ctx context.Context, w io.Writer, grid kv.Executor, name string, pattern []byte, progress func(Totals)) (Totals, error) {
 	buffered := bufio.NewWriterSize(w, 256<<10)
-	lines := json.NewEncoder(buffered)
-	lines.SetEscapeHTML(false)
+	lines := jsontext.NewEncoder(buffered)
 
 	var totals Totals
-	if err := lines.Encode(header{Format, name, time.Now().UTC().Format(time.RFC3339)}); err != nil {
+	if err := json.MarshalEncode(lines, header{Format, name, time.Now().UTC().Format(time.RFC3339)}); err != nil {
 		return totals, err
 	}
 	for e, err := range kv.ScanAll(ctx, grid, kv.ScanOptions{Pattern: pattern, Values: true, Count: exportPage}) {
 		if err == nil {
-			err = lines.Encode(jsonkv.Entry{Key: e.Key, Value: jsonkv.Present(e.Value), Deadline: e.Deadline})
+			err = json.MarshalEncode(lines, jsonkv.Entry{Key: e.Key, Value: jsonkv.Present(e.Value), Deadline: e.Deadline})
 		}
 		if err != nil {
 			return totals, err
@@ -66,7 +67,7 @@ func Export(ctx context.Context, w io.Writer, grid kv.Executor, name string, pat
 			progress(totals)
 		}
 	}
-	if err := lines.Encode(trailer{true, totals.Entries}); err != nil {
+	if err := json.MarshalEncode(lines, trailer{true, totals.Entries}); err != nil {
 		return totals, err
 	}
 	return totals, buffered.Flush()

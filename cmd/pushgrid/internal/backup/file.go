@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -45,11 +47,11 @@ type File struct {
 type line struct {
 	header
 	trailer
-	Key      jsonkv.Bytes `json:"key"`
-	Value    jsonkv.Bytes `json:"value"`
-	Deadline json.Number  `json:"deadline"`
+	Key      jsonkv.Bytes   `json:"key"`
+	Value    jsonkv.Bytes   `json:"value"`
+	Deadline jsontext.Value `json:"deadline"`
 	// Version is allowed so that a scan's output can be read. Versions are not kept.
-	Version json.Number `json:"version"`
+	Version jsontext.Value `json:"version"`
 }
 
 // Read implements Source.
@@ -100,25 +102,33 @@ func (f File) Read(ctx context.Context, to Sink) error {
 	return nil
 }
 
+// lineOptions leaves broken text to jsonkv.Bytes, which says what to do about it.
+var lineOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true))
+
 func parseLine(text []byte) (l line, err error) {
 	if text[0] != '{' {
 		return l, fmt.Errorf(`%.30q does not start a JSON object such as {"key":"a","value":"b"}; the file must be uncompressed JSON Lines`, text)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&l)
-	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	err = json.Unmarshal(text, &l, lineOptions)
+	mistyped, _ := errors.AsType[*json.SemanticError](err)
+	garbled, _ := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case l.Format > Format: // comes first, since a newer header may have new fields
 		return l, fmt.Errorf("the export has format %d, and this version of pushgrid reads up to %d", l.Format, Format)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return l, errCutShort
+	case errors.Is(err, json.ErrUnknownName):
+		return l, fmt.Errorf("an entry has no field %.40q", mistyped.JSONPointer.LastToken())
+	case mistyped != nil && mistyped.Err == nil:
+		return l, fmt.Errorf("%q cannot be a JSON %v", mistyped.JSONPointer.LastToken(), mistyped.JSONKind)
 	case mistyped != nil:
-		return l, fmt.Errorf("%q cannot be a JSON %.40s", mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:], mistyped.Value)
+		return l, fmt.Errorf("%q: %w", mistyped.JSONPointer.LastToken(), mistyped.Err)
+	case garbled != nil && jsontext.Value(text[:garbled.ByteOffset]).IsValid():
+		return l, fmt.Errorf("%.30q follows the JSON object: put each on a line of its own", text[garbled.ByteOffset:])
+	case garbled != nil:
+		return l, fmt.Errorf("at byte %d: %w", garbled.ByteOffset+1, garbled.Err)
 	case err != nil:
 		return l, err
-	case decoder.InputOffset() < int64(len(text)):
-		return l, fmt.Errorf("%.30q follows the JSON object: put each on a line of its own", text[decoder.InputOffset():])
 	case (l.Format != 0 || l.End) && (l.Key != nil || l.Value != nil):
 		return l, errors.New("a header or trailer cannot also be an entry")
 	}
@@ -134,12 +144,12 @@ func (l *line) entry() (jsonkv.Entry, error) {
 		return e, kv.ErrKeyTooLarge
 	case len(e.Value) > kv.MaxValueSize:
 		return e, kv.ErrValueTooLarge
-	case l.Deadline == "":
+	case l.Deadline == nil || l.Deadline.Kind() == jsontext.KindNull:
 		return e, nil
 	}
 	var err error
-	whole := json.Number(strings.TrimSuffix(l.Deadline.String(), ".0")) // as tools that have only floats write it
-	if e.Deadline, err = whole.Int64(); err != nil || e.Deadline != 0 && e.Deadline < earliestDeadline {
+	whole := strings.TrimSuffix(strings.Trim(string(l.Deadline), `"`), ".0") // as tools write it that have only strings or floats
+	if e.Deadline, err = strconv.ParseInt(whole, 10, 64); err != nil || e.Deadline != 0 && e.Deadline < earliestDeadline {
 		return e, fmt.Errorf("the deadline %.30s is not a Unix time in whole milliseconds", l.Deadline)
 	}
 	return e, nil
