@@ -14,8 +14,11 @@ func Slot(key []byte) int {
 		}
 	}
 	var crc uint16
+	for ; len(key) >= 4; key = key[4:] {
+		crc = crcTables[3][byte(crc>>8)^key[0]] ^ crcTables[2][byte(crc)^key[1]] ^ crcTables[1][key[2]] ^ crcTables[0][key[3]]
+	}
 	for _, b := range key {
-		crc = crc<<8 ^ crcTable[byte(crc>>8)^b]
+		crc = crc<<8 ^ crcTables[0][byte(crc>>8)^b]
 	}
 	return int(crc % Slots)
 }
@@ -27,15 +30,17 @@ func SegmentOf(slot, segments int) int { return slot * segments / Slots }
 // just before FirstSlot(segment+1, segments).
 func FirstSlot(segment, segments int) int { return (segment*Slots + segments - 1) / segments }
 
-// crcTable drives CRC-16/XMODEM a byte at a time.
-var crcTable = func() (table [256]uint16) {
+// crcTables drive CRC-16/XMODEM. Table n has the CRC of each byte followed by n zeros.
+var crcTables = func() (tables [4][256]uint16) {
 	const polynomial = 0x1021
-	for i := range table {
+	for i := range 256 {
 		crc := uint16(i) << 8
-		for range 8 {
-			crc = crc<<1 ^ (crc>>15)*polynomial
+		for n := range tables {
+			for range 8 {
+				crc = crc<<1 ^ (crc>>15)*polynomial
+			}
+			tables[n][i] = crc
 		}
-		table[i] = crc
 	}
-	return table
+	return tables
 }()

@@ -1,9 +1,11 @@
 package kv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"slices"
 )
 
 const (
@@ -27,6 +29,24 @@ type ScanOptions struct {
 	Values bool
 	// Only, unless nil, picks the segments to scan.
 	Only func(segment int) bool
+	// Density, unless nil, carries over from page to page, which saves round trips.
+	Density *Density
+}
+
+// Density is what a scan has learnt of how many entries a segment has.
+type Density struct{ segments, entries int64 }
+
+// note counts a segment that was seen whole. Older ones count for less and less.
+func (d *Density) note(entries int64) {
+	if d.segments >= scanWidth {
+		d.segments, d.entries = d.segments/2, d.entries/2
+	}
+	d.segments, d.entries = d.segments+1, d.entries+entries
+}
+
+// width returns how many segments should have so many entries. Few are trusted for few more.
+func (d *Density) width(entries int64) int64 {
+	return max(1, min(d.segments*8, entries*d.segments/(d.entries+1)))
 }
 
 // ScanPage returns the entries from cursor on, and the cursor that follows them.
@@ -50,15 +70,16 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 	}
 
 	var visited, size int64
-	// Segments that were seen whole, and their entries, tell how dense the grid is.
-	var sampled, sampledEntries int64
-	for width := int64(1); segment < segments.total; {
-		if visited >= want || size >= pageBytes {
+	density := cmp.Or(opts.Density, new(Density))
+	for ; segment < segments.total; op.Cursor = 0 {
+		// A page that is nearly full is not worth another round trip.
+		if visited >= want-want/4 || size >= pageBytes {
 			return entries, cursorAt(segment, 0), nil
 		}
 		op.Number = want - visited
-		calls := segments.calls(op, segment, int(width))
+		calls := segments.calls(op, segment, int(min(density.width(min(op.Number, pageBytes)), maxWidth)))
 		ex.Do(ctx, calls)
+		entries = slices.Grow(entries, found(calls))
 		for _, call := range calls {
 			if call.Err != nil {
 				return nil, 0, call.Err
@@ -74,15 +95,21 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 			}
 			visited += result.Number
 			if call.Ops[0].Cursor == 0 {
-				sampled, sampledEntries = sampled+1, sampledEntries+result.Number
+				density.note(result.Number)
 			}
 			segment = segments.from(segment + 1)
 		}
-		// Ask as many segments as should fill the page.
-		op.Cursor = 0
-		width = max(1, min(maxWidth, width*8, min(want-visited, pageBytes)*sampled/(sampledEntries+1)))
 	}
 	return entries, 0, nil
+}
+
+func found(calls []Call) (entries int) {
+	for _, call := range calls {
+		if call.Err == nil {
+			entries += len(call.Results[0].Entries)
+		}
+	}
+	return entries
 }
 
 func cursorAt(segment int, p Position) uint64 { return uint64(segment)*uint64(End) + uint64(p) }
@@ -90,6 +117,8 @@ func cursorAt(segment int, p Position) uint64 { return uint64(segment)*uint64(En
 // ScanAll yields the entries of a whole scan. An error, if any, is yielded last.
 func ScanAll(ctx context.Context, ex Executor, opts ScanOptions) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
+		opts := opts
+		opts.Density = new(Density)
 		for cursor := uint64(0); ; {
 			entries, next, err := ScanPage(ctx, ex, opts, cursor)
 			if err != nil {

@@ -170,6 +170,9 @@ type Call struct {
 	// Results has one result for each operation if Err is nil. Their bytes belong
 	// to the caller. An executor reuses the slice's capacity.
 	Results []Result
+	// Arena, unless nil, may be given the bytes of Results. Calls that share one must
+	// go to the same Do.
+	Arena *Arena
 	// Err matches either ErrNotApplied or ErrOutcomeUnknown.
 	Err error
 }

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/pushgrid/pushgrid/bus/kv"
+import (
+	"slices"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
 
 // Most operations and results use few of their fields. These flags say whether
 // the rare ones follow.
@@ -78,7 +82,9 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 		}
 		if flags&resultIsFull != 0 {
 			res.Code, res.Number, res.Cursor = r.Code(), r.Int(), kv.Position(r.Uint())
-			for n := r.Uint(); n > 0 && !r.failed; n-- {
+			n := r.Uint()
+			res.Entries = slices.Grow(res.Entries, int(min(n, uint64(len(r.rest)/smallestEntry))))
+			for ; n > 0 && !r.failed; n-- {
 				res.Entries = append(res.Entries, r.Entry())
 			}
 		}
@@ -86,6 +92,9 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 	}
 	return results, r.Err()
 }
+
+// smallestEntry is the size of an empty entry.
+const smallestEntry = 4
 
 // AppendEntry appends e.
 func AppendEntry(dst []byte, e kv.Entry) []byte {

@@ -79,10 +79,10 @@ func (s *Set) Syncing() bool { return s.syncing != nil || len(s.dirty) > 0 }
 func (r *Replica) save() {
 	label := wire.AppendUint(wire.AppendUint(nil, r.generation), r.epoch)
 	r.SetNote(store.Label, wire.AppendUint(wire.AppendUint(label, r.seq), r.ledger.floor))
-	for id, s := range r.ledger.sessions {
-		if s.unsaved {
+	for i := range r.ledger.sessions {
+		if s := &r.ledger.sessions[i]; s.unsaved {
 			s.unsaved = false
-			r.SetNote(id, s.append(nil))
+			r.SetNote(s.id, s.append(nil))
 		}
 	}
 }

@@ -3,8 +3,8 @@ package chain
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -14,13 +14,15 @@ import (
 // ledger remembers how a segment's calls came out, so that each is applied at most
 // once. It is built from the records, and travels with a pushed copy.
 type ledger struct {
-	sessions map[uint64]*session
+	// sessions is in order of id. Most segments have a few, which a map would scatter.
+	sessions []session
 	// floor is the newest birth stamp of any call that has been forgotten while its
 	// caller might still retry it.
 	floor uint64
 }
 
 type session struct {
+	id uint64
 	// The caller is done with its calls before oldest. outcomes has the later ones, in order.
 	oldest   uint64
 	outcomes []outcome
@@ -52,8 +54,14 @@ func (s *session) find(number uint64) (int, bool) {
 	return slices.BinarySearchFunc(s.outcomes, number, func(o outcome, n uint64) int { return cmp.Compare(o.number, n) })
 }
 
+func (l *ledger) find(id uint64) (int, bool) {
+	place := sort.Search(len(l.sessions), func(i int) bool { return l.sessions[i].id >= id })
+	return place, place < len(l.sessions) && l.sessions[place].id == id
+}
+
 func (l *ledger) recall(id wire.CallID) (outcome, verdict) {
-	if s := l.sessions[id.Session]; s != nil {
+	if place, ok := l.find(id.Session); ok {
+		s := &l.sessions[place]
 		if id.Number < s.oldest {
 			return outcome{}, finished
 		}
@@ -78,14 +86,11 @@ func (l *ledger) remember(rec *wire.Record, now time.Duration) {
 
 // session returns a session that is about to change.
 func (l *ledger) session(id uint64, now time.Duration) *session {
-	s := l.sessions[id]
-	if s == nil {
-		if l.sessions == nil {
-			l.sessions = map[uint64]*session{}
-		}
-		s = &session{}
-		l.sessions[id] = s
+	place, ok := l.find(id)
+	if !ok {
+		l.sessions = slices.Insert(l.sessions, place, session{id: id})
 	}
+	s := &l.sessions[place]
 	s.active, s.unsaved = now, true
 	return s
 }
@@ -93,20 +98,19 @@ func (l *ledger) session(id uint64, now time.Duration) *session {
 // forget drops the sessions that have been silent since a time, and returns their
 // ids. Each copy does so by its own clock: with its floor, it stays right on its own.
 func (l *ledger) forget(before time.Duration) (ids []uint64) {
-	for id, s := range l.sessions {
+	l.sessions = slices.DeleteFunc(l.sessions, func(s session) bool {
 		if s.active < before {
-			l.floor = max(l.floor, s.newest)
-			delete(l.sessions, id)
-			ids = append(ids, id)
+			l.floor, ids = max(l.floor, s.newest), append(ids, s.id)
 		}
-	}
+		return s.active < before
+	})
 	return ids
 }
 
 func (l *ledger) append(dst []byte) []byte {
 	dst = wire.AppendUint(dst, l.floor)
-	for _, id := range slices.Sorted(maps.Keys(l.sessions)) {
-		dst = l.sessions[id].append(wire.AppendFixed(dst, id))
+	for _, s := range l.sessions {
+		dst = s.append(wire.AppendFixed(dst, s.id))
 	}
 	return dst
 }

@@ -58,7 +58,7 @@ func (r *Replica) read(c *call) bool {
 		return false
 	}
 	out := r.evaluate(r.set.ops)
-	settled := r.settled(r.set.ops, &out)
+	settled, results := r.settled(r.set.ops, &out), r.set.encode(out.Results)
 	// A key that is found expired is removed first. Otherwise the next head, whose
 	// clock may be behind, could serve it again.
 	if len(out.Changes) > 0 {
@@ -69,7 +69,7 @@ func (r *Replica) read(c *call) bool {
 		settled = false
 	}
 	r.set.counters.Reads++
-	r.answer(c, out.Code, r.set.encode(out.Results), settled)
+	r.answer(c, out.Code, results, settled)
 	return true
 }
 
@@ -90,7 +90,9 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 		return false
 	}
 	s.counters.Reads++
-	c.Results = append(c.Results, out.Results...)
+	for _, result := range out.Results {
+		result.Value = c.Arena.Clone(result.Value)
+		c.Results = append(c.Results, result)
+	}
 	return true
 }
-

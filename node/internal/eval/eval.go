@@ -20,7 +20,8 @@ type Outcome struct {
 	// Code is not OK if the whole call is refused. There are then no Results, and
 	// no Changes but for the keys that were found expired.
 	Code kv.Code
-	// Results has one result for each operation. Their bytes are fresh copies.
+	// Results has one result for each operation. Their bytes are valid until the
+	// next Run, or the next use of the source.
 	Results []kv.Result
 	// Changes are to be applied in order. Each key has only its last state, which
 	// its expiry may precede. Their bytes are fresh or the operations' own.
@@ -42,6 +43,9 @@ type Evaluator struct {
 	version uint64
 	out     Outcome
 	drafts  drafts
+	// arena and entries hold the bytes and the entries of results.
+	arena   kv.Arena
+	entries []kv.Entry
 	// Bytes are counted as they are produced, not as they remain at the end, so
 	// that the limits bound the work of a call as well as its size.
 	returned, written int
@@ -52,6 +56,7 @@ type Evaluator struct {
 func (e *Evaluator) Run(src Source, ops []kv.Op, now int64, version uint64) Outcome {
 	e.src, e.now, e.version, e.returned, e.written = src, now, version, 0, 0
 	e.out = Outcome{Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
+	e.arena.Reset()
 	if ops[0].Kind.OnSegment() {
 		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
 	} else {
@@ -75,6 +80,9 @@ func (e *Evaluator) onKeys(ops []kv.Op) {
 		}
 		result := &e.out.Results[i]
 		e.onKey(op, result)
+		if i < len(ops)-1 { // The next operation may edit the value, or end its loan.
+			result.Value = e.arena.Clone(result.Value)
+		}
 		if op.Kind == kv.Check && !result.Applied {
 			if skip = op.Number; skip <= 0 {
 				e.out.Code = kv.ErrCheckFailed

@@ -229,11 +229,11 @@ func TestALongCallIsItsOperationsInTurn(t *testing.T) {
 	}
 }
 
-func TestTheHotPathAllocatesOnlyAValue(t *testing.T) {
+func TestTheHotPathAllocatesNothing(t *testing.T) {
 	var e eval.Evaluator
 	src := sample()
-	for kind, want := range map[kv.Kind]float64{kv.Put: 0, kv.Delete: 0, kv.Stat: 0, kv.Get: 1} {
+	for _, kind := range []kv.Kind{kv.Put, kv.Delete, kv.Stat, kv.Get} {
 		ops := []kv.Op{{Kind: kind, Key: plain, Value: timed}}
-		assert.Equal(t, want, testing.AllocsPerRun(100, func() { e.Run(src, ops, now, version) }), "kind %d", kind)
+		assert.Zero(t, testing.AllocsPerRun(100, func() { e.Run(src, ops, now, version) }), "kind %d", kind)
 	}
 }

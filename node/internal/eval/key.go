@@ -25,7 +25,7 @@ func (e *Evaluator) onKey(op *kv.Op, r *kv.Result) {
 			e.out.Code = kv.ErrCallTooLarge
 			return
 		}
-		r.Value = bytes.Clone(d.Value)
+		r.Value = d.Value
 	case kv.Stat:
 		r.Number = int64(len(d.Value))
 	default:

@@ -26,7 +26,7 @@ func (e *Evaluator) onSegment(op *kv.Op) kv.Result {
 
 func (e *Evaluator) scan(pattern []byte, from kv.Position, count int64, values bool) kv.Result {
 	const entryOverhead = 32
-	var r kv.Result
+	r := kv.Result{Entries: emptied(e.entries)}
 	handled := 0
 	next := e.src.Walk(from, func(entry kv.Entry) bool {
 		r.Number++
@@ -44,11 +44,11 @@ func (e *Evaluator) scan(pattern []byte, from kv.Position, count int64, values b
 				e.out.Code = kv.ErrCallTooLarge
 				return false
 			}
-			entry.Key, entry.Value = bytes.Clone(entry.Key), bytes.Clone(entry.Value)
+			entry.Key, entry.Value = e.arena.Clone(entry.Key), e.arena.Clone(entry.Value)
 			r.Entries = append(r.Entries, entry)
 		}
 		return r.Number < count && handled < scanBytes
 	})
-	r.Cursor = next % kv.End
+	r.Cursor, e.entries = next%kv.End, r.Entries
 	return r
 }

@@ -3,6 +3,7 @@ package resp
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/resp/wire"
@@ -117,10 +118,16 @@ func (b *batch) callFor(slot int) int {
 	return n
 }
 
+// arenas hold the values that batches read, so that an idle connection holds none.
+var arenas = sync.Pool{New: func() any { return new(kv.Arena) }}
+
 // run executes the commands and writes their replies, in order.
 func (b *batch) run(ctx context.Context, ex kv.Executor, w *wire.Writer) {
-	if b.rationed() {
-		for i := range b.calls {
+	arena := arenas.Get().(*kv.Arena)
+	defer arenas.Put(arena)
+	arena.Reset()
+	for i := range b.calls {
+		if b.calls[i].Arena = arena; b.rationed() {
 			limitReads(b.calls[i].Ops, batchBytes/b.reads)
 		}
 	}
@@ -231,7 +238,7 @@ func (b *batch) reset() {
 			*call = kv.Call{}
 		}
 		clear(call.Ops)
-		call.Ops, call.Results, call.Err = call.Ops[:0], call.Results[:0], nil
+		*call = kv.Call{Ops: call.Ops[:0], Results: call.Results[:0]}
 	}
 	clear(b.steps)
 	clear(b.bySlot)

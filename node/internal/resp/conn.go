@@ -36,10 +36,11 @@ type conn struct {
 	closing       bool
 	// routes is nil except in cluster mode. It and readAt change only between reads, so
 	// that commands sent together on one key are all served or all redirected.
-	routes *routes
-	readAt time.Time
-	batch  batch
-	tx     transaction
+	routes  *routes
+	readAt  time.Time
+	batch   batch
+	tx      transaction
+	density kv.Density
 }
 
 func newConn(l *Listener, sock *socket, id int64) *conn {

@@ -22,7 +22,7 @@ func (c *conn) ownSegments() func(segment int) bool {
 
 // scanKeys returns a page of the keys that match pattern.
 func (c *conn) scanKeys(pattern []byte, count int, cursor uint64) ([]kv.Entry, uint64, error) {
-	opts := kv.ScanOptions{Pattern: pattern, Count: count, Only: c.ownSegments()}
+	opts := kv.ScanOptions{Pattern: pattern, Count: count, Only: c.ownSegments(), Density: &c.density}
 	entries, next, err := kv.ScanPage(c.listener.ctx, c.listener.grid, opts, cursor)
 	if len(pattern) == 0 { // which to the grid means no pattern
 		entries = slices.DeleteFunc(entries, func(e kv.Entry) bool { return len(e.Key) > 0 })

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/eval"
 )
 
@@ -95,8 +96,9 @@ func (ex *Executor) Do(_ context.Context, calls []kv.Call) {
 		if code == kv.OK {
 			ex.version++
 			out := ex.evaluator.Run(ex.copies[segment], call.Ops, now, ex.version)
+			call.Results, _ = wire.ReadResults(call.Results, wire.AppendResults(nil, out.Results)) // a copy
 			ex.copies[segment].Apply(out, ex.version)
-			call.Results, code = append(call.Results, out.Results...), out.Code
+			code = out.Code
 		}
 		if code != kv.OK {
 			call.Err = kv.NotApplied(code)
