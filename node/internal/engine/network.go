@@ -11,6 +11,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/chain"
 	"github.com/pushgrid/pushgrid/node/internal/core"
 	"github.com/pushgrid/pushgrid/node/internal/link"
+	"github.com/pushgrid/pushgrid/node/internal/rawtcp"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -40,11 +41,12 @@ func (e *Engine) connect(ctx context.Context) error {
 	n := &e.net
 	n.bulkFrames = make(chan link.Frame, 4096)
 	for _, c := range []struct {
-		conn **nats.Conn
-		role string
-	}{{&n.pulse, "pulse"}, {&n.data, "data"}, {&n.bulk, "bulk"}} {
+		conn   **nats.Conn
+		role   string
+		tuning nats.Option
+	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", nil}} {
 		var err error
-		if *c.conn, err = e.cfg.Bus.Connect(fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role), e.handlers(c.role)...); err != nil {
+		if *c.conn, err = e.cfg.Bus.Connect(fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role), append(e.handlers(c.role), c.tuning)...); err != nil {
 			return err
 		}
 	}
@@ -54,6 +56,14 @@ func (e *Engine) connect(ctx context.Context) error {
 	}
 	_, err = bus.Listen(n.pulse, e.subjects.Heartbeats(), e.fromNode, e.Malformed)
 	return errors.Join(err, e.serveOperators())
+}
+
+// dialRaw suits a connection of many small messages. It leaves a user's own dialer alone.
+func dialRaw(o *nats.Options) error {
+	if o.CustomDialer == nil && o.Dialer == nil { //nolint:staticcheck // Users may still set it.
+		o.CustomDialer = rawtcp.Dialer{Timeout: o.Timeout}
+	}
+	return nil
 }
 
 func (e *Engine) handlers(role string) []nats.Option {

@@ -107,7 +107,7 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 	if len(l.conns) >= l.cfg.MaxClients {
 		l.rejected++
 		if l.tls == nil {
-			sock.writeNow([]byte("-ERR max number of clients reached\r\n"))
+			sock.WriteNow([]byte("-ERR max number of clients reached\r\n"))
 		}
 		return tcp.Close()
 	}

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
+
+	"github.com/pushgrid/pushgrid/node/internal/rawtcp"
 )
 
 // patience says how much a socket puts up with.
@@ -35,16 +36,11 @@ var longAgo = time.Unix(1, 0)
 // It lies beneath TLS. Except for stop and Close, one goroutine uses it. Errors from
 // setting deadlines are dropped: they mean that it is closed, as the next use will say.
 type socket struct {
-	*net.TCPConn
+	*rawtcp.Conn
 	patience patience
 	trusted  bool
 	backlog  net.Buffers
 	held     int
-
-	raw syscall.RawConn
-	// attempt writes unsent once. It is kept here so that a write allocates nothing.
-	attempt func(fd uintptr) bool
-	unsent  []byte
 
 	// stopping keeps the deadline that stop sets from cutting hangUp short.
 	stopping sync.Mutex
@@ -52,13 +48,8 @@ type socket struct {
 }
 
 func newSocket(tcp *net.TCPConn, p patience) (*socket, error) {
-	raw, err := tcp.SyscallConn()
-	s := &socket{TCPConn: tcp, patience: p, raw: raw}
-	s.attempt = func(fd uintptr) bool {
-		s.unsent = s.unsent[writeWithoutWaiting(fd, s.unsent):]
-		return true
-	}
-	return s, err
+	conn, err := rawtcp.New(tcp)
+	return &socket{Conn: conn, patience: p}, err
 }
 
 // trust says whether the client has logged in. One that has not gets a deadline,
@@ -89,22 +80,14 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.stopped.Load() {
 		return 0, io.EOF
 	}
-	return s.TCPConn.Read(p)
-}
-
-// writeNow writes what fits in the kernel's buffer, and returns the rest.
-func (s *socket) writeNow(p []byte) (rest []byte) {
-	s.unsent = p
-	_ = s.raw.Write(s.attempt) // writing the rest will meet the same error
-	rest, s.unsent = s.unsent, nil
-	return rest
+	return s.Conn.Read(p)
 }
 
 func (s *socket) Write(p []byte) (int, error) {
 	if !s.trusted {
-		return s.TCPConn.Write(p)
+		return s.Conn.Write(p)
 	}
-	rest := s.writeNow(p)
+	rest := s.WriteNow(p)
 	if len(rest) == 0 {
 		return len(p), nil
 	}
@@ -121,7 +104,7 @@ func (s *socket) Write(p []byte) (int, error) {
 	for {
 		hopeless := full.Load()
 		_ = s.SetWriteDeadline(time.Now().Add(s.patience.stall))
-		n, err := s.TCPConn.Write(rest)
+		n, err := s.Conn.Write(rest)
 		rest = rest[n:]
 		switch {
 		case !errors.Is(err, os.ErrDeadlineExceeded):
@@ -141,7 +124,7 @@ func (s *socket) readAhead(written *atomic.Bool) (full bool) {
 		if _ = s.SetReadDeadline(time.Time{}); written.Load() {
 			return false
 		}
-		n, err := s.TCPConn.Read(chunk)
+		n, err := s.Conn.Read(chunk)
 		if n > 0 && !s.stopped.Load() {
 			s.backlog, s.held = append(s.backlog, slices.Clone(chunk[:n])), s.held+n
 		}
@@ -162,6 +145,6 @@ func (s *socket) hangUp() {
 	discard := make([]byte, 4<<10)
 	for start := time.Now(); err == nil && time.Since(start) < atMost; {
 		_ = s.SetReadDeadline(time.Now().Add(quiet))
-		_, err = s.TCPConn.Read(discard)
+		_, err = s.Conn.Read(discard)
 	}
 }
