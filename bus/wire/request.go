@@ -98,13 +98,15 @@ func begin(frame []byte, kind Kind) []byte {
 	return frame
 }
 
-// FrameSize is the size at which a frame takes no more requests or responses.
-const FrameSize = 128 << 10
+// FrameSize is the size at which a frame takes no more. nats-server allocates for each
+// message that straddles two of its 64 KiB reads, so small ones cost it a third less by the byte.
+const FrameSize = 12 << 10
 
 // Emptied returns the buffer of a frame that has been sent, for another to use,
 // unless a large value has stretched it.
 func Emptied(frame []byte) []byte {
-	if cap(frame) > 2*FrameSize {
+	const stretched = 64 << 10
+	if cap(frame) > stretched {
 		return nil
 	}
 	return frame[:0]

@@ -67,7 +67,7 @@ func (l *lane) write(m *wire.Message, fill wire.Filler) {
 	} else {
 		l.open = m.AppendFilled(l.open, fill)
 	}
-	if len(l.open) >= frameSize || l.kind == wire.Bulk && len(l.open) >= bulkFrameSize {
+	if len(l.open) >= wire.FrameSize {
 		l.seal()
 	}
 }
@@ -79,7 +79,7 @@ func (l *lane) seal() {
 	if len(l.open) <= largestFrame {
 		l.enqueue(l.open, wire.LinkData)
 	} else {
-		for piece := range slices.Chunk(l.open[wire.LinkHeaderSize:], frameSize) {
+		for piece := range slices.Chunk(l.open[wire.LinkHeaderSize:], pieceSize) {
 			l.enqueue(append(l.links.buffer(l.kind), piece...), wire.LinkData|wire.LinkMore)
 		}
 		l.sealed[len(l.sealed)-1].flags = wire.LinkData

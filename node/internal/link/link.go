@@ -17,13 +17,9 @@ import (
 const (
 	// Window bounds a lane's unacknowledged bytes, and so what NATS has to buffer.
 	Window = 1 << 20
-	// frameSize is the size at which a frame takes no more messages.
-	frameSize = 192 << 10
-	// bulkFrameSize is that for a push. nats-server allocates for each message that
-	// straddles two of its 64 KiB reads, so small ones cost it a third less by the byte.
-	bulkFrameSize = 12 << 10
-	// largestFrame is the size past which a frame is cut into several.
+	// A frame that a message has stretched past largestFrame is cut into pieces.
 	largestFrame = 512 << 10
+	pieceSize    = 192 << 10
 	// ackBytes of unacknowledged input earn an acknowledgement of their own. Less
 	// waits for a frame going the other way, or for the next tick.
 	ackBytes = 128 << 10
