@@ -184,6 +184,14 @@ func TestACallFollowsItsHeadUnderTheSameID(t *testing.T) {
 	require.EqualValues(t, 42, call.Results[0].Version)
 }
 
+func TestTheOldHeadsRefusalDoesNotDelayTheCallToTheNewOne(t *testing.T) {
+	s := newScene(t)
+	s.submit(write)
+	s.SetTable(&wire.Table{Grid: grid, Position: 2, Routes: []wire.Route{{Head: second, Epoch: 2}}})
+	s.refuse(s.sent[0], kv.ErrMoved)
+	require.Equal(t, second, s.last().to)
+}
+
 func TestACallFromAClockThatIsBehindIsBornAgain(t *testing.T) {
 	s := newScene(t)
 	s.submit(write)

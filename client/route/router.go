@@ -177,8 +177,8 @@ func (r *Router) Deliver(p wire.Response) {
 
 func (r *Router) refused(f *flight, p wire.Response) {
 	f.open &^= attemptBit(p.Attempt)
-	if p.Attempt != f.request.Attempt {
-		return // A later attempt is under way.
+	if p.Attempt != f.request.Attempt || f.queued {
+		return // A later attempt is under way, or about to be.
 	}
 	r.floor = max(r.floor, p.Floor)
 	switch {

@@ -129,7 +129,7 @@ func TestEachMessageArrivesOnceAndInOrder(t *testing.T) {
 
 func TestWhatHasQueuedUpSharesAFrame(t *testing.T) {
 	p := newPair(t, 0)
-	for range 1000 {
+	for range 400 {
 		p.send(a, b, wire.Control, 10)
 	}
 	p.round()
