@@ -83,7 +83,11 @@ func (r *Receiver) Receive(from ring.ID, m wire.Message) error {
 	if t == nil || t.pusher != from || t.phase < stageFilling {
 		return nil
 	}
-	err := r.advance(t, m)
+	advance := r.fill
+	if t.phase == stageComplete {
+		advance = r.follow
+	}
+	err := advance(t, m)
 	if err != nil {
 		r.refuse(t, fmt.Sprintf("the push could not be read: %v", err))
 	}
@@ -104,20 +108,12 @@ func (r *Receiver) offer(from ring.ID, m wire.Message) error {
 	return nil
 }
 
-func (r *Receiver) advance(t *stage, m wire.Message) error {
+// fill takes a message for a stage that lacks pages.
+func (r *Receiver) fill(t *stage, m wire.Message) error {
 	next := kv.Position(m.Number)
 	switch {
-	case m.Verb == wire.Overtake && (t.phase != stageComplete || m.Number != t.replica.Seq()+1),
-		m.Verb == wire.Forward && t.phase == stageComplete && m.Number <= t.fence:
-		return nil // The fence's other copy is yet to come, or has come.
-	case (m.Verb == wire.Forward || m.Verb == wire.Overtake) && t.phase == stageComplete:
-		marks, err := t.replica.Follow(m.Number, m.Body)
-		if err == nil && marks&wire.MarkFence != 0 {
-			t.fence, r.fenced = m.Number, append(r.fenced, t)
-		}
-		return err
-	case t.phase == stageComplete:
-		return wire.ErrMalformed
+	case m.Verb == wire.Overtake:
+		return nil // The fence's other copy is yet to come.
 	case m.Verb == wire.Forward:
 		return t.replica.Preview(m.Number, m.Body, t.cursor)
 	case m.Verb == wire.Complete && t.cursor == kv.End:
@@ -135,7 +131,22 @@ func (r *Receiver) advance(t *stage, m wire.Message) error {
 	if m.Verb == wire.Patch {
 		return t.applyPatch(m.Body, next)
 	}
-	return t.replica.Import(m.Body)
+	return t.replica.Import(m.Body, m.Buffer)
+}
+
+// follow takes a message for a complete stage, which can only be a record.
+func (r *Receiver) follow(t *stage, m wire.Message) error {
+	switch {
+	case m.Verb != wire.Forward && m.Verb != wire.Overtake:
+		return wire.ErrMalformed
+	case m.Verb == wire.Overtake && m.Number != t.replica.Seq()+1, m.Verb == wire.Forward && m.Number <= t.fence:
+		return nil // The fence's other copy is yet to come, or has come.
+	}
+	marks, err := t.replica.Follow(m.Number, m.Body)
+	if err == nil && marks&wire.MarkFence != 0 {
+		t.fence, r.fenced = m.Number, append(r.fenced, t)
+	}
+	return err
 }
 
 // Pump answers offers and confirms fences. It reports whether it has left work for

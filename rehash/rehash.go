@@ -83,7 +83,7 @@ type Pages interface {
 	Position(key []byte) kv.Position
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
 	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
-	Import(chunk []byte) error
+	Import(chunk []byte, buffer int) error
 	Drop()
 }
 

@@ -58,6 +58,8 @@ type Message struct {
 	Epoch   uint64
 	Number  uint64
 	Body    []byte
+	// Buffer is the size of the buffer in which Body arrived. It is not sent.
+	Buffer int
 }
 
 // Append appends m to the payload of a lane.

@@ -100,7 +100,10 @@ func (ls *Links) Receive(frame []byte, visit func(from ring.ID, m wire.Message))
 	if payload, err = l.accept(h, payload); err != nil {
 		return err
 	}
-	return wire.ReadMessages(payload, func(m wire.Message) { visit(h.From, m) })
+	return wire.ReadMessages(payload, func(m wire.Message) {
+		m.Buffer = wire.LinkHeaderSize + cap(payload)
+		visit(h.From, m)
+	})
 }
 
 // PauseBulk withholds acknowledgements on the bulk lanes, which stops their senders

@@ -203,7 +203,7 @@ func (t *table) Export(dst []byte, from kv.Position, budget int) ([]byte, kv.Pos
 	return dst, next
 }
 
-func (t *table) Import(chunk []byte) error {
+func (t *table) Import(chunk []byte, _ int) error {
 	r := wire.NewReader(chunk)
 	for r.More() {
 		t.Put(r.Entry())

@@ -89,10 +89,11 @@ type Copy interface {
 	// Export appends to dst a chunk with all entries in [from, next), of about
 	// budget bytes but at least one page. The copy may change between calls.
 	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
-	// Import adds the entries of the next chunk, and may keep the chunk's bytes.
+	// Import adds the entries of the next chunk. It may keep the chunk's bytes, and
+	// with them the buffer that they lie in, which has the given size.
 	// Chunks come in order. Between them the copy may be cleared, and keys at
 	// positions already imported may be put and deleted. A malformed chunk is an error.
-	Import(chunk []byte) error
+	Import(chunk []byte, buffer int) error
 
 	// SetNote keeps a small record of the protocol's beside the entries, on disk only.
 	// A nil note removes it. Notes visits those that a recovered copy had.

@@ -30,7 +30,7 @@ func eachShape(b *testing.B, run func(b *testing.B, entries, valueSize int)) {
 func push(t testing.TB, source, target store.Copy, to *Store, buffer []byte) {
 	for cursor := kv.Position(0); cursor < kv.End; {
 		buffer, cursor = source.Export(buffer[:0], cursor, chunkSize)
-		require.NoError(t, target.Import(buffer))
+		require.NoError(t, receive(target, buffer))
 		keepUp(t, to)
 	}
 }

@@ -13,7 +13,7 @@ import (
 const (
 	copyCost     = 152
 	frameCost    = 56
-	residentCost = 96
+	residentCost = 112
 	// indexCost is a page's share of Ristretto's maps, which never shrink.
 	indexCost = 128
 	// counterCost is one of TinyLFU's counters with its share of the doorkeeper.
@@ -41,6 +41,10 @@ type resident struct {
 	cost int64
 	// journaled is what it adds to the backlog of the next commit, if it is in that.
 	journaled int64
+	// sibling is the next page that lies in the same borrowed buffer, if this one does.
+	// One of them is charged the buffer's slack.
+	sibling *resident
+	slack   int64
 	// holds counts the reasons to keep the page whatever Ristretto thinks of it.
 	holds int32
 	// queued says that the page waits for Ristretto, and booked that it is there.
@@ -171,7 +175,7 @@ func (c *cache) add(owner *table, id uint64, p page.Page) *resident {
 
 // recharge brings the account up to date after r has changed.
 func (c *cache) recharge(r *resident) {
-	cost := int64(r.Footprint()) + residentCost
+	cost := int64(r.Footprint()) + r.slack + residentCost
 	if cost == r.cost {
 		return
 	}

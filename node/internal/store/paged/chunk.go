@@ -10,13 +10,19 @@ import (
 )
 
 // A chunk is its format and its first position, then for each page the last
-// position that the page covers and its image.
+// position that the page covers, a byte for its form, and the page in that form.
 const (
 	chunkFormat     = 1
 	positionSize    = 4
 	chunkHeaderSize = 1 + positionSize
 	// imageOverhead bounds what a page takes in a chunk beyond its packed size.
 	imageOverhead = 128
+)
+
+// The forms of a page.
+const (
+	asImage byte = iota
+	asSlim
 )
 
 var errMalformedChunk = errors.New("malformed chunk")
@@ -45,12 +51,14 @@ func (c *segmentCopy) Export(dst []byte, from kv.Position, budget int) ([]byte, 
 }
 
 func appendPage(dst []byte, p *page.Page, end kv.Position) []byte {
-	return p.AppendImage(binary.LittleEndian.AppendUint32(dst, uint32(end-1)))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(end-1))
+	if p.Slims() {
+		return p.AppendSlim(append(dst, asSlim))
+	}
+	return p.AppendImage(append(dst, asImage))
 }
 
-// Import copies the pages. Keeping the chunk instead would let one surviving page
-// pin a whole message, of a size that the store cannot know.
-func (c *segmentCopy) Import(chunk []byte) error {
+func (c *segmentCopy) Import(chunk []byte, buffer int) error {
 	arrivals, err := c.decode(chunk)
 	if err != nil {
 		return err
@@ -62,11 +70,18 @@ func (c *segmentCopy) Import(chunk []byte) error {
 	if last.from() > c.imported || last.from() == c.imported && last.count > 0 {
 		return errors.New("the copy already has entries at the chunk's positions")
 	}
+	slack, keep := c.store.slackIn(buffer, arrivals)
+	var ring *resident
 	for _, a := range arrivals {
 		if last.from() < c.imported {
 			last = c.addFrame(c.imported)
 		}
-		c.install(last, a.page)
+		if a.borrowed && !keep {
+			a.page.Detach(c.store.pool)
+		}
+		if r := c.install(last, a.page); r != nil && a.borrowed && keep {
+			ring = c.store.cache.borrow(r, ring, slack)
+		}
 		c.imported = a.end
 	}
 	c.store.cache.tend()
@@ -77,6 +92,8 @@ func (c *segmentCopy) Import(chunk []byte) error {
 type arrival struct {
 	page page.Page
 	end  kv.Position
+	// borrowed says that the page lies in the chunk.
+	borrowed bool
 }
 
 func (c *segmentCopy) decode(chunk []byte) ([]arrival, error) {
@@ -92,12 +109,21 @@ func (c *segmentCopy) decode(chunk []byte) ([]arrival, error) {
 	}
 	arrivals := make([]arrival, 0, min(len(chunk)/(maxInlineSize/2), handOverPages)+1)
 	for rest := chunk[chunkHeaderSize:]; len(rest) > 0; {
-		if len(rest) < positionSize {
+		if len(rest) <= positionSize {
 			return nil, errMalformedChunk
 		}
 		a := arrival{end: kv.Position(binary.LittleEndian.Uint32(rest)) + 1}
 		var err error
-		if a.page, rest, err = page.CutImage(rest[positionSize:], c.store.pool); err != nil {
+		switch form, body := rest[positionSize], rest[positionSize+1:]; form {
+		case asImage:
+			a.page, rest, err = page.CutImage(body)
+			a.borrowed = true
+		case asSlim:
+			a.page, rest, err = page.CutSlim(body, c.store.hash, c.store.pool)
+		default:
+			err = page.ErrMalformed
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errMalformedChunk, err)
 		}
 		if !c.plausible(from, &a) {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestChunksKeepToTheBudget(t *testing.T) {
-	for _, valueSize := range []int{100, 16 * kib} {
+	for _, valueSize := range []int{200, 16 * kib} {
 		s := inMemory(t)
 		c := s.Create(0)
 		fill(t, s, 2*mib/valueSize, valueSize, c)
@@ -26,6 +26,44 @@ func TestChunksKeepToTheBudget(t *testing.T) {
 	}
 }
 
+func TestSmallEntriesTravelInLittleMoreThanTheirKeysAndValues(t *testing.T) {
+	const entries, valueSize = 5000, 32
+	s := inMemory(t)
+	source, target := s.Create(0), s.Create(0)
+	fill(t, s, entries, valueSize, source)
+	chunk, _ := source.Export(nil, 0, mib)
+	require.Less(t, len(chunk), entries*(len(keyOf(0))+valueSize)*11/10)
+
+	require.NoError(t, receive(target, chunk))
+	requireSame(t, contents(t, source), contents(t, target))
+	for i := range entries {
+		_, found := target.Get(keyOf(i))
+		require.True(t, found)
+	}
+}
+
+func TestImportedPagesPinNothingThatIsNotCounted(t *testing.T) {
+	const entries, valueSize, budget = 40_000, 256, 20 * kib
+	from, s := inMemory(t), start(t, Config{MaxMemory: 4 * mib}, nil, false)
+	source, target := from.Create(0), s.Create(0)
+	fill(t, from, entries, valueSize, source)
+	before := liveHeap()
+	for cursor, chunk := kv.Position(0), []byte(nil); cursor < kv.End; {
+		chunk, cursor = source.Export(chunk[:0], cursor, budget)
+		require.NoError(t, receive(target, chunk))
+	}
+	require.True(t, slices.ContainsFunc(framesOf(target), func(f frame) bool { return s.cache.get(f.id).sibling != nil }))
+	require.InEpsilon(t, liveHeap()-before, s.Used(), 0.03)
+	require.Less(t, s.Used(), target.Bytes()*115/100)
+
+	// About two pages in three change.
+	for i := 0; i < entries; i += 20 {
+		target.Delete(keyOf(i))
+	}
+	audit(t, s)
+	require.InEpsilon(t, liveHeap()-before, s.Used(), 0.03)
+}
+
 func TestABadChunkChangesNothing(t *testing.T) {
 	s := inMemory(t)
 	source, target := s.Create(0), s.Create(0)
@@ -33,22 +71,22 @@ func TestABadChunkChangesNothing(t *testing.T) {
 	first, cursor := source.Export(nil, 0, 50*kib)
 	second, _ := source.Export(nil, cursor, mib)
 
-	require.ErrorIs(t, target.Import(nil), errMalformedChunk)
-	require.ErrorIs(t, target.Import(first[:len(first)-1]), errMalformedChunk)
-	require.ErrorContains(t, target.Import(slices.Concat([]byte{chunkFormat + 1}, first[1:])), "format 2")
-	require.ErrorContains(t, target.Import(second), "begins at")
-	require.ErrorContains(t, source.Import(first), "already has entries")
+	require.ErrorIs(t, receive(target, nil), errMalformedChunk)
+	require.ErrorIs(t, receive(target, first[:len(first)-1]), errMalformedChunk)
+	require.ErrorContains(t, receive(target, slices.Concat([]byte{chunkFormat + 1}, first[1:])), "format 2")
+	require.ErrorContains(t, receive(target, second), "begins at")
+	require.ErrorContains(t, receive(source, first), "already has entries")
 	require.Zero(t, target.Len())
 
-	require.NoError(t, target.Import(first))
-	require.ErrorContains(t, target.Import(first), "begins at")
-	require.NoError(t, target.Import(second))
+	require.NoError(t, receive(target, first))
+	require.ErrorContains(t, receive(target, first), "begins at")
+	require.NoError(t, receive(target, second))
 	requireSame(t, contents(t, source), contents(t, target))
 
 	foreign, err := Open(Config{MaxMemory: mib})
 	require.NoError(t, err)
 	require.NoError(t, foreign.Bind(uuid.UUID{1}, false))
-	require.ErrorContains(t, foreign.Create(0).Import(first), "out of place")
+	require.ErrorContains(t, receive(foreign.Create(0), first), "out of place")
 	require.NoError(t, foreign.Close())
 }
 
@@ -62,11 +100,16 @@ func FuzzImport(f *testing.F) {
 		f.Add(chunk)
 		c.Drop()
 	}
+	slim := s.Create(0)
+	fill(f, s, 5, 3, slim)
+	slim.Put(kv.Entry{Key: keyOf(5), Deadline: 5})
+	chunk, _ := slim.Export(nil, 0, mib)
+	f.Add(chunk)
 	f.Fuzz(func(t *testing.T, chunk []byte) {
 		c, again := s.Create(0), s.Create(0)
 		defer c.Drop()
 		defer again.Drop()
-		if c.Import(chunk) != nil {
+		if receive(c, chunk) != nil {
 			require.Zero(t, c.Len())
 			return
 		}

@@ -58,7 +58,7 @@ func (c *segmentCopy) lookUp(hash uint64, key []byte) (*frame, *resident, int) {
 	if f.count == 0 {
 		return nil, nil, -1
 	}
-	r := c.load(f)
+	r := c.fetch(f)
 	if r == nil {
 		return nil, nil, -1
 	}
@@ -114,6 +114,7 @@ func (c *segmentCopy) Delete(key []byte) {
 	if i < 0 {
 		return
 	}
+	s.repay(r)
 	due, deadline := f.due, r.Deadline(i)
 	s.journal.patch(c, f, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key}))
 	r.Delete(i, s.pool)
@@ -186,6 +187,15 @@ func (c *segmentCopy) Notes(visit func(id uint64, note []byte)) {
 // load returns the page of f, ready for a change, or nil if the disk has failed.
 // If f has no entries the page is a new one, and the caller must call changed.
 func (c *segmentCopy) load(f *frame) *resident {
+	r := c.fetch(f)
+	if r != nil {
+		c.store.repay(r)
+	}
+	return r
+}
+
+// fetch is load for a page that is only to be read.
+func (c *segmentCopy) fetch(f *frame) *resident {
 	cache := c.store.cache
 	if f.count == 0 {
 		f.id = cache.newID()

@@ -253,7 +253,7 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 	var chunk []byte
 	for cursor := kv.Position(0); cursor < kv.End; keepUp(t, s) {
 		chunk, cursor = source.Export(chunk[:0], cursor, 64*kib)
-		require.NoError(t, c.Import(chunk))
+		require.NoError(t, receive(c, chunk))
 		require.Less(t, s.Used(), int64(memory*11/10))
 	}
 	commit(t, s)

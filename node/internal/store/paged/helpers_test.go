@@ -142,7 +142,7 @@ func audit(t testing.TB, s *Store) {
 			size += f.size
 			own.add(account{otherBytes: frameCost})
 			if r := s.cache.peek(f.id); r != nil && f.count > 0 {
-				own.add(account{residents: 1, pageBytes: int64(r.Footprint()) + residentCost})
+				own.add(account{residents: 1, pageBytes: int64(r.Footprint()) + r.slack + residentCost})
 			}
 			if f.count == 0 {
 				require.EqualValues(t, page.Never, f.due)
@@ -171,3 +171,6 @@ func liveHeap() int64 {
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
+
+// receive imports a chunk from a buffer of its own, as a link delivers it.
+func receive(c store.Copy, chunk []byte) error { return c.Import(bytes.Clone(chunk), len(chunk)) }

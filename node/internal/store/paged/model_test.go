@@ -173,7 +173,7 @@ func TestAPushKeepsUpWithWrites(t *testing.T) {
 				for cursor, chunks := kv.Position(0), 0; cursor < kv.End; chunks++ {
 					var chunk []byte
 					chunk, cursor = source.Export([]byte("header"), cursor, w.IntN(20*kib))
-					require.NoError(t, staged.Import(bytes.TrimPrefix(chunk, []byte("header"))))
+					require.NoError(t, receive(staged, bytes.TrimPrefix(chunk, []byte("header"))))
 					for range w.IntN(80) {
 						if ch := w.change(source, m); source.Position(ch.Key) < cursor {
 							ch.apply(staged)

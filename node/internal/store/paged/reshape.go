@@ -135,12 +135,14 @@ func (c *segmentCopy) insertFrame(start kv.Position) *frame {
 	return f
 }
 
-// install makes p the page of an empty frame.
-func (c *segmentCopy) install(f *frame, p page.Page) {
+// install makes p the page of an empty frame. It returns nil if p is empty too.
+func (c *segmentCopy) install(f *frame, p page.Page) (r *resident) {
 	if p.Len() > 0 {
 		f.id = c.store.cache.newID()
-		c.rebuilt(f, c.store.cache.add(c.table, f.id, p))
+		r = c.store.cache.add(c.table, f.id, p)
+		c.rebuilt(f, r)
 	}
+	return r
 }
 
 // rebuilt is changed, for a change that no patch describes.

@@ -32,9 +32,10 @@ func (p *Page) ImageSize() int {
 
 func uvarintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 
-// CutImage copies the page whose image begins src, and returns what follows. It
-// checks all that the methods of Page rely on, but hashes no key.
-func CutImage(src []byte, pool *Pool) (p Page, rest []byte, err error) {
+// CutImage returns the page whose image begins src, and what follows. It checks all
+// that the methods of Page rely on, but hashes no key. Until Detach the page lies in
+// src, and no record may be put in it or taken out.
+func CutImage(src []byte) (p Page, rest []byte, err error) {
 	n, width := binary.Uvarint(src)
 	if width <= 0 {
 		return Page{}, nil, ErrMalformed
@@ -43,7 +44,7 @@ func CutImage(src []byte, pool *Pool) (p Page, rest []byte, err error) {
 	if !ok || n > uint64(len(buf)/slotSize) {
 		return Page{}, nil, ErrMalformed
 	}
-	p = Page{buf: pool.clone(buf), n: int(n)}
+	p = Page{buf: buf, n: int(n)}
 	bodies, ends, start := p.buf[:len(buf)-slotSize*p.n], p.ends(), 0
 	for i, marks := range p.marks() {
 		end := int(binary.LittleEndian.Uint32(ends[endSize*i:]))
@@ -55,14 +56,33 @@ func CutImage(src []byte, pool *Pool) (p Page, rest []byte, err error) {
 			if block, rest, ok = cutBlock(rest); !ok {
 				return Page{}, nil, ErrMalformed
 			}
-			p.blocks = append(p.blocks, pool.clone(block))
+			p.blocks = append(p.blocks, block)
 		}
 		start = end
 	}
-	if start != len(bodies) {
+	if start != len(bodies) || p.repeatsAKey() {
 		return Page{}, nil, ErrMalformed
 	}
 	return p, rest, nil
+}
+
+func (p *Page) repeatsAKey() bool {
+	var seen [256]bool
+	for i, tag := range p.tags() {
+		if seen[tag] && p.Find(uint64(tag), p.key(i)) != i {
+			return true
+		}
+		seen[tag] = true
+	}
+	return false
+}
+
+// Detach moves p to bytes of its own.
+func (p *Page) Detach(pool *Pool) {
+	p.buf = pool.clone(p.buf)
+	for i, block := range p.blocks {
+		p.blocks[i] = pool.clone(block)
+	}
 }
 
 func cutBlock(src []byte) (block, rest []byte, ok bool) {
@@ -93,7 +113,8 @@ func AppendPatch(dst []byte, edit Edit, r Record) []byte {
 
 // Restore returns the page that an image and the patches after it describe.
 func Restore(src []byte, pool *Pool) (Page, error) {
-	p, rest, err := CutImage(src, pool)
+	p, rest, err := CutImage(src)
+	p.Detach(pool)
 	for err == nil && len(rest) > 0 {
 		rest, err = p.patch(rest, pool)
 	}

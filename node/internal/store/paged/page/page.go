@@ -66,11 +66,16 @@ func (p *Page) Find(hash uint64, key []byte) int {
 			return -1
 		}
 		i += skip
-		start, end := p.bounds(i)
-		if own, _, _ := cutField(p.buf[start:end]); bytes.Equal(own, key) {
+		if bytes.Equal(p.key(i), key) {
 			return i
 		}
 	}
+}
+
+func (p *Page) key(i int) []byte {
+	start, end := p.bounds(i)
+	key, _, _ := cutField(p.buf[start:end])
+	return key
 }
 
 // At returns record i, which is valid until p changes.

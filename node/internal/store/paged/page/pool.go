@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// maxPooled is the allocator's largest size class.
-const maxPooled = 32 << 10
+// maxPooled is the allocator's largest size class. Above that it hands out heapPages.
+const maxPooled, heapPage = 32 << 10, 8 << 10
 
 // Pool recycles buffers. Pages are kept in the allocator's tightest size class, so
 // they move often as they grow; without the pool each move would be garbage.
@@ -26,6 +26,14 @@ func NewPool(limit int) *Pool {
 		sizes = append(sizes, size)
 	}
 	return &Pool{sizes: sizes, spares: make([][][]byte, len(sizes)), room: limit}
+}
+
+// Footprint returns the bytes of heap that a buffer of this size takes.
+func (p *Pool) Footprint(size int) int {
+	if class, _ := slices.BinarySearch(p.sizes, size); class < len(p.sizes) {
+		return p.sizes[class]
+	}
+	return (size + heapPage - 1) / heapPage * heapPage
 }
 
 // fit returns buf, or a copy of it, with capacity for size bytes and little more.
