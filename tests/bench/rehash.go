@@ -86,6 +86,9 @@ func (r rehash) joinAndLeave(ctx context.Context, b *bench, c *contender, t *rep
 	return nil
 }
 
+// warmBytes is more than either system takes in any rehash.
+const warmBytes = 768 << 20
+
 // loadedMove is a rehash, and how it felt to clients.
 type loadedMove struct {
 	system.Move
@@ -101,6 +104,7 @@ func (b *bench) join(ctx context.Context, c *contender, joiners int) (loadedMove
 
 // move runs a rehash under the light load, and counts the copies afterwards.
 func (b *bench) move(ctx context.Context, c *contender, phase string, rehash func(context.Context) (system.Move, error)) (m loadedMove, err error) {
+	system.WarmMemory(b.scaled(warmBytes))
 	m.Outcome, err = b.underLoad(ctx, c, phase, func() (err error) {
 		m.Move, err = rehash(ctx)
 		return err
