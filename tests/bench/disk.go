@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/pushgrid/pushgrid/tests/bench/load"
@@ -30,6 +31,28 @@ func diskStore(ctx context.Context, b *bench) error {
 		}
 	}
 	return m.grid.Command(ctx, "verify")
+}
+
+// beyondMemory gives each node ten times as much data as it may keep in memory.
+func beyondMemory(ctx context.Context, b *bench) error {
+	const limit = 16 << 20
+	s := shape{240_000, 1 << 10}
+	t := b.table(fmt.Sprintf("The disk store with a limit of %s: %s", sizeName(limit), b.describe(s)), "", "The grid is filled once.")
+	m, err := b.startSolo(ctx, system.GridConfig{Disk: true, Flags: []string{fmt.Sprint("--max-memory=", limit)}})
+	if err != nil {
+		return err
+	}
+	d := diskRun{bench: b, match: m, table: t, data: b.uniform(s)}
+	seconds, err := timed(func() error { return m.grid.Profile(ctx, "fill", func() error { return b.fill(ctx, m, d.data) }) })
+	if err != nil {
+		return err
+	}
+	t.Add(measure("Fill", report.PerSecond, report.Ratio), report.Ours, float64(d.data.Keys)/seconds)
+	// The reads come first, since the clients of a rehash delete keys.
+	if err := b.repeat(func() error { return flood{s, load.Get, 1, report.Ratio}.turn(ctx, b, d.ours(), d.data, t) }); err != nil {
+		return err
+	}
+	return b.repeat(func() error { return d.joinAndLeave(ctx) })
 }
 
 type diskRun struct {

@@ -76,7 +76,8 @@ func scenarios() []scenario {
 		{"eviction-zipf", hitRatio("Zipf's law", largeCached, false)},
 		{"eviction-scans", hitRatio("Zipf's law with scans", largeCached, true)},
 		{"eviction-small", hitRatio("Zipf's law", smallCached, false)},
-		{"disk", diskStore},
+		{"disk-store", diskStore},
+		{"disk-beyond", beyondMemory},
 		{"bulk", bulkTransfers},
 	})
 }
