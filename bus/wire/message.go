@@ -7,7 +7,8 @@ type Verb uint8
 
 // Along a chain.
 const (
-	// Replicate passes on the Record in Body, whose sequence number is Number.
+	// Replicate passes on the Record in Body, whose sequence number is Number. If it
+	// names an Asker, LAST_OWNER is to answer that.
 	Replicate Verb = iota + 1
 	// Ack says that every later owner has the records up to Number.
 	Ack
@@ -58,8 +59,16 @@ type Message struct {
 	Epoch   uint64
 	Number  uint64
 	Body    []byte
+	Asker   Asker
 	// Buffer is the size of the buffer in which Body arrived. It is not sent.
 	Buffer int
+}
+
+// Asker is an attempt at a call, and the subject on which it awaits its Response.
+// The zero value is nobody.
+type Asker struct {
+	Subject string
+	Attempt uint8
 }
 
 // Append appends m to the payload of a lane.
@@ -83,14 +92,22 @@ func (m *Message) AppendFilled(dst []byte, fill Filler) []byte {
 }
 
 func (m *Message) appendHead(dst []byte) []byte {
-	return AppendFixed(AppendUint(AppendUint(append(dst, byte(m.Verb)), uint64(m.Segment)), m.Epoch), m.Number)
+	dst = AppendUint(AppendUint(append(dst, byte(m.Verb)), uint64(m.Segment)), m.Epoch)
+	if m.Verb == Replicate {
+		dst = append(AppendUint(append(dst, m.Asker.Attempt), uint64(len(m.Asker.Subject))), m.Asker.Subject...)
+	}
+	return AppendFixed(dst, m.Number)
 }
 
 // ReadMessages visits the messages in payload, up to the first that is malformed.
 func ReadMessages(payload []byte, visit func(Message)) error {
 	r := NewReader(payload)
 	for r.More() {
-		m := Message{Verb: Verb(r.Byte()), Segment: r.Index(), Epoch: r.Uint(), Number: r.Fixed()}
+		m := Message{Verb: Verb(r.Byte()), Segment: r.Index(), Epoch: r.Uint()}
+		if m.Verb == Replicate {
+			m.Asker = Asker{Attempt: r.Byte(), Subject: string(r.Bytes())}
+		}
+		m.Number = r.Fixed()
 		if size := r.take(4); size != nil {
 			m.Body = r.take(uint64(binary.LittleEndian.Uint32(size)))
 		}

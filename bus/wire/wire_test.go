@@ -100,7 +100,7 @@ func FuzzLinkHeader(f *testing.F) {
 
 func FuzzMessages(f *testing.F) {
 	run((*wire.Message).Append, wire.ReadMessages,
-		wire.Message{Verb: wire.Replicate, Segment: 16383, Epoch: 1 << 33, Number: 1 << 50, Body: value},
+		wire.Message{Verb: wire.Replicate, Segment: 16383, Epoch: 1 << 33, Number: 1 << 50, Body: value, Asker: wire.Asker{Subject: "_INBOX.a", Attempt: 2}},
 		wire.Message{Verb: wire.Ack, Body: []byte{}},
 	).fuzz(f)
 }

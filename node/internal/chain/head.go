@@ -31,13 +31,6 @@ type call struct {
 	arrived  time.Duration
 }
 
-// answer is a response that depends on a record that is not committed yet.
-type answer struct {
-	seq      uint64
-	to       Caller
-	response wire.Response
-}
-
 // Serve runs a request, refuses it, or keeps a copy of it until it can run.
 func (s *Set) Serve(from Caller, q wire.Request, mayWrite bool) {
 	s.serve(&call{Request: q, from: from, mayWrite: mayWrite, borrowed: true, arrived: s.host.Now()})
@@ -119,7 +112,7 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	case verdict == finished:
 		return kv.OK, false
 	case verdict == known:
-		r.answer(c, first.code, first.results, false)
+		r.answerOnCommit(c.answer(first.code, first.results))
 		return kv.OK, false
 	case verdict == forgotten || c.Generation != r.generation:
 		s.refuse(c, kv.ErrForgotten, r.ledger.floor)
@@ -144,9 +137,10 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 		out.Results[0].Version = r.seq + 1
 	}
 	rec.Results = s.encode(out.Results)
-	r.originate(rec, out.Changes)
+	a := c.answer(rec.Code, rec.Results)
+	r.originateFor(r.delegate(&a), rec, out.Changes)
 	s.counters.Writes++
-	r.answer(c, rec.Code, rec.Results, false)
+	r.answerOnCommit(a)
 	return kv.OK, false
 }
 
@@ -166,6 +160,10 @@ func (s *Set) encode(results []kv.Result) []byte {
 
 // originate numbers a record and starts it down the chain.
 func (r *Replica) originate(rec wire.Record, changes []kv.Change) {
+	r.originateFor(wire.Asker{}, rec, changes)
+}
+
+func (r *Replica) originateFor(asker wire.Asker, rec wire.Record, changes []kv.Change) {
 	for i := range changes {
 		switch changes[i].Cause {
 		case kv.Expired:
@@ -174,30 +172,9 @@ func (r *Replica) originate(rec wire.Record, changes []kv.Change) {
 			r.set.counters.Evicted++
 		}
 	}
-	if _, err := r.Follow(r.seq+1, rec.Encode(changes)); err != nil {
+	if _, err := r.follow(r.seq+1, rec.Encode(changes), asker); err != nil {
 		panic("chain: a head cannot read its own record")
 	}
-}
-
-// answer responds to c: at once if nothing uncommitted bears on it, and otherwise
-// when all records so far are committed.
-func (r *Replica) answer(c *call, code kv.Code, results []byte, settled bool) {
-	p := wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Code: code, Results: results}
-	if settled || r.committed == r.seq {
-		r.set.host.Respond(c.from, p)
-		return
-	}
-	p.Results = bytes.Clone(results)
-	r.answers = append(r.answers, answer{r.seq, c.from, p})
-}
-
-// release sends the answers whose records are committed.
-func (r *Replica) release() {
-	done := 0
-	for ; done < len(r.answers) && r.answers[done].seq <= r.committed; done++ {
-		r.set.host.Respond(r.answers[done].to, r.answers[done].response)
-	}
-	r.answers = dropFirst(r.answers, done)
 }
 
 // Fence writes a fence, unless a former owner may still be answering.

@@ -9,18 +9,15 @@ import (
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/eval"
 	"github.com/pushgrid/pushgrid/rehash"
-	"github.com/pushgrid/pushgrid/ring"
 )
 
 // An owner answers reads from its own copy while every other owner grants it a lease.
 // Until those run out no write can be committed without it.
 
 // sharesReads reports whether the owners after the head may answer their own clients' reads.
-func sharesReads(s *events.State, g *events.Segment) bool {
-	// A store may lose a record that later owners already have.
-	stored := slices.ContainsFunc(g.Chain, func(id ring.ID) bool { return s.Member(id).Durable() })
-	// Only the head knows when a HANDOVER may have landed, and only its reads guide eviction.
-	return !stored && !g.Moving() && s.Grid.Eviction == events.EvictNone
+// Only the head knows when a HANDOVER may have landed, and only its reads guide eviction.
+func (r *Replica) sharesReads(g *events.Segment) bool {
+	return !r.stored && !g.Moving() && r.set.host.State().Grid.Eviction == events.EvictNone
 }
 
 // hush keeps r quiet until a time.
@@ -69,7 +66,11 @@ func (r *Replica) read(c *call) bool {
 		settled = false
 	}
 	r.set.counters.Reads++
-	r.answer(c, out.Code, results, settled)
+	if a := c.answer(out.Code, results); settled {
+		r.set.give(a)
+	} else {
+		r.answerOnCommit(a)
+	}
 	return true
 }
 

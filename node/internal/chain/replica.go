@@ -35,6 +35,9 @@ type Replica struct {
 	prev, next ring.ID
 	// leads says that this member is the head, and reads that it may answer reads.
 	leads, reads bool
+	// stored says that some owner has a store. It may lose a record that the later
+	// owners already have, so only the head can tell what is committed.
+	stored bool
 	// Until quietUntil a former owner may still be answering on a lease.
 	quietUntil time.Duration
 	// unrecorded, unless 0, is the epoch of a change of chain that the store has yet to sync.
@@ -85,14 +88,18 @@ func (r *Replica) link(g *events.Segment) {
 		}
 	}
 	r.chain, r.epoch, r.leads = g.Chain, g.Epoch, place == 0
-	r.reads = r.leads || sharesReads(r.set.host.State(), g)
+	r.stored = slices.ContainsFunc(g.Chain, func(id ring.ID) bool { return r.set.host.State().Member(id).Durable() })
+	r.reads = r.leads || r.sharesReads(g)
 	r.prev, r.next, r.acked = g.Chain[:place].Last(), g.Chain[place+1:].Head(), r.committed
 	if !r.leads {
 		r.answers = nil
 	}
+	for i := range r.answers {
+		r.answers[i].delegated = false // LAST_OWNER may have dropped the message.
+	}
 	if r.next != nobody {
 		for _, p := range r.pending {
-			r.send(r.next, wire.Replicate, p.seq, p.record)
+			r.send(r.next, wire.Message{Verb: wire.Replicate, Number: p.seq, Body: p.record})
 		}
 	}
 	r.commit()
@@ -107,12 +114,17 @@ func (r *Replica) retire() {
 	r.pending = nil
 }
 
-func (r *Replica) send(to ring.ID, verb wire.Verb, seq uint64, body []byte) {
-	r.set.host.Send(to, wire.Message{Verb: verb, Segment: r.Segment(), Epoch: r.epoch, Number: seq, Body: body})
+func (r *Replica) send(to ring.ID, m wire.Message) {
+	m.Segment, m.Epoch = r.Segment(), r.epoch
+	r.set.host.Send(to, m)
 }
 
 // Follow applies the next record, and passes it on. It keeps the record's bytes.
 func (r *Replica) Follow(seq uint64, record []byte) (wire.Marks, error) {
+	return r.follow(seq, record, wire.Asker{})
+}
+
+func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Marks, error) {
 	rec, err := wire.ReadRecord(record)
 	if err != nil || seq != r.seq+1 {
 		return 0, wire.ErrMalformed
@@ -128,11 +140,15 @@ func (r *Replica) Follow(seq uint64, record []byte) (wire.Marks, error) {
 	r.pending = append(r.pending, pending{seq, record})
 	r.set.uncommitted += len(record)
 	if r.next != nobody {
-		r.send(r.next, wire.Replicate, seq, record)
+		r.send(r.next, wire.Message{Verb: wire.Replicate, Number: seq, Body: record, Asker: asker})
 	} else if r.chain != nil {
 		r.set.host.Applied(r.Segment(), seq, record)
 	}
 	r.changed()
+	if r.next == nobody && asker.Subject != "" {
+		p := wire.Response{Number: rec.ID.Number, Attempt: asker.Attempt, Code: rec.Code, Results: rec.Results}
+		r.answerOnCommit(answer{to: Caller(asker.Subject), response: p})
+	}
 	return rec.Marks, nil
 }
 

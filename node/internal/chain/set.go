@@ -1,6 +1,6 @@
 // Package chain replicates segments. A segment's owners form a chain: the head
-// turns each call into a numbered record and passes it down, and answers once
-// LAST_OWNER has it. Each owner so holds a prefix of the one before it.
+// turns each call into a numbered record and passes it down, and the call is answered
+// once LAST_OWNER has it. Each owner so holds a prefix of the one before it.
 //
 // A [Set] is a state machine that reaches the world through a [Host].
 package chain
@@ -37,6 +37,9 @@ type Host interface {
 
 // Caller says where a response is to go.
 type Caller string
+
+// Itself is the caller of the requests that the member's own router makes.
+const Itself Caller = ""
 
 // Config sets up a Set.
 type Config struct {
@@ -178,7 +181,7 @@ func (s *Set) Receive(from ring.ID, m wire.Message) error {
 	case m.Verb == wire.Replicate && from == r.prev && m.Number <= r.seq:
 		r.acknowledge() // It is sent again after a change of epoch.
 	case m.Verb == wire.Replicate && from == r.prev:
-		_, err := r.Follow(m.Number, m.Body)
+		_, err := r.follow(m.Number, m.Body, m.Asker)
 		return err
 	}
 	return nil
@@ -199,7 +202,7 @@ func (s *Set) Flush() {
 	}
 	for _, r := range s.acking {
 		if r.ackDue = false; r.prev != nobody {
-			r.send(r.prev, wire.Ack, r.committed, nil)
+			r.send(r.prev, wire.Message{Verb: wire.Ack, Number: r.committed})
 		}
 	}
 	clear(s.acking)

@@ -18,9 +18,6 @@ import (
 // rehash.Host and route.Local.
 type host struct{ *Machine }
 
-// itself is the caller of the requests that the node's own router makes.
-const itself chain.Caller = ""
-
 // outsider is who a node acts as while it is not a member. No chain names it.
 var outsider = uuid.Max
 
@@ -71,11 +68,11 @@ func (h host) Fits(size, promised int64) bool {
 
 func (h host) Read(segment int, call *kv.Call) bool { return h.chains.Read(segment, call) }
 
-func (h host) Serve(q wire.Request) { h.chains.Serve(itself, q, true) }
+func (h host) Serve(q wire.Request) { h.chains.Serve(chain.Itself, q, true) }
 
 func (h host) Respond(to chain.Caller, p wire.Response) {
 	switch {
-	case to != itself:
+	case to != chain.Itself && to != h.inbox:
 		h.out.respond(to, &p)
 	case h.Fault() == nil: // What a failing disk has returned is no answer.
 		p.Results = bytes.Clone(p.Results)

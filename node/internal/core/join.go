@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/chain"
 	"github.com/pushgrid/pushgrid/node/internal/link"
 	"github.com/pushgrid/pushgrid/node/internal/liveness"
 	"github.com/pushgrid/pushgrid/ring"
@@ -27,6 +28,7 @@ type membership struct {
 	// node is the present incarnation. joined says that it is a live member, and
 	// veteran that some incarnation of this process has been.
 	node            events.Node
+	inbox           chain.Caller
 	joined, veteran bool
 	rejoins         uint64
 
@@ -44,6 +46,7 @@ func (m *Machine) Joined() bool { return m.joined }
 // incarnate takes a fresh id, with which the node is yet to join.
 func (m *Machine) incarnate() {
 	m.node.ID = m.newID()
+	m.inbox = chain.Caller(m.cfg.Inbox(m.node.ID))
 	m.links = link.New(m.node.ID)
 	m.links.Advance(m.now)
 }

@@ -49,6 +49,8 @@ type Config struct {
 	KeyEvents bool
 	Tuning
 
+	// Inbox returns where the responses to an incarnation's requests go.
+	Inbox  func(ring.ID) string
 	Store  store.Store
 	Random io.Reader
 	Logger *slog.Logger

@@ -32,7 +32,7 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 
 // Serve takes a frame of requests.
 func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
-	if replyTo == itself {
+	if replyTo == chain.Itself {
 		m.malformed++
 		return
 	}

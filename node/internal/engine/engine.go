@@ -92,7 +92,7 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 		Grid:      events.Created{Owners: cfg.Owners, Segments: cfg.Segments, Eviction: cfg.Eviction},
 		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,
 		KeyEvents: cfg.OnChange != nil, Tuning: tuning,
-		Store: s, Random: rand.Reader, Logger: logger,
+		Inbox: e.subjects.Inbox, Store: s, Random: rand.Reader, Logger: logger,
 	}, e.started.UnixMilli())
 	return e
 }

@@ -111,7 +111,7 @@ func (n *Node) Start() {
 		Grid:   events.Created{Owners: w.Owners, Segments: w.Segments, Eviction: w.Eviction},
 
 		MaxMemory: n.MaxMemory, LeaveTimeout: leaveTimeout, LostAfter: n.LostAfter, Tuning: w.tuning(),
-		Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
+		Inbox: inboxOf, Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
 	}, p.wall())
 	n.lockFile = append(n.lockFile, p.id)
 	n.receive = func(frame []byte, replyTo chain.Caller) {
