@@ -24,7 +24,7 @@ type stateJSON struct {
 // MarshalJSON implements json.Marshaler.
 func (s *State) MarshalJSON() ([]byte, error) {
 	ids := s.ids()
-	j := stateJSON{plainState: plainState(*s), Chains: toIndexes(s.Chains(), ids), Targets: toIndexes(s.Targets(), ids)}
+	j := stateJSON{plainState: plainState(*s), Chains: s.Chains().Indexes(ids), Targets: s.Targets().Indexes(ids)}
 	for _, g := range s.Segments {
 		j.Epochs, j.Generations = append(j.Epochs, g.Epoch), append(j.Generations, g.Generation)
 	}
@@ -65,21 +65,6 @@ func (s *State) ids() []ring.ID {
 		ids[i] = s.Members[i].ID
 	}
 	return ids
-}
-
-func toIndexes(table ring.Table, members []ring.ID) [][]int {
-	index := make(map[ring.ID]int, len(members))
-	for i, id := range members {
-		index[id] = i
-	}
-	rows := make([][]int, len(table))
-	for i, owners := range table {
-		rows[i] = make([]int, len(owners))
-		for place, id := range owners {
-			rows[i][place] = index[id]
-		}
-	}
-	return rows
 }
 
 func fromIndexes(rows [][]int, members []ring.ID, grid *Created) (ring.Table, error) {

@@ -14,7 +14,7 @@ func NewView(s *State, by ring.ID, target ring.Table) *View {
 			view.Members = append(view.Members, m.ID)
 		}
 	}
-	view.Target = toIndexes(target, view.Members)
+	view.Target = target.Indexes(view.Members)
 	return view
 }
 

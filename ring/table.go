@@ -15,6 +15,24 @@ type Owners []ID
 // Table gives the owners of each segment.
 type Table []Owners
 
+// Indexes returns t with each owner as its index in members. It leaves out any other owner.
+func (t Table) Indexes(members []ID) [][]int {
+	index := make(map[ID]int, len(members))
+	for i, id := range members {
+		index[id] = i
+	}
+	rows := make([][]int, len(t))
+	for segment, owners := range t {
+		rows[segment] = make([]int, 0, len(owners))
+		for _, id := range owners {
+			if i, known := index[id]; known {
+				rows[segment] = append(rows[segment], i)
+			}
+		}
+	}
+	return rows
+}
+
 // Topology says where a member runs. An empty field is unknown.
 type Topology struct {
 	Site    string `json:"site,omitempty"`

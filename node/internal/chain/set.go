@@ -212,13 +212,11 @@ func (s *Set) Flush() {
 // Counters returns the counts that concern calls.
 func (s *Set) Counters() admin.Counters { return s.counters }
 
-// Owned describes the copies of the segments whose chains this member is in.
-func (s *Set) Owned() []admin.Copy {
-	copies := make([]admin.Copy, 0, s.held)
-	for segment := range s.host.State().Segments {
-		if r := s.Replica(segment); r != nil && r.chain != nil {
-			copies = append(copies, admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest})
+// Owned yields the copies of the segments whose chains this member is in.
+func (s *Set) Owned(yield func(admin.Copy) bool) {
+	for segment, r := range s.replicas {
+		if r != nil && r.Owned() && !yield(admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest}) {
+			return
 		}
 	}
-	return copies
 }

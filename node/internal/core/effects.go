@@ -63,8 +63,6 @@ type outbox struct {
 	Effects
 	// open gives the index in Responses of the frame being filled for each caller.
 	open map[chain.Caller]int
-	// pumping says that a push has more to do at once.
-	pumping bool
 }
 
 func (o *outbox) respond(to chain.Caller, p *wire.Response) {
@@ -95,14 +93,14 @@ func (e *Effects) emptied() Effects {
 // Pending reports whether a Flush is called for.
 func (m *Machine) Pending() bool {
 	o := &m.out
-	return m.duties.due || o.pumping || len(o.Responses)+len(o.Heartbeats)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
+	return m.duties.due || m.rehashDue || len(o.Responses)+len(o.Heartbeats)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
 		m.links.Pending() || m.router.Pending() || m.chains.Pending() || m.fault != nil
 }
 
 // Flush does the work that has been put off so that it can be done in batches, and
 // puts the effects in e. Whatever e held must have been carried out: its buffers are reused.
 func (m *Machine) Flush(e *Effects) {
-	m.out.pumping = false
+	m.rehashDue = false
 	if m.duties.due {
 		m.attend()
 	}
@@ -125,12 +123,18 @@ func (m *Machine) Flush(e *Effects) {
 // maxDiskBacklog is how much of a push may wait for the disk before its senders do.
 const maxDiskBacklog = 8 << 20
 
+// nudge follows a frame, which may bring the acknowledgement or the lease that a rehash waits for.
+func (m *Machine) nudge() {
+	m.rehashDue = m.rehashDue || m.pusher.Busy() || m.receiver.Pending() || m.handovers.Busy() ||
+		m.cfg.Store.Backlog() > 0
+}
+
 func (m *Machine) rehash() {
 	if !m.joined || m.log.fault != nil {
 		return
 	}
 	m.links.PauseBulk(m.cfg.Store.Backlog() > min(maxDiskBacklog, m.cfg.MaxMemory/8))
 	receiving, pushing := m.receiver.Pump(), m.pusher.Pump()
-	m.out.pumping = receiving || pushing
+	m.rehashDue = receiving || pushing
 	m.handovers.Step()
 }

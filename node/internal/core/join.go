@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/chain"
 	"github.com/pushgrid/pushgrid/node/internal/link"
@@ -75,11 +77,11 @@ func (m *Machine) weight() float64 {
 	return m.node.Weight
 }
 
-// wanted returns the grid that this node would create.
-func (m *Machine) wanted() *events.Created {
+// wanted returns the grid that this node would create under an id.
+func (m *Machine) wanted(id uuid.UUID) *events.Created {
 	asked := m.cfg.Grid
 	return &events.Created{
-		ID: m.newID(), Format: events.Format,
+		ID: id, Format: events.Format,
 		Segments: cmp.Or(asked.Segments, DefaultSegments),
 		Owners:   cmp.Or(asked.Owners, DefaultOwners),
 		Eviction: cmp.Or(asked.Eviction, events.EvictNone),
@@ -110,7 +112,7 @@ func agree[T comparable](flag string, asked, has T) error {
 func (m *Machine) join() {
 	if !m.state.Exists() {
 		if m.duties.join.due(m.now, 0) {
-			m.proposeStrictly(m.wanted())
+			m.proposeStrictly(m.wanted(m.newID()))
 		}
 		return
 	}

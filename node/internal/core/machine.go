@@ -97,6 +97,9 @@ type Machine struct {
 	receiver  *rehash.Receiver
 	handovers *rehash.Handovers
 
+	// rehashDue says that those three may have work for the next Flush.
+	rehashDue bool
+
 	// epochs holds the epoch at which each segment was last reconciled.
 	epochs []uint64
 	parked map[int][]parcel
@@ -133,7 +136,7 @@ func New(cfg Config, started int64) *Machine {
 	}
 	m.chains = chain.NewSet(h, chains)
 	m.pusher, m.receiver, m.handovers = rehash.NewPusher(h, cfg.Push), rehash.NewReceiver(h, cfg.Push), rehash.NewHandovers(h)
-	m.fault = errors.Join(m.node.Validate(), m.wanted().Validate(), m.recover())
+	m.fault = errors.Join(m.node.Validate(), m.wanted(uuid.Max).Validate(), m.recover())
 	return m
 }
 
@@ -214,7 +217,7 @@ func (m *Machine) Synced(err error) {
 		return
 	}
 	m.chains.Synced()
-	m.out.pumping = true
+	m.rehashDue = true
 }
 
 // Malformed counts a message that was dropped because it could not be read.

@@ -53,7 +53,7 @@ func (m *Machine) hear(frame []byte) error {
 		m.heartbeat(h.From)
 	}
 	m.chains.Wake()
-	m.out.pumping = m.out.pumping || m.handovers.Busy()
+	m.nudge()
 	return nil
 }
 

@@ -21,8 +21,7 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 	case wire.KindLink:
 		m.stirred = true
 		m.count(m.links.Receive(frame, m.deliver))
-		// An acknowledgement may have opened a push's window.
-		m.out.pumping = m.out.pumping || m.pusher.Busy() || m.receiver.Pending() || m.handovers.Busy() || m.cfg.Store.Backlog() > 0
+		m.nudge()
 	case wire.KindResponses:
 		m.count(m.router.Receive(frame))
 	default:

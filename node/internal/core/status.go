@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/chain"
@@ -24,11 +26,10 @@ func (m *Machine) summarize() *summary {
 // Status describes the node, apart from the names of its grid and version.
 func (m *Machine) Status() admin.Status {
 	s := &m.state
-	summary, owned := m.summarize(), m.chains.Owned()
+	summary := m.summarize()
 	status := admin.Status{
 		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
 		Ready:    m.joined && m.Fault() == nil,
-		Settled:  m.joined && summary.settled && len(owned) == m.chains.Len(),
 		Members:  summary.members,
 		Segments: summary.segments,
 		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
@@ -39,10 +40,13 @@ func (m *Machine) Status() admin.Status {
 	if m.log.fault != nil {
 		status.Log.Fault = m.log.fault.Error()
 	}
-	for _, c := range owned {
+	stale := m.chains.Len()
+	for c := range m.chains.Owned {
+		stale--
 		status.Entries += c.Entries
 		status.Bytes += c.Bytes
 	}
+	status.Settled = m.joined && summary.settled && stale == 0
 	return status
 }
 
@@ -57,7 +61,7 @@ func (m *Machine) counters() admin.Counters {
 }
 
 // Copies describes the copies that the node owns.
-func (m *Machine) Copies() []admin.Copy { return m.chains.Owned() }
+func (m *Machine) Copies() []admin.Copy { return slices.AppendSeq([]admin.Copy{}, m.chains.Owned) }
 
 // Replica returns the node's complete copy of a segment, or nil, for inspection.
 func (m *Machine) Replica(segment int) *chain.Replica { return m.chains.Replica(segment) }

@@ -109,7 +109,11 @@ func newOverview(self admin.Status, state *events.State, h history) *overview {
 			o.Nodes = append(o.Nodes, nodeOverview{Member: member, Down: true})
 		}
 	}
-	o.Chains, o.Targets = o.indexed(state.Chains()), o.indexed(state.Targets())
+	ids := make([]ring.ID, len(o.Nodes))
+	for i := range o.Nodes {
+		ids[i] = o.Nodes[i].ID
+	}
+	o.Chains, o.Targets = state.Chains().Indexes(ids), state.Targets().Indexes(ids)
 	return o
 }
 
@@ -132,23 +136,6 @@ func pushesOf(status admin.Status, h history) (pushes []pushOverview) {
 		pushes = append(pushes, pushOverview{From: status.Name, Push: push, BytesPerSecond: h.rate(status.ID, sent)})
 	}
 	return pushes
-}
-
-func (o *overview) indexed(table ring.Table) [][]int {
-	places := make(map[ring.ID]int, len(o.Nodes))
-	for i := range o.Nodes {
-		places[o.Nodes[i].ID] = i
-	}
-	rows := make([][]int, len(table))
-	for segment, owners := range table {
-		rows[segment] = make([]int, 0, len(owners))
-		for _, id := range owners {
-			if place, known := places[id]; known {
-				rows[segment] = append(rows[segment], place)
-			}
-		}
-	}
-	return rows
 }
 
 // timelineOf leaves out the checkpoints, which are only the log's housekeeping.
