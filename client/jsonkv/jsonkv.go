@@ -73,15 +73,17 @@ func (b *Bytes) UnmarshalJSON(data []byte) (err error) {
 		}
 		return nil
 	case '{':
+		// A string, since the JSON library would refuse the line breaks that base64 tools add.
 		var binary struct {
-			Base64 []byte `json:"base64"`
+			Base64 *string `json:"base64"`
 		}
-		if err := json.Unmarshal(data, &binary); err != nil {
+		if json.Unmarshal(data, &binary) != nil || binary.Base64 == nil {
+			return errForm
+		}
+		if *b, err = base64.StdEncoding.DecodeString(*binary.Base64); err != nil {
 			return fmt.Errorf("%w, and this is not valid base64", errForm)
 		}
-		if *b = binary.Base64; *b != nil {
-			return nil
-		}
+		return nil
 	}
 	return errForm
 }

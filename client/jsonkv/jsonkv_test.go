@@ -27,6 +27,8 @@ func TestRefusesWhatWouldChangeTheBytes(t *testing.T) {
 	var b Bytes
 	require.NoError(t, json.Unmarshal([]byte(`"\uFFFD\ud83d\ude00"`), &b))
 	require.Equal(t, "\ufffd😀", string(b))
+	require.NoError(t, json.Unmarshal([]byte(`{"base64":"d3Jh\ncHBlZA==\n"}`), &b))
+	require.Equal(t, "wrapped", string(b))
 }
 
 func FuzzBytes(f *testing.F) {

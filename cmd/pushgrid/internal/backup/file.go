@@ -121,8 +121,12 @@ func parseLine(text []byte) (l line, err error) {
 		return l, fmt.Errorf("an entry has no field %.40q", mistyped.JSONPointer.LastToken())
 	case mistyped != nil && mistyped.Err == nil:
 		return l, fmt.Errorf("%q cannot be a JSON %v", mistyped.JSONPointer.LastToken(), mistyped.JSONKind)
+	case errors.Is(err, strconv.ErrSyntax):
+		return l, fmt.Errorf("%q must be a whole number, in digits only", mistyped.JSONPointer.LastToken())
 	case mistyped != nil:
 		return l, fmt.Errorf("%q: %w", mistyped.JSONPointer.LastToken(), mistyped.Err)
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return l, fmt.Errorf("%.40q is given twice", garbled.JSONPointer.LastToken())
 	case garbled != nil && jsontext.Value(text[:garbled.ByteOffset]).IsValid():
 		return l, fmt.Errorf("%.30q follows the JSON object: put each on a line of its own", text[garbled.ByteOffset:])
 	case garbled != nil:

@@ -98,6 +98,8 @@ func TestNamesTheBadLine(t *testing.T) {
 	for bad, explanation := range map[string]string{
 		`{"pushgrid_export":"1"}`:                       `"pushgrid_export" cannot be a JSON string`,
 		`key,value`:                                     "JSON Lines",
+		`{"key":"k","key":"l","value":"v"}`:             `"key" is given twice`,
+		`{"end_of_export":true,"entries":1.5}`:          "whole number",
 		`{"key":"k"}`:                                   `needs a "key" and a "value"`,
 		`{"key":"k","value":5}`:                         "must be a string",
 		`{"key":"k","value":"v","ttl":5}`:               `"ttl"`,
