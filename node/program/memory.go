@@ -29,6 +29,14 @@ const (
 	lull, lullBytes = 300 * time.Millisecond, 256 << 10
 )
 
+// The runtime's metrics.
+const (
+	allocated   = "/gc/heap/allocs:bytes"
+	liveHeap    = "/gc/heap/live:bytes"
+	heapObjects = "/memory/classes/heap/objects:bytes"
+	freeHeap    = "/memory/classes/heap/free:bytes"
+)
+
 // TuneCollector fits Go's collector to a process whose stores may take so much
 // memory in all, and may be durable. GOMEMLIMIT and GOGC in the environment each override their part.
 func TuneCollector(stores node.Size, durable bool) {
@@ -54,7 +62,8 @@ type pacer struct {
 }
 
 func (p *pacer) pace() {
-	debug.SetGCPercent(p.percent(read("/gc/heap/live:bytes")))
+	live := read(liveHeap)
+	debug.SetGCPercent(int(100 * p.slack(live) / max(live, smallestHeap)))
 	// Garbage at once. It holds a pointer, so that it shares its block with nothing.
 	runtime.AddCleanup(new(*byte), (*pacer).pace, p)
 	if p.watching.CompareAndSwap(false, true) {
@@ -64,14 +73,15 @@ func (p *pacer) pace() {
 
 func (p *pacer) awaitLull() {
 	defer p.watching.Store(false)
-	const allocated = "/gc/heap/allocs:bytes"
 	for busy := true; busy; {
 		before := read(allocated)
 		time.Sleep(lull)
 		busy = read(allocated)-before > lullBytes
-	}
-	if held := read("/memory/classes/heap/objects:bytes") + read("/memory/classes/heap/free:bytes"); held > read("/gc/heap/live:bytes")+minSlack/4 {
-		debug.FreeOSMemory()
+		live, held := read(liveHeap), read(heapObjects)+read(freeHeap)
+		// A full cache may never see a lull, and the runtime would let it keep a tenth more.
+		if !busy && held > live+minSlack/4 || live >= p.full && held > live+p.slack(live)*3/2 {
+			debug.FreeOSMemory()
+		}
 	}
 }
 
@@ -81,10 +91,9 @@ func read(metric string) uint64 {
 	return sample[0].Value.Uint64()
 }
 
-func (p *pacer) percent(live uint64) int {
+func (p *pacer) slack(live uint64) uint64 {
 	slack := max(live/100*slackPercent, minSlack)
 	// The heap is not to grow on the way to being full beyond what it needs when it is.
 	slack = min(slack, p.full-min(live, p.full))
-	slack = max(slack, live/100*fullPercent, fullSlack)
-	return int(100 * slack / max(live, smallestHeap))
+	return max(slack, live/100*fullPercent, fullSlack)
 }

@@ -17,17 +17,14 @@ const (
 	leastLimit = 16 << 20
 )
 
-// The data that hit ratios are measured on.
-var largeCached, smallCached = shape{1_000_000, 1 << 10}, shape{3_000_000, 200}
-
 // hitRatio plays one trace to Pushgrid, and then to each peer with the memory that Pushgrid took.
 func hitRatio(name string, s shape, scans bool) func(context.Context, *bench) error {
 	return func(ctx context.Context, b *bench) error {
 		limit := max(b.scaled(cacheLimit), leastLimit)
 		r := cacheRace{bench: b, data: b.uniform(s), scans: scans}
 		r.table = b.table(fmt.Sprintf("Hit ratio under %s: %s", name, b.describe(s)), "Peer", fmt.Sprintf(
-			"One node holds one copy, with --eviction lfu and a limit of %s. What its resident memory grew by is Valkey's room "+
-				"under maxmemory, and Ristretto's live heap, which leaves Ristretto the collector's headroom for free. "+
+			"One node holds one copy, with --eviction lfu and a limit of %s. Valkey's resident memory may grow by as much as "+
+				"the node's did, and so may Ristretto's live heap, which leaves Ristretto the collector's headroom for free. "+
 				"The runs are successive parts of one trace, after a warm-up.", sizeName(limit)))
 		grid, err := b.startGrid(ctx, system.GridConfig{Nodes: 1, Flags: []string{"--owners=1", "--eviction=lfu", fmt.Sprint("--max-memory=", limit)}})
 		if err != nil {
@@ -65,21 +62,32 @@ type cacheRace struct {
 	scans bool
 }
 
+// playValkey plays twice. Valkey's limit is on what it allocates, so a rehearsal finds
+// how much more than that becomes resident.
 func (r cacheRace) playValkey(ctx context.Context, memory int64) error {
+	rehearsal := r
+	rehearsal.table = new(report.Table)
+	taken, err := rehearsal.playValkeyWithin(ctx, memory)
+	if err == nil {
+		_, err = r.playValkeyWithin(ctx, int64(float64(memory)*float64(memory)/float64(taken)))
+	}
+	return err
+}
+
+func (r cacheRace) playValkeyWithin(ctx context.Context, room int64) (taken int64, err error) {
 	server, err := system.StartServer(ctx, "--maxmemory-policy", "allkeys-lfu")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	r.running = append(r.running, server)
 	empty, err := server.Info(ctx, "Memory", "used_memory")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if err := server.Admin.ConfigSet(ctx, "maxmemory", strconv.FormatInt(empty+memory, 10)).Err(); err != nil {
-		return err
+	if err := server.Admin.ConfigSet(ctx, "maxmemory", strconv.FormatInt(empty+room, 10)).Err(); err != nil {
+		return 0, err
 	}
-	_, err = r.playRemote(ctx, load.Endpoint{Addrs: []string{server.Addr}}, server.Process, report.Theirs, againstValkey)
-	return err
+	return r.playRemote(ctx, load.Endpoint{Addrs: []string{server.Addr}}, server.Process, report.Theirs, againstValkey)
 }
 
 // playRemote returns how much the server's resident memory grew.

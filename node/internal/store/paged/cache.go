@@ -102,9 +102,10 @@ func newCache(limit int64) (*cache, error) {
 // countersWithin sizes a TinyLFU to take at most so much memory. Ristretto would round
 // anything but a power of two up.
 func countersWithin(memory int64) int64 {
-	counters := min(max(memory/counterCost, minCounters), maxCounters)
-	return 1 << (bits.Len64(uint64(counters)) - 1)
+	return powerOfTwoWithin(min(max(memory/counterCost, minCounters), maxCounters))
 }
+
+func powerOfTwoWithin(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
 
 // newRistretto returns a cache without a limit that tells lost of each item which
 // it evicts or rejects.

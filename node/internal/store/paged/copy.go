@@ -90,6 +90,9 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	}
 	s.journal.patch(c, f, page.Stored, record)
 	r.Put(i, record, s.pool)
+	if i < 0 {
+		s.evictor.welcome(&r.Page, hash)
+	}
 
 	due := f.due
 	switch {

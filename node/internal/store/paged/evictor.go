@@ -1,6 +1,9 @@
 package paged
 
 import (
+	"iter"
+	"math"
+
 	"github.com/dgraph-io/ristretto/v2"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -10,8 +13,8 @@ import (
 
 const (
 	// For each byte to nominate, sampleRatio bytes are looked at, and the coldest
-	// suspectRatio go before TinyLFU. It remembers more than heat does, so it gets a wide choice.
-	sampleRatio  = 8
+	// suspectRatio go before TinyLFU. Higher ratios choose better and take longer.
+	sampleRatio  = 32
 	suspectRatio = 4
 	// minSample and minSuspects keep a choice when only a key or two are wanted.
 	minSample   = 128
@@ -37,6 +40,9 @@ type evictor struct {
 	// only by evicting, so a trial offers it more suspects than it has room for.
 	judge    *ristretto.Cache[uint64, *suspect]
 	counters int64
+	ghosts   ghosts
+	// entries is how many the store had when the hand began its lap.
+	entries int64
 
 	// The hand is at this position of this copy.
 	copy     int
@@ -63,14 +69,12 @@ type suspect struct {
 }
 
 func newEvictor(s *Store) (*evictor, error) {
-	// TinyLFU forgets half at every so many reads as it has counters. The keys at the edge
-	// of a cache are read rarely, so a long memory gains more hits than its bytes would.
-	counters := countersWithin(s.maxMemory / 16)
+	counters := countersWithin(s.maxMemory / 64)
 	judge, err := newRistretto(counters, func(s *suspect) { s.convicted = true })
 	if err != nil {
 		return nil, err
 	}
-	return &evictor{store: s, judge: judge, counters: counters}, nil
+	return &evictor{store: s, judge: judge, counters: counters, ghosts: newGhosts(s.maxMemory / 64)}, nil
 }
 
 func (e *evictor) close() {
@@ -83,7 +87,7 @@ func (e *evictor) used() int64 {
 	if e == nil {
 		return 0
 	}
-	return e.counters * counterCost
+	return e.counters*counterCost + e.ghosts.used()
 }
 
 // count notes a read of the key with this hash and heat. An absent key has none.
@@ -100,6 +104,13 @@ func (e *evictor) count(hash uint64, heat int) {
 func (e *evictor) warm(p *page.Page, i int) {
 	if e != nil {
 		p.Warm(i)
+	}
+}
+
+// welcome warms the last record of p, which is new, if its key was evicted lately.
+func (e *evictor) welcome(p *page.Page, hash uint64) {
+	if e != nil && e.ghosts.has(hash) {
+		p.Warm(p.Len() - 1)
 	}
 }
 
@@ -124,6 +135,9 @@ func (e *evictor) sweep(bytes int64, eligible func(store.Copy) bool) {
 	copies := e.store.copies
 	if len(copies) == 0 {
 		return
+	}
+	if e.entries == 0 {
+		e.countEntries()
 	}
 	e.copy %= len(copies)
 	began, records := e.position, 0
@@ -155,53 +169,64 @@ func (e *evictor) nextCopy() {
 	if e.copy > 0 {
 		return
 	}
-	var entries int64
-	for _, c := range e.store.copies {
-		entries += c.table.count
-	}
-	if e.cooling = e.reads > entries*readsPerCooling; e.cooling {
+	e.countEntries()
+	if e.cooling = e.reads > e.entries*readsPerCooling; e.cooling {
 		e.reads = 0
+	}
+}
+
+func (e *evictor) countEntries() {
+	e.entries = 0
+	for _, c := range e.store.copies {
+		e.entries += c.table.count
 	}
 }
 
 // nominateAt nominates sampled records of one heat, and returns the bytes that
 // are still wanted.
 func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, []byte)) int64 {
-	// spare is how much of this heat can stay.
-	spare := -wanted
-	for _, s := range e.sample {
-		for i := range s.page.Len() {
-			if s.page.Heat(i) == heat {
-				spare += int64(s.page.At(i).Size())
-			}
-		}
-		if spare/(suspectRatio-1) >= wanted {
-			break
-		}
+	var cold, count int64
+	for _, r := range e.sampledAt(heat) {
+		cold, count = cold+int64(r.Size()), count+1
 	}
-	var gathered int64
+	if cold == 0 {
+		return wanted
+	}
+	// The suspects are spread over the whole sample. Were a few pages to lose many records
+	// each, they would shrink and grow again, and leave holes all over the heap.
+	doomed := min(float64(wanted)/float64(cold), 1)
+	suspected := min(max(doomed*suspectRatio, minSuspects/float64(count)), 1)
+
+	var gathered, owed float64
 	try := func() {
-		pardoned := max(min(spare, gathered-min(wanted, gathered/suspectRatio)), 0)
-		convicted := e.try(pardoned, yield)
-		wanted, spare, gathered = wanted-convicted, spare-(gathered-convicted), 0
+		guilty := min(int64(math.Ceil(gathered*doomed/suspected)), max(wanted, 0))
+		wanted -= e.try(int64(gathered)-guilty, yield)
+		gathered = 0
 	}
-	for _, s := range e.sample {
-		for i := range s.page.Len() {
-			if s.page.Heat(i) != heat {
-				continue
-			}
-			r := s.page.At(i)
-			e.suspects = append(e.suspects, suspect{copy: s.copy, key: r.Key(), size: int64(r.Size())})
-			gathered += int64(r.Size())
-			if n := len(e.suspects); n == maxSuspects || n >= minSuspects && gathered/suspectRatio >= wanted {
-				if try(); wanted <= 0 {
-					return wanted
-				}
-			}
+	for c, r := range e.sampledAt(heat) {
+		size := float64(r.Size())
+		if owed += suspected * size; owed <= 0 {
+			continue
+		}
+		e.suspects = append(e.suspects, suspect{copy: c, key: r.Key(), hash: e.store.hash(r.Key()), size: int64(size)})
+		if owed, gathered = owed-size, gathered+size; len(e.suspects) == maxSuspects {
+			try()
 		}
 	}
 	try()
 	return wanted
+}
+
+func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Record] {
+	return func(yield func(*segmentCopy, page.Record) bool) {
+		for _, s := range e.sample {
+			for i := range s.page.Len() {
+				if s.page.Heat(i) == heat && !yield(s.copy, s.page.At(i)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // try lets TinyLFU keep up to pardoned bytes of the suspects. It yields the others
@@ -211,7 +236,6 @@ func (e *evictor) try(pardoned int64, yield func(store.Copy, []byte)) (convicted
 		e.judge.UpdateMaxCost(pardoned)
 		for i := range e.suspects {
 			s := &e.suspects[i]
-			s.hash = e.store.hash(s.key)
 			set(e.judge, s.hash, s, s.size)
 		}
 		e.judge.Wait()
@@ -219,6 +243,7 @@ func (e *evictor) try(pardoned int64, yield func(store.Copy, []byte)) (convicted
 	for i := range e.suspects {
 		if s := &e.suspects[i]; s.convicted || pardoned == 0 {
 			convicted += s.size
+			e.ghosts.add(s.hash, e.entries)
 			yield(s.copy, s.key)
 		} else {
 			e.judge.Del(s.hash)

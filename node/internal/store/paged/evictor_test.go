@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/dgraph-io/ristretto/v2"
 	"github.com/stretchr/testify/require"
+	"github.com/zeebo/xxh3"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -195,4 +196,32 @@ func TestHitRatioIsNoWorseThanPlainRistretto(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAKeyThatComesBackStartsWarm(t *testing.T) {
+	s := evicting(t, 64*mib)
+	c := s.Create(0).(*segmentCopy)
+	fill(t, s, 2000, 100, c)
+	heatOf := func(key []byte) int {
+		c.Put(kv.Entry{Key: key, Version: 1})
+		_, r, i := c.lookUp(s.hash(key), key)
+		return r.Heat(i)
+	}
+	evicted := nominees(s, 10*kib, everyCopy)
+	require.NotEmpty(t, evicted)
+	for _, n := range evicted {
+		c.Delete(n.key)
+		require.Equal(t, 1, heatOf(n.key))
+	}
+	require.Zero(t, heatOf([]byte("a stranger")))
+}
+
+func TestGhostsAreForgottenAfterTwoGenerations(t *testing.T) {
+	const entries, generation = 100, 100 * ghostsPerEntry
+	g, hashOf := newGhosts(mib), func(i int) uint64 { return xxh3.Hash(keyOf(i)) }
+	for i := range 2*generation + 1 {
+		g.add(hashOf(i), entries)
+	}
+	require.False(t, g.has(hashOf(generation-1)))
+	require.True(t, g.has(hashOf(generation)))
 }

@@ -40,7 +40,10 @@ func (c *segmentCopy) split(pos kv.Position) {
 	if low == high || low < f.from() || high >= end {
 		return
 	}
-	middle := (low + high + 1) / 2
+	// Even halves would keep all pages in step, so that they passed through each of the
+	// allocator's size classes together and left it full of holes. Positions are random.
+	third := (high - low) / 3
+	middle := low + 1 + third + low%(third+1)
 	c.divide(r, positions, middle)
 	c.split(low)
 	c.split(high)

@@ -124,7 +124,7 @@ func TestALargeValueStaysPut(t *testing.T) {
 }
 
 func TestATableGrowsAndShrinksAcrossShelves(t *testing.T) {
-	const entries = 11_000
+	const entries = 16_000
 	s := inMemory(t)
 	c := s.Create(0)
 	fill(t, s, entries, page.MaxInline, c)

@@ -9,7 +9,7 @@ import (
 // MaxInline is the size of the largest value that lies in its page. A larger one
 // has a block of its own, which stays where it is when the page changes. Pages of a
 // few large values would move at most writes, and leave the heap full of holes.
-const MaxInline = 768
+const MaxInline = 512
 
 // MaxHeat is where a record's count of uses stops.
 const MaxHeat = 15
