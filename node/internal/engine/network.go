@@ -60,7 +60,7 @@ func (e *Engine) connect(ctx context.Context) error {
 
 // dialRaw suits a connection of many small messages. It leaves a user's own dialer alone.
 func dialRaw(o *nats.Options) error {
-	if o.CustomDialer == nil && o.Dialer == nil { //nolint:staticcheck // Users may still set it.
+	if o.CustomDialer == nil && o.Dialer == nil {
 		o.CustomDialer = rawtcp.Dialer{Timeout: o.Timeout}
 	}
 	return nil
