@@ -93,7 +93,7 @@ type Push struct {
 
 // Counters only rise while a process lives.
 type Counters struct {
-	// Reads and Writes count the calls that this node ran as a head.
+	// Reads and Writes count the calls that this node ran on its own copies.
 	Reads       uint64 `json:"reads"`
 	Writes      uint64 `json:"writes"`
 	RefusedFull uint64 `json:"refused_full"`

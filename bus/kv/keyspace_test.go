@@ -102,6 +102,13 @@ func TestScanWastesLittle(t *testing.T) {
 	}
 }
 
+func TestAScanTakesOneTripAPageOnceItKnowsTheDensity(t *testing.T) {
+	const pages = 100
+	g := uniform(10*pages, 98)
+	scanKeys(t, g, ScanOptions{Count: 1000})
+	assert.LessOrEqual(t, g.trips, pages+3)
+}
+
 func TestScanPageCountsEntriesThatDoNotMatch(t *testing.T) {
 	entries, next, err := ScanPage(t.Context(), uniform(4, 100), ScanOptions{Pattern: []byte("3/*"), Count: 10}, 0)
 	require.NoError(t, err)

@@ -36,3 +36,12 @@ func TestCollectorFollowsTheHeap(t *testing.T) {
 	runtime.KeepAlive(pages)
 	require.Eventually(t, func() bool { return percent() > 100 }, time.Minute, time.Millisecond)
 }
+
+func TestAHeapNeverOutgrowsWhatItNeedsWhenFull(t *testing.T) {
+	for _, full := range []uint64{16 << 20, 64 << 20, 8 << 30} {
+		p := &pacer{full: full}
+		for live := full / 100; live < full; live += full / 100 {
+			assert.LessOrEqual(t, live+p.slack(live), full+p.slack(full), "at %d of %d", live, full)
+		}
+	}
+}

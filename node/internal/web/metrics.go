@@ -59,7 +59,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("memory_used_bytes", float64(s.Memory.Used), "Memory that this node's store uses.")
 	gauge("memory_limit_bytes", float64(s.Memory.Limit), "Memory that this node's store may use.")
 
-	counter("head_reads", float64(s.Counters.Reads), "Reading calls that this node ran as a head, from any interface.")
+	counter("owner_reads", float64(s.Counters.Reads), "Reading calls that this node answered from its own copies, from any interface.")
 	counter("head_writes", float64(s.Counters.Writes), "Writing calls that this node ran as a head, from any interface.")
 	counter("refused_full", float64(s.Counters.RefusedFull), "Writes refused because an owner was at its memory limit.")
 	counter("expired", float64(s.Counters.Expired), "Keys removed at their deadline.")

@@ -156,3 +156,18 @@ func TestExpiredComesInPortions(t *testing.T) {
 	require.Equal(t, entries/2, c.Len())
 	require.EqualValues(t, entries/2+1, c.(*segmentCopy).table.due, "the next call has nothing to look at")
 }
+
+func TestPagesDoNotGrowInStep(t *testing.T) {
+	for entries := 20_000; entries < 40_000; entries += 4000 {
+		s := inMemory(t)
+		c := s.Create(0)
+		fill(t, s, entries, 32, c)
+		frames, byKiB := framesOf(c), map[int64]int{}
+		for _, f := range frames {
+			byKiB[f.size/kib]++
+		}
+		for size, pages := range byKiB {
+			require.Less(t, pages, len(frames)*2/5, "with %d entries, of %d KiB", entries, size)
+		}
+	}
+}
