@@ -102,7 +102,7 @@ func begin(frame []byte, kind Kind) []byte {
 // message that straddles two of its 64 KiB reads, so small ones cost it a third less by the byte.
 const FrameSize = 12 << 10
 
-// Emptied returns the buffer of a frame that has been sent, for another to use,
+// Emptied returns a buffer whose bytes have been sent, for another to use,
 // unless a large value has stretched it.
 func Emptied(frame []byte) []byte {
 	const stretched = 64 << 10

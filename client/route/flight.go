@@ -38,9 +38,9 @@ func (r *Router) blankFlight() *flight {
 }
 
 func (r *Router) recycle(f *flight) {
-	const maxSpares, maxBuffer, maxSpareBytes = 4096, 64 << 10, 4 << 20
-	ops := f.request.Ops[:0]
-	if cap(ops) > maxBuffer || cap(ops)*len(r.spare) > maxSpareBytes {
+	const maxSpares, maxSpareBytes = 4096, 4 << 20
+	ops := wire.Emptied(f.request.Ops)
+	if cap(ops)*len(r.spare) > maxSpareBytes {
 		ops = nil
 	}
 	if *f = (flight{request: wire.Request{Ops: ops}}); len(r.spare) < maxSpares {

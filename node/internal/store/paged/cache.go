@@ -91,7 +91,7 @@ type cache struct {
 func newCache(limit int64) (*cache, error) {
 	c := &cache{limit: limit, counters: minCounters, held: map[uint64]*resident{}}
 	if c.evicts() {
-		c.counters = countersWithin(limit / 64)
+		c.counters = countersFor(limit)
 	}
 	c.otherBytes = c.counters * counterCost
 	var err error
@@ -99,10 +99,10 @@ func newCache(limit int64) (*cache, error) {
 	return c, err
 }
 
-// countersWithin sizes a TinyLFU to take at most so much memory. Ristretto would round
+// countersFor sizes a TinyLFU at 1/64 of memory or less. Ristretto would round
 // anything but a power of two up.
-func countersWithin(memory int64) int64 {
-	return powerOfTwoWithin(min(max(memory/counterCost, minCounters), maxCounters))
+func countersFor(memory int64) int64 {
+	return powerOfTwoWithin(min(max(memory/64/counterCost, minCounters), maxCounters))
 }
 
 func powerOfTwoWithin(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }

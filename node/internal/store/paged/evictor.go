@@ -69,7 +69,7 @@ type suspect struct {
 }
 
 func newEvictor(s *Store) (*evictor, error) {
-	counters := countersWithin(s.maxMemory / 64)
+	counters := countersFor(s.maxMemory)
 	judge, err := newRistretto(counters, func(s *suspect) { s.convicted = true })
 	if err != nil {
 		return nil, err
