@@ -37,7 +37,7 @@ bench: ## Measure Pushgrid beside Valkey; ARGS are passed on
 	$(GO) run ./tests/bench $(ARGS)
 
 soak: ## Run the simulator and the fault tests at length
-	$(GO) run ./node/internal/sim/soak
+	$(GO) run ./node/internal/runner/sim/soak
 	PUSHGRID_SOAK=1 $(GO) test -count=1 -timeout 60m ./tests/...
 
 mutate: ## Check that a test fails when each safety rule is taken out

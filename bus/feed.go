@@ -31,7 +31,7 @@ type feed struct {
 	delivered uint64
 }
 
-func (l *Log) openFeed(ctx context.Context, from uint64, deliver func(Record)) (*feed, error) {
+func (l *Log) openFeed(ctx context.Context, from uint64, deliver func(Delivery)) (*feed, error) {
 	// Each attempt has a new name and so a new place, in case the last was a dead
 	// server. Those that lose the race are abandoned.
 	consumer, err := persist(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
@@ -61,7 +61,7 @@ func (l *Log) openFeed(ctx context.Context, from uint64, deliver func(Record)) (
 	return f, nil
 }
 
-func (f *feed) receive(msg jetstream.Msg, deliver func(Record)) {
+func (f *feed) receive(msg jetstream.Msg, deliver func(Delivery)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	select {
@@ -76,7 +76,7 @@ func (f *feed) receive(msg jetstream.Msg, deliver func(Record)) {
 		return
 	}
 	f.delivered++
-	deliver(Record{
+	deliver(Delivery{
 		Position: meta.Sequence.Stream,
 		Time:     meta.Timestamp,
 		Data:     unpack(msg.Headers(), msg.Data()),

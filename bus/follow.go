@@ -25,8 +25,8 @@ const (
 	maxPatience = 5 * time.Second
 )
 
-// Record is one entry of the log.
-type Record struct {
+// Delivery is one entry of the log, as JetStream hands it over.
+type Delivery struct {
 	Position uint64
 	// Time is when JetStream stored the record, by the server's clock.
 	Time time.Time
@@ -49,7 +49,7 @@ type Record struct {
 // Follow returns [ErrLogDeleted], [ErrLogReplaced] or [ErrLogRewound] once the
 // evidence is firm, which takes about two seconds. A log that ends before from
 // counts as rewound, unless it is empty and from is its next position.
-func (l *Log) Follow(ctx context.Context, from uint64, deliver func(Record), reachable func(bool)) error {
+func (l *Log) Follow(ctx context.Context, from uint64, deliver func(Delivery), reachable func(bool)) error {
 	if reachable == nil {
 		reachable = func(bool) {}
 	}
@@ -75,7 +75,7 @@ func (l *Log) Follow(ctx context.Context, from uint64, deliver func(Record), rea
 // seconds for a dead server, and carry on silently in a recreated stream.
 type follower struct {
 	log       *Log
-	deliver   func(Record)
+	deliver   func(Delivery)
 	reachable func(bool)
 	link      chan nats.Status
 
@@ -229,7 +229,7 @@ func (f *follower) dropFeed() {
 	}
 }
 
-func (f *follower) accept(r Record) {
+func (f *follower) accept(r Delivery) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// A lagging replica may start early, and knows too little of what is pending.

@@ -15,18 +15,18 @@ import (
 
 // following is a call of Follow in progress.
 type following struct {
-	records   chan Record
+	records   chan Delivery
 	reachable chan bool
 	ended     chan error
 	stop      context.CancelFunc
-	last      Record
+	last      Delivery
 }
 
 func follow(t *testing.T, log *Log, from uint64) *following {
 	ctx, stop := context.WithCancel(t.Context())
-	f := &following{records: make(chan Record, 4096), reachable: make(chan bool, 64), ended: make(chan error, 1), stop: stop}
+	f := &following{records: make(chan Delivery, 4096), reachable: make(chan bool, 64), ended: make(chan error, 1), stop: stop}
 	go func() {
-		f.ended <- log.Follow(ctx, from, func(r Record) { f.records <- r }, func(ok bool) { f.reachable <- ok })
+		f.ended <- log.Follow(ctx, from, func(r Delivery) { f.records <- r }, func(ok bool) { f.reachable <- ok })
 	}()
 	return f
 }

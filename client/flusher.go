@@ -40,7 +40,7 @@ type destination struct {
 
 func (c *Client) flush(ctx context.Context) {
 	f := flusher{Client: c, permitted: map[destination]string{}}
-	var frames []route.Frame
+	var frames []route.Outgoing
 	for {
 		select {
 		case <-c.wake:
@@ -72,7 +72,7 @@ func (c *Client) flush(ctx context.Context) {
 // send publishes a frame. NATS reports a missing permission apart from the message
 // that lacked it, so a frame for an untried subject is followed by a round trip:
 // a violation that arrives within it is this frame's.
-func (f *flusher) send(ctx context.Context, frame route.Frame) {
+func (f *flusher) send(ctx context.Context, frame route.Outgoing) {
 	to := destination{frame.To, frame.Writes}
 	if subject, ok := f.permitted[to]; ok {
 		f.publish(subject, frame)
@@ -98,7 +98,7 @@ func (f *flusher) send(ctx context.Context, frame route.Frame) {
 
 // publish reports whether the frame may have left. One that certainly has not is
 // refused, so that its calls do not end in doubt.
-func (f *flusher) publish(subject string, frame route.Frame) bool {
+func (f *flusher) publish(subject string, frame route.Outgoing) bool {
 	switch err := bus.Send(f.nc, subject, f.inbox, frame.Data); {
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		f.refuse(frame, kv.ErrBusy)
@@ -113,7 +113,7 @@ func (f *flusher) publish(subject string, frame route.Frame) bool {
 }
 
 // refuse answers each attempt in a frame as its head would have refused it.
-func (f *flusher) refuse(frame route.Frame, code kv.Code) {
+func (f *flusher) refuse(frame route.Outgoing, code kv.Code) {
 	f.lock()
 	defer f.unlock()
 	_ = wire.ReadRequests(frame.Data, func(q wire.Request) { // the router's own frames are well formed

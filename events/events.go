@@ -55,8 +55,8 @@ type Node struct {
 	// Process names the node's memory, and Store its disk store if it has one.
 	Process uuid.UUID `json:"process"`
 	Store   uuid.UUID `json:"store,omitzero"`
-	// Holds lists the segments of which it kept an old copy.
-	Holds []int `json:"holds,omitempty"`
+	// OldCopies lists the segments of which it kept an old copy.
+	OldCopies []int `json:"holds,omitempty"`
 }
 
 // Join adds a member.

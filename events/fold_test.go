@@ -192,7 +192,7 @@ func history(t testing.TB) *log {
 	l.must(down(a, c))
 	l.must(&events.Shrink{By: a, Segments: l.first()})
 	l.must(with(l.rejoin(a), func(e *events.Join) {
-		e.Replaces, e.Buries, e.Holds, e.Store = []ring.ID{a}, []uuid.UUID{c}, []int{0}, uuid.UUID{5}
+		e.Replaces, e.Buries, e.OldCopies, e.Store = []ring.ID{a}, []uuid.UUID{c}, []int{0}, uuid.UUID{5}
 		e.Topology, e.RESP, e.HTTP = ring.Topology{Site: "s", Rack: "r", Machine: "m"}, "a:6379", "a:8080"
 	}))
 	l.must(&events.Resume{By: d, Segments: l.first()})

@@ -45,7 +45,7 @@ func (n *Node) Validate() error {
 			return fmt.Errorf("%.40q must be UTF-8 text of at most %d bytes, without control characters", label, MaxLabelSize)
 		}
 	}
-	for _, segment := range n.Holds {
+	for _, segment := range n.OldCopies {
 		if segment < 0 || segment >= ring.Slots {
 			return fmt.Errorf("there is no segment %d", segment)
 		}

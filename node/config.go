@@ -13,13 +13,13 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/resp"
-	"github.com/pushgrid/pushgrid/node/internal/web"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
 // RESPConfig holds the settings of the Redis listener.
-type RESPConfig = resp.Config
+type RESPConfig = redis.Config
 
 // WebConfig holds the settings of the HTTP listener.
 type WebConfig = web.Config

@@ -19,8 +19,8 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/resp"
-	"github.com/pushgrid/pushgrid/node/internal/web"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
 )
 
 // ErrNotHandedOver means that a node stopped while it still owned segments, as the
@@ -31,7 +31,7 @@ var ErrNotHandedOver = errors.New("not everything was handed over")
 type Node struct {
 	member events.Node
 	engine *reporter
-	resp   *resp.Listener
+	resp   *redis.Listener
 	web    *web.Server
 	log    *slog.Logger
 

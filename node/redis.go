@@ -9,7 +9,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/resp"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -28,11 +28,11 @@ type redisGrid struct {
 // stateLayout is a layout, and the state that it was made from.
 type stateLayout struct {
 	state  *events.State
-	layout resp.Layout
+	layout redis.Layout
 }
 
-// Layout implements resp.Grid.
-func (g *redisGrid) Layout() *resp.Layout {
+// Layout implements redis.Grid.
+func (g *redisGrid) Layout() *redis.Layout {
 	state, latest := g.node.State(), g.latest.Load()
 	if latest == nil || latest.state != state {
 		latest = &stateLayout{state, layoutOf(state, g.process)}
@@ -41,13 +41,13 @@ func (g *redisGrid) Layout() *resp.Layout {
 	return &latest.layout
 }
 
-func layoutOf(state *events.State, process uuid.UUID) resp.Layout {
-	layout := resp.Layout{Epoch: state.Position, Heads: make([]ring.ID, len(state.Segments))}
+func layoutOf(state *events.State, process uuid.UUID) redis.Layout {
+	layout := redis.Layout{Epoch: state.Position, Heads: make([]ring.ID, len(state.Segments))}
 	for _, m := range state.Members {
 		if m.Down {
 			continue
 		}
-		layout.Members = append(layout.Members, resp.Member{ID: m.ID, Name: m.Name, Addr: m.RESP})
+		layout.Members = append(layout.Members, redis.Member{ID: m.ID, Name: m.Name, Addr: m.RESP})
 		if m.Process == process {
 			layout.Self = m.ID
 		}
@@ -58,14 +58,14 @@ func layoutOf(state *events.State, process uuid.UUID) resp.Layout {
 	return layout
 }
 
-// Info implements resp.Grid.
-func (g *redisGrid) Info() resp.Info {
+// Info implements redis.Grid.
+func (g *redisGrid) Info() redis.Info {
 	state, status := g.node.State(), g.node.Status()
 	shortest := state.Grid.Owners
 	for _, segment := range state.Segments {
 		shortest = min(shortest, len(state.Survivors(segment.Chain)))
 	}
-	return resp.Info{
+	return redis.Info{
 		Version: status.Version, Uptime: time.Since(g.started),
 		MemoryUsed: status.Memory.Used, MemoryLimit: status.Memory.Limit,
 		Evicts: state.Grid.Eviction == events.EvictLFU, Replicas: max(shortest-1, 0),

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
-	"github.com/pushgrid/pushgrid/node/internal/engine"
+	"github.com/pushgrid/pushgrid/node/internal/runner/engine"
 )
 
 // reporter is an engine whose Status may be asked for at any time. The engine's own

@@ -9,9 +9,9 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/natsapi"
-	"github.com/pushgrid/pushgrid/node/internal/resp"
-	"github.com/pushgrid/pushgrid/node/internal/web"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
 	"github.com/pushgrid/pushgrid/node/version"
 )
 
@@ -31,7 +31,7 @@ func serveHTTP(s stage, server *web.Server) {
 	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, s.Log) }, server.Shutdown))
 }
 
-func joinGrid(s stage, cfg *Config, l *resp.Listener, server *web.Server) {
+func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {
 	s.Life.Append(fx.StartStopHook(
 		func() error {
 			s.Log.Info("starting", "version", version.String(), "grid", cfg.Bus.Grid, "resp", l.Addr().String(),
@@ -56,7 +56,7 @@ func serveNATS(s stage, ex kv.Executor) {
 		func() { s.drain("NATS", service.Stop) }))
 }
 
-func serveRESP(s stage, l *resp.Listener, ex kv.Executor, member events.Node) {
+func serveRESP(s stage, l *redis.Listener, ex kv.Executor, member events.Node) {
 	grid := &redisGrid{Executor: ex, node: s.Engine, process: member.Process, started: s.Startup.began}
 	s.Life.Append(fx.StartStopHook(
 		func() { l.Serve(grid, s.Log) },

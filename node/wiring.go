@@ -13,12 +13,12 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/engine"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
 	"github.com/pushgrid/pushgrid/node/internal/identity"
-	"github.com/pushgrid/pushgrid/node/internal/natsapi"
-	"github.com/pushgrid/pushgrid/node/internal/resp"
+	"github.com/pushgrid/pushgrid/node/internal/runner/engine"
 	"github.com/pushgrid/pushgrid/node/internal/store/paged"
-	"github.com/pushgrid/pushgrid/node/internal/web"
 	"github.com/pushgrid/pushgrid/node/version"
 )
 
@@ -46,8 +46,8 @@ func openStore(cfg *Config, held *holdings) (*paged.Store, error) {
 	return s, err
 }
 
-func listenRESP(cfg *Config, held *holdings) (*resp.Listener, error) {
-	l, err := listenOn(cfg.RESP, firstRESPPort, func(addr string) (*resp.Listener, error) { return resp.Listen(addr, cfg.Redis) })
+func listenRESP(cfg *Config, held *holdings) (*redis.Listener, error) {
+	l, err := listenOn(cfg.RESP, firstRESPPort, func(addr string) (*redis.Listener, error) { return redis.Listen(addr, cfg.Redis) })
 	if err == nil {
 		held.addServer(l.Shutdown)
 	}
@@ -62,7 +62,7 @@ func listenHTTP(cfg *Config, held *holdings) (*web.Server, error) {
 	return s, err
 }
 
-func claimName(cfg *Config, host hostname, s *paged.Store, l *resp.Listener, held *holdings) (id *identity.Identity, err error) {
+func claimName(cfg *Config, host hostname, s *paged.Store, l *redis.Listener, held *holdings) (id *identity.Identity, err error) {
 	scope := identity.Scope{Dir: cfg.LockDir, Host: string(host), Grid: cfg.Bus.Grid}
 	if b := cfg.Bus; cfg.LockDir == "" {
 		// The user's directory serves all NATS systems, and other credentials may lead
@@ -85,7 +85,7 @@ func claimName(cfg *Config, host hostname, s *paged.Store, l *resp.Listener, hel
 	return id, nil
 }
 
-func newMember(cfg *Config, id *identity.Identity, l *resp.Listener, s *web.Server) (events.Node, error) {
+func newMember(cfg *Config, id *identity.Identity, l *redis.Listener, s *web.Server) (events.Node, error) {
 	advertised, err := parseAdvertisement(cfg.Advertise)
 	member := cfg.member(id.Name, id.Process)
 	member.RESP, member.HTTP = advertised.ofRESP(l.Addr()), advertised.ofHTTP(s.Addr())

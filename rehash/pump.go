@@ -88,7 +88,7 @@ const burst = 100 * time.Millisecond
 func (p *Pusher) chunk(h *push) (read int) {
 	verb, sent := wire.Chunk, 0
 	if h.have != nil {
-		verb = wire.Patch
+		verb = wire.Delta
 	}
 	p.stream(h, wire.Message{Verb: verb}, func(dst []byte) ([]byte, uint64) {
 		start := len(dst)
@@ -96,7 +96,7 @@ func (p *Pusher) chunk(h *push) (read int) {
 			dst, h.cursor = h.replica.Export(dst, h.cursor, p.limits.Chunk)
 			read = len(dst) - start
 		} else {
-			dst, read = h.appendPatch(dst, p.limits.Chunk)
+			dst, read = h.appendDelta(dst, p.limits.Chunk)
 		}
 		sent = len(dst) - start
 		return dst, uint64(h.cursor)

@@ -128,8 +128,8 @@ func (r *Receiver) fill(t *stage, m wire.Message) error {
 	}
 	r.bytesTotal += int64(len(m.Body))
 	defer func() { t.cursor = next }()
-	if m.Verb == wire.Patch {
-		return t.applyPatch(m.Body, next)
+	if m.Verb == wire.Delta {
+		return t.applyDelta(m.Body, next)
 	}
 	return t.replica.Import(m.Body, m.Buffer)
 }

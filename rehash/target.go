@@ -15,7 +15,7 @@ func Target(s *events.State) ring.Table {
 	var members []ring.Member
 	for i := range s.Members {
 		if m := &s.Members[i]; m.Staying() {
-			members = append(members, ring.Member{ID: m.ID, Topology: m.Topology, Weight: m.Weight, Holds: m.Holds})
+			members = append(members, ring.Member{ID: m.ID, Topology: m.Topology, Weight: m.Weight, OldCopies: m.OldCopies})
 		}
 	}
 	// Planning from the last target leaves pushes under way alone.

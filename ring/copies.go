@@ -5,7 +5,7 @@ import "slices"
 // copyRules are the rules for choosing each segment's owners.
 type copyRules struct {
 	*problem
-	holders [][]int // by segment: who Holds an old copy; nil if nobody holds any
+	holders [][]int // by segment: who has an old copy; nil if nobody holds any
 	shared  []int32 // by pair of members: the segments that both own
 	pushes  []int   // by member: the copies that it must push
 	outlook headOutlook
@@ -39,7 +39,7 @@ func (p *problem) placeCopies() [][]int {
 func (p *problem) holders() [][]int {
 	var holders [][]int
 	for m, member := range p.members {
-		for _, segment := range member.Holds {
+		for _, segment := range member.OldCopies {
 			if segment < 0 || segment >= len(p.before) {
 				continue
 			}

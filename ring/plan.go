@@ -12,7 +12,7 @@ import "slices"
 //  2. Each member's copies and heads are within one of its share by weight, as
 //     far as that diversity and one copy per segment permit.
 //  3. Few copies move, then few heads change. A member is filled first with
-//     the segments it Holds.
+//     its OldCopies.
 //  4. A member shares segments with many peers, the pushes are spread over the
 //     old LAST_OWNERs, and owners that stay keep their order.
 //

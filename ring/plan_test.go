@@ -94,7 +94,7 @@ func TestReturningMemberGetsItsSegmentsBack(t *testing.T) {
 	eachSize(t, func(g *grid) {
 		held := g.segmentsOf(g.remove(1).ID)
 		g.plan()
-		back := g.add(ring.Member{Weight: 1, Holds: held})
+		back := g.add(ring.Member{Weight: 1, OldCopies: held})
 		moved := g.plan().Copies()
 
 		g.requireEven()
@@ -106,7 +106,7 @@ func TestReturningMemberGetsItsSegmentsBack(t *testing.T) {
 func TestRestartUnderANewIDMovesNothingElse(t *testing.T) {
 	eachSize(t, func(g *grid) {
 		held := g.segmentsOf(g.remove(1).ID)
-		back := g.add(ring.Member{Weight: 1, Holds: held})
+		back := g.add(ring.Member{Weight: 1, OldCopies: held})
 
 		assert.Equal(g, len(held), g.plan().Copies())
 		assert.Equal(g, held, g.segmentsOf(back))

@@ -91,9 +91,9 @@ func TestArbitraryInput(t *testing.T) {
 		g := newGrid(t, 1+random.IntN(16), 1+random.IntN(5))
 		for range random.IntN(9) {
 			g.add(ring.Member{
-				Topology: randomTopology(random, int(seed%3), int(seed/3%3), 2),
-				Weight:   weights[random.IntN(len(weights))],
-				Holds:    []int{random.IntN(20) - 2, random.IntN(20) - 2},
+				Topology:  randomTopology(random, int(seed%3), int(seed/3%3), 2),
+				Weight:    weights[random.IntN(len(weights))],
+				OldCopies: []int{random.IntN(20) - 2, random.IntN(20) - 2},
 			})
 		}
 		present, saved := g.table, slices.Clone(g.table)

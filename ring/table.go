@@ -46,7 +46,7 @@ type Member struct {
 	Topology Topology
 	// Weight is the member's relative share. At 0 it owns nothing.
 	Weight float64
-	// Holds lists segments of which the member kept an old copy. Bringing one
+	// OldCopies lists segments of which the member kept an old copy. Bringing one
 	// up to date is cheap, so the planner prefers them when it fills the member.
-	Holds []int
+	OldCopies []int
 }

@@ -20,8 +20,8 @@ const (
 	Offer Verb = iota + 16
 	// Chunk has the exported pages from the previous position up to position Number.
 	Chunk
-	// Patch takes the place of a Chunk when the receiver has an old copy.
-	Patch
+	// Delta takes the place of a Chunk when the receiver has an old copy.
+	Delta
 	// Complete follows the last chunk. The copy is now at sequence number Number,
 	// and Body has the calls that it remembers.
 	Complete

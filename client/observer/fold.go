@@ -87,13 +87,13 @@ func (o *Observer) start(ctx context.Context, first, from uint64) (uint64, error
 }
 
 // records yields the log's records from a position on, and at last an error.
-func (o *Observer) records(ctx context.Context, from uint64) iter.Seq2[bus.Record, error] {
-	return func(yield func(bus.Record, error) bool) {
+func (o *Observer) records(ctx context.Context, from uint64) iter.Seq2[bus.Delivery, error] {
+	return func(yield func(bus.Delivery, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		records, ended := make(chan bus.Record), make(chan error, 1)
+		records, ended := make(chan bus.Delivery), make(chan error, 1)
 		go func() {
-			ended <- o.log.Follow(ctx, from, func(r bus.Record) {
+			ended <- o.log.Follow(ctx, from, func(r bus.Delivery) {
 				select {
 				case records <- r:
 				case <-ctx.Done():
@@ -109,7 +109,7 @@ func (o *Observer) records(ctx context.Context, from uint64) iter.Seq2[bus.Recor
 					return
 				}
 			case err := <-ended:
-				yield(bus.Record{}, err)
+				yield(bus.Delivery{}, err)
 				return
 			}
 		}

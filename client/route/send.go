@@ -22,8 +22,8 @@ type head struct {
 	listed   bool
 }
 
-// Frame is a KindRequests frame on its way to a head.
-type Frame struct {
+// Outgoing is a KindRequests frame on its way to a head.
+type Outgoing struct {
 	To ring.ID
 	// Writes says that the frame belongs on the head's write subject.
 	Writes bool
@@ -87,7 +87,7 @@ func (r *Router) Pending() bool { return len(r.busy) > 0 }
 // Flush appends to frames the requests that have queued up, as far as each head's
 // window allows. Responses open the windows, so it is to be called after them too.
 // It reuses the buffers of any frames beyond the slice's length.
-func (r *Router) Flush(frames []Frame) []Frame {
+func (r *Router) Flush(frames []Outgoing) []Outgoing {
 	busy := r.busy[:0]
 	for _, h := range r.busy {
 		frames = r.drain(h, frames)
@@ -99,7 +99,7 @@ func (r *Router) Flush(frames []Frame) []Frame {
 	return frames
 }
 
-func (r *Router) drain(h *head, frames []Frame) []Frame {
+func (r *Router) drain(h *head, frames []Outgoing) []Outgoing {
 	// These are the frames being filled, if they are not negative.
 	reads, writes := -1, -1
 	taken := 0
@@ -114,7 +114,7 @@ func (r *Router) drain(h *head, frames []Frame) []Frame {
 		}
 		if *open < 0 || len(frames[*open].Data) >= wire.FrameSize {
 			*open, frames = len(frames), slices.Grow(frames, 1)[:len(frames)+1]
-			frames[*open] = Frame{To: h.id, Writes: f.writes, Data: frames[*open].Data[:0]}
+			frames[*open] = Outgoing{To: h.id, Writes: f.writes, Data: frames[*open].Data[:0]}
 		}
 		r.attempt(f)
 		frames[*open].Data = f.request.Append(frames[*open].Data)

@@ -82,8 +82,8 @@ func whereabouts(e *events.Join) (text string) {
 			text += ", " + label[0] + " " + quoted(label[1])
 		}
 	}
-	if len(e.Holds) > 0 {
-		text += ", with old copies of " + counted(len(e.Holds), "segment")
+	if len(e.OldCopies) > 0 {
+		text += ", with old copies of " + counted(len(e.OldCopies), "segment")
 	}
 	return text
 }

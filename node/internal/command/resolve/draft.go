@@ -1,0 +1,157 @@
+package resolve
+
+import (
+	"bytes"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+// draft is a key as the call has left it so far.
+type draft struct {
+	kv.Entry
+	present bool
+	// private says that Value is a buffer of this call's, which may be edited in place.
+	private bool
+	// borrowed says that Value belongs to the source.
+	borrowed bool
+	changed  bool
+	expired  bool
+	// stored is the size of the key's entry in the source.
+	stored int
+	// place is one more than the draft's index among the drafts, or 0 if it is not kept.
+	place int
+}
+
+// drafts holds the keys that a call has changed or found expired.
+type drafts struct {
+	list []draft
+	// index is built only for a call with too many keys to search one by one.
+	index map[string]int
+}
+
+func (ds *drafts) find(key []byte) *draft {
+	if ds.index != nil {
+		if i, ok := ds.index[string(key)]; ok {
+			return &ds.list[i]
+		}
+		return nil
+	}
+	for i := range ds.list {
+		if bytes.Equal(ds.list[i].Key, key) {
+			return &ds.list[i]
+		}
+	}
+	return nil
+}
+
+func (ds *drafts) keep(d *draft) {
+	const searchable = 16
+	if d.place > 0 {
+		ds.list[d.place-1] = *d
+		return
+	}
+	d.place = len(ds.list) + 1
+	ds.list = append(ds.list, *d)
+	if ds.index == nil && len(ds.list) > searchable {
+		ds.index = make(map[string]int)
+	}
+	for i := len(ds.index); ds.index != nil && i < len(ds.list); i++ {
+		ds.index[string(ds.list[i].Key)] = i
+	}
+}
+
+// lookUp is Source.Get or Source.Peek.
+type lookUp func(Source, []byte) (kv.Entry, bool)
+
+// load returns the present state of key. A borrowed value is valid until the next load.
+func (e *Resolver) load(key []byte, look lookUp) draft {
+	if d := e.drafts.find(key); d != nil {
+		return *d
+	}
+	d := draft{Entry: kv.Entry{Key: key}}
+	entry, found := look(e.src, key)
+	if !found {
+		e.out.Absence = true
+		return d
+	}
+	e.out.Newest = max(e.out.Newest, entry.Version)
+	d.stored = len(key) + len(entry.Value)
+	if entry.Expired(e.now) {
+		e.out.Absence, d.expired = true, true
+		e.drafts.keep(&d)
+		return d
+	}
+	d.Value, d.Version, d.Deadline = entry.Value, entry.Version, entry.Deadline
+	d.present, d.borrowed = true, true
+	return d
+}
+
+// replace gives d a value that nobody may edit.
+func (e *Resolver) replace(d *draft, value []byte) {
+	d.Value, d.private, d.borrowed = value, false, false
+	e.written += len(value)
+}
+
+// stretch makes d's value editable and at least size long, padding it with zeros.
+func (e *Resolver) stretch(d *draft, size int) {
+	if !d.private {
+		value := make([]byte, max(size, len(d.Value)))
+		copy(value, d.Value)
+		e.replace(d, value)
+		d.private = true
+	} else if more := size - len(d.Value); more > 0 {
+		d.Value = append(d.Value, make([]byte, more)...)
+		e.written += more
+	}
+}
+
+// store keeps d with a new deadline, or removes it if that has passed.
+func (e *Resolver) store(d *draft, deadline int64) {
+	if d.Deadline = deadline; d.Expired(e.now) {
+		e.remove(d)
+		return
+	}
+	if d.borrowed {
+		e.stretch(d, 0)
+	}
+	if !d.changed {
+		e.written += len(d.Key)
+	}
+	d.Version, d.present, d.changed = e.version, true, true
+	e.drafts.keep(d)
+}
+
+func (e *Resolver) remove(d *draft) {
+	d.Entry = kv.Entry{Key: d.Key}
+	if d.present {
+		d.present, d.private, d.borrowed, d.changed = false, false, false, true
+		e.drafts.keep(d)
+	}
+}
+
+// settle turns the drafts into changes.
+func (e *Resolver) settle() {
+	for i := range e.drafts.list {
+		d := &e.drafts.list[i]
+		if d.expired {
+			e.expire(d.Key, d.stored)
+			d.stored = 0
+		}
+		if !d.changed || e.out.Code != kv.OK {
+			continue
+		}
+		change := kv.Change{Cause: kv.Deleted, Key: d.Key}
+		if d.present {
+			change = kv.Change{Cause: kv.Written, Key: d.Key, Value: d.Value, Deadline: d.Deadline}
+			e.out.Grows += int64(len(d.Key) + len(d.Value))
+		}
+		e.out.Grows -= int64(d.stored)
+		e.out.Changes = append(e.out.Changes, change)
+	}
+	e.drafts = drafts{list: emptied(e.drafts.list)}
+}
+
+func (e *Resolver) expire(key []byte, stored int) {
+	e.out.Changes = append(e.out.Changes, kv.Change{Cause: kv.Expired, Key: key})
+	e.out.Grows -= int64(stored)
+}

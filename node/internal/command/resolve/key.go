@@ -1,0 +1,158 @@
+package resolve
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
+	if op.Kind == kv.Copy || op.Kind == kv.Rename {
+		e.transfer(op, r)
+		return
+	}
+	look := Source.Peek
+	if op.Kind == kv.Get || op.Kind == kv.Stat {
+		look = Source.Get
+	}
+	d := e.load(op.Key, look)
+	r.Found = d.present
+	switch op.Kind {
+	case kv.Get:
+		if op.Number > 0 && int64(len(d.Value)) > op.Number {
+			e.out.Code = kv.ErrCallTooLarge
+			return
+		}
+		r.Value = d.Value
+	case kv.Stat:
+		r.Number = int64(len(d.Value))
+	default:
+		deadline, valid := e.deadline(op, &d)
+		if !valid {
+			r.Code = kv.ErrBadExpiry
+		} else if holds(op, &d, deadline) {
+			e.write(op, &d, deadline, r)
+		}
+	}
+	r.Version, r.Deadline = d.Version, d.Deadline
+}
+
+// write applies an operation whose condition holds.
+func (e *Resolver) write(op *kv.Op, d *draft, deadline int64, r *kv.Result) {
+	switch op.Kind {
+	case kv.Check:
+		r.Applied = true
+		return
+	case kv.Delete:
+		r.Applied = d.present
+		e.remove(d)
+		return
+	case kv.Put:
+		e.replace(d, op.Value)
+	case kv.Expire:
+		if !d.present {
+			return
+		}
+	case kv.Increment:
+		if r.Number, r.Code = addInt(d, op.Number); r.Code == kv.OK {
+			e.replace(d, strconv.AppendInt(nil, r.Number, 10))
+		}
+	case kv.IncrementFloat:
+		if r.Value, r.Code = addFloat(d, op.Value); r.Code == kv.OK {
+			e.replace(d, bytes.Clone(r.Value))
+		}
+	case kv.Append:
+		r.Code = e.splice(d, int64(len(d.Value)), op.Value)
+		r.Number = int64(len(d.Value))
+	case kv.Overwrite:
+		// Writing nothing neither pads a value nor creates a key, as in Redis.
+		if len(op.Value) == 0 && op.Number >= 0 {
+			r.Number = int64(len(d.Value))
+			return
+		}
+		r.Code = e.splice(d, op.Number, op.Value)
+		r.Number = int64(len(d.Value))
+	}
+	if r.Applied = r.Code == kv.OK; r.Applied {
+		e.store(d, deadline)
+	}
+}
+
+func (e *Resolver) splice(d *draft, offset int64, part []byte) kv.Code {
+	switch {
+	case offset < 0:
+		return kv.ErrInvalid
+	case offset > int64(kv.MaxValueSize-len(part)):
+		return kv.ErrValueTooLarge
+	}
+	e.stretch(d, int(offset)+len(part))
+	copy(d.Value[offset:], part)
+	return kv.OK
+}
+
+// transfer does Copy and Rename. The version and deadline in r are the destination's.
+func (e *Resolver) transfer(op *kv.Op, r *kv.Result) {
+	// The condition is tested first: loading the source ends the loan of this value.
+	to := e.load(op.Value, Source.Peek)
+	allowed := holds(op, &to, to.Deadline)
+	from := e.load(op.Key, Source.Peek)
+	r.Found, r.Applied = from.present, from.present && allowed
+	if r.Applied && !bytes.Equal(from.Key, to.Key) {
+		value := from.Value
+		if from.borrowed || from.private {
+			value = bytes.Clone(value)
+		}
+		e.replace(&to, value)
+		e.store(&to, from.Deadline)
+		if op.Kind == kv.Rename {
+			e.remove(&from)
+		}
+	}
+	r.Version, r.Deadline = to.Version, to.Deadline
+}
+
+// deadline returns the deadline that op would leave on d, unless it is out of range.
+func (e *Resolver) deadline(op *kv.Op, d *draft) (deadline int64, valid bool) {
+	deadline = op.Expiry.Millis
+	switch op.Expiry.Mode {
+	case kv.Never:
+		if op.Kind == kv.Put || op.Kind == kv.Expire {
+			return 0, true
+		}
+		return d.Deadline, true
+	case kv.Keep:
+		return d.Deadline, true
+	case kv.After:
+		if deadline > math.MaxInt64-e.now {
+			return 0, false
+		}
+		deadline += e.now
+	}
+	if deadline == 0 {
+		return -1, true // as long past as 0, which would mean "none"
+	}
+	return deadline, true
+}
+
+// holds tests the condition of op, which would leave deadline on d.
+func holds(op *kv.Op, d *draft, deadline int64) bool {
+	asks := func(test kv.Condition) bool { return op.If&test != 0 }
+	switch {
+	case op.If == 0:
+		return true
+	case asks(kv.IfAbsent) && d.present,
+		asks(kv.IfPresent|kv.IfValue) && !d.present,
+		asks(kv.IfVersion) && d.Version != op.Version,
+		asks(kv.IfValue) && !bytes.Equal(d.Value, op.Expect),
+		asks(kv.IfNoDeadline) && d.Deadline != 0,
+		asks(kv.IfDeadline) && d.Deadline == 0,
+		asks(kv.IfLater) && !sooner(d.Deadline, deadline),
+		asks(kv.IfSooner) && !sooner(deadline, d.Deadline):
+		return false
+	}
+	return true
+}
+
+func sooner(a, b int64) bool { return a != 0 && (b == 0 || a < b) }

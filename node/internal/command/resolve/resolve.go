@@ -1,0 +1,107 @@
+// Package resolve gives operations their meaning. It reads a copy and says what a
+// call answers and what it changes, but changes nothing itself: the head
+// replicates the changes, and every owner applies the same ones.
+package resolve
+
+import "github.com/pushgrid/pushgrid/bus/kv"
+
+// Source is the copy that a call runs against. The bytes that it returns are
+// valid until it is next used.
+type Source interface {
+	// Get is for reads, which make a key popular, and Peek for writes.
+	Get(key []byte) (kv.Entry, bool)
+	Peek(key []byte) (kv.Entry, bool)
+	Len() int
+	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
+}
+
+// Outcome is what a call comes to. Its two slices are valid until the next Run.
+type Outcome struct {
+	// Code is not OK if the whole call is refused. There are then no Results, and
+	// no Changes but for the keys that were found expired.
+	Code kv.Code
+	// Results has one result for each operation. Their bytes are valid until the
+	// next Run, or the next use of the source.
+	Results []kv.Result
+	// Changes are to be applied in order. Each key has only its last state, which
+	// its expiry may precede. Their bytes are fresh or the operations' own.
+	Changes []kv.Change
+	// Clear says that every entry is to be removed.
+	Clear bool
+	// Grows is the net number of bytes of keys and values that Changes add.
+	Grows int64
+	// Newest is the highest version of any entry that was read.
+	Newest uint64
+	// Absence says that the answer depends on some key being absent.
+	Absence bool
+}
+
+// Resolver runs calls, one at a time. The zero value is ready to use.
+type Resolver struct {
+	src     Source
+	now     int64
+	version uint64
+	out     Outcome
+	drafts  drafts
+	// arena and entries hold the bytes and the entries of results.
+	arena   kv.Arena
+	entries []kv.Entry
+	// Bytes are counted as they are produced, not as they remain at the end, so
+	// that the limits bound the work of a call as well as its size.
+	returned, written int
+}
+
+// Run evaluates ops, which have passed kv.Locate, at Unix millisecond now. Keys
+// that change get version. Each operation sees the effects of those before it.
+func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outcome {
+	e.src, e.now, e.version, e.returned, e.written = src, now, version, 0, 0
+	e.out = Outcome{Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
+	e.arena.Reset()
+	if ops[0].Kind.OnSegment() {
+		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
+	} else {
+		e.onKeys(ops)
+	}
+	if e.out.Code != kv.OK {
+		e.out.Results = emptied(e.out.Results)
+	}
+	e.src = nil
+	return e.out
+}
+
+func (e *Resolver) onKeys(ops []kv.Op) {
+	var skip int64
+	for i := 0; i < len(ops) && e.out.Code == kv.OK; i++ {
+		op := &ops[i]
+		e.out.Results = append(e.out.Results, kv.Result{})
+		if skip > 0 {
+			skip--
+			continue
+		}
+		result := &e.out.Results[i]
+		e.onKey(op, result)
+		if i < len(ops)-1 { // The next operation may edit the value, or end its loan.
+			result.Value = e.arena.Clone(result.Value)
+		}
+		if op.Kind == kv.Check && !result.Applied {
+			if skip = op.Number; skip <= 0 {
+				e.out.Code = kv.ErrCheckFailed
+			}
+		}
+		if e.returned += len(result.Value); max(e.returned, e.written) > kv.MaxCallSize {
+			e.out.Code = kv.ErrCallTooLarge
+		}
+	}
+	e.settle()
+}
+
+// emptied readies scratch for reuse. It lets go of the bytes that s points to,
+// and of s itself if a rare long call has stretched it.
+func emptied[T any](s []T) []T {
+	const keep = 4096
+	if cap(s) > keep {
+		return nil
+	}
+	clear(s)
+	return s[:0]
+}

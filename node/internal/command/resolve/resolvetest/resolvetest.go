@@ -1,0 +1,107 @@
+// Package resolvetest runs operations against plain maps, for tests.
+package resolvetest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+)
+
+// Copy is a segment in a map. It is an resolve.Source with one entry to a page.
+type Copy map[string]kv.Entry
+
+// Get returns the entry of key.
+func (c Copy) Get(key []byte) (kv.Entry, bool) {
+	entry, ok := c[string(key)]
+	return entry, ok
+}
+
+// Peek is Get.
+func (c Copy) Peek(key []byte) (kv.Entry, bool) { return c.Get(key) }
+
+// Len returns the number of entries.
+func (c Copy) Len() int { return len(c) }
+
+func position(e kv.Entry) kv.Position { return kv.Position(crc32.ChecksumIEEE(e.Key)) }
+
+// Walk visits the entries at from and beyond, and returns where to go on.
+func (c Copy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+	more := true
+	for _, e := range slices.SortedFunc(maps.Values(c), func(a, b kv.Entry) int { return cmp.Compare(position(a), position(b)) }) {
+		switch at := position(e); {
+		case at < from:
+		case at > from && !more:
+			return at
+		default:
+			more, from = visit(e) && more, at
+		}
+	}
+	return kv.End
+}
+
+// Apply makes the changes of out, giving version to the keys that it writes.
+func (c Copy) Apply(out resolve.Outcome, version uint64) {
+	if out.Clear {
+		clear(c)
+	}
+	for _, change := range out.Changes {
+		if change.Cause != kv.Written {
+			delete(c, string(change.Key))
+			continue
+		}
+		c[string(change.Key)] = kv.Entry{
+			Key: bytes.Clone(change.Key), Value: bytes.Clone(change.Value), Version: version, Deadline: change.Deadline,
+		}
+	}
+}
+
+// Executor is a kv.Executor with every segment in this process.
+type Executor struct {
+	mu       sync.Mutex
+	copies   []Copy
+	resolver resolve.Resolver
+	version  uint64
+}
+
+// NewExecutor returns an empty grid of so many segments.
+func NewExecutor(segments int) *Executor {
+	ex := &Executor{copies: make([]Copy, segments)}
+	for i := range ex.copies {
+		ex.copies[i] = Copy{}
+	}
+	return ex
+}
+
+// Segments returns the number of segments.
+func (ex *Executor) Segments() int { return len(ex.copies) }
+
+// Do runs the calls last to first, to expose a caller that relies on their order.
+func (ex *Executor) Do(_ context.Context, calls []kv.Call) {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	now := time.Now().UnixMilli()
+	for i := range slices.Backward(calls) {
+		call := &calls[i]
+		call.Results, call.Err = call.Results[:0], nil
+		segment, code := kv.Locate(call.Ops, len(ex.copies))
+		if code == kv.OK {
+			ex.version++
+			out := ex.resolver.Run(ex.copies[segment], call.Ops, now, ex.version)
+			call.Results, _ = wire.ReadResults(call.Results, wire.AppendResults(nil, out.Results)) // a copy
+			ex.copies[segment].Apply(out, ex.version)
+			code = out.Code
+		}
+		if code != kv.OK {
+			call.Err = kv.NotApplied(code)
+		}
+	}
+}

@@ -1,0 +1,54 @@
+// Package redis serves the grid over the Redis protocol.
+//
+// A command on keys is planned into operations and joins its connection's batch,
+// which runs in one round trip when no more input is buffered. Any other command
+// waits for the batch and then runs by itself.
+package redis
+
+import (
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Grid is what a listener needs of its node. Do must serve any key, whoever its
+// head is, and must give up by itself: its context has no deadline.
+type Grid interface {
+	kv.Executor
+	// Layout returns the same pointer until something in it changes. In cluster
+	// mode it is called for every batch.
+	Layout() *Layout
+	Info() Info
+}
+
+// Layout says who heads each segment. It is never changed in place.
+type Layout struct {
+	// Epoch rises with every change.
+	Epoch uint64
+	Self  ring.ID
+	// Members are the live members, in the same order on every node.
+	Members []Member
+	// Heads has each segment's head. One that is not among Members counts as none.
+	Heads []ring.ID
+}
+
+// Member is a node as cluster clients see it.
+type Member struct {
+	ID   ring.ID
+	Name string
+	// Addr is the HOST:PORT at which clients reach its listener, or empty if it has none.
+	Addr string
+}
+
+// Info is what INFO, CONFIG GET and WAIT report about the node.
+type Info struct {
+	Version     string
+	Uptime      time.Duration
+	MemoryUsed  int64
+	MemoryLimit int64
+	// Evicts says that the grid drops cold keys at the limit instead of refusing writes.
+	Evicts bool
+	// Replicas is the length of the shortest chain, less its head.
+	Replicas int
+}

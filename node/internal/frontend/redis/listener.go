@@ -1,0 +1,166 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Listener accepts Redis clients and serves each on a goroutine of its own.
+type Listener struct {
+	cfg      Config
+	tcp      *net.TCPListener
+	tls      *tls.Config
+	patience patience
+	commands commandTable
+	grid     Grid
+	log      *slog.Logger
+	router   router
+	// warnings keeps what strangers can provoke from flooding the log.
+	warnings rate.Sometimes
+
+	// ctx ends when a shutdown runs out of time, and abandons the calls in flight.
+	ctx     context.Context
+	abandon context.CancelFunc
+	running sync.WaitGroup
+
+	mu                 sync.Mutex
+	conns              map[*conn]struct{}
+	stopping           bool
+	accepted, rejected int64
+}
+
+// Listen binds addr, so that a bad setting or a taken port shows before the node
+// joins a grid. Clients that connect wait until Serve.
+func Listen(addr string, cfg Config) (*Listener, error) {
+	l := &Listener{cfg: cfg, patience: defaultPatience, commands: newCommandTable(), conns: map[*conn]struct{}{}}
+	l.warnings.Interval = time.Minute
+	l.cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
+	if err := l.bind(addr); err != nil {
+		return nil, fmt.Errorf("listen for Redis clients on %s: %w", addr, err)
+	}
+	l.ctx, l.abandon = context.WithCancel(context.Background())
+	return l, nil
+}
+
+func (l *Listener) bind(addr string) error {
+	local, err := net.ResolveTCPAddr("tcp", addr)
+	if err != nil {
+		return err
+	}
+	if err = l.cfg.check(local.IP); err != nil {
+		return err
+	}
+	if l.tls, err = l.cfg.loadTLS(); err != nil {
+		return err
+	}
+	l.tcp, err = net.ListenTCP("tcp", local)
+	return err
+}
+
+func (l *Listener) warn(message string, attr slog.Attr) {
+	l.warnings.Do(func() { l.log.Warn(message, attr) })
+}
+
+// Addr returns the address that the listener is bound to.
+func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
+
+// Serve starts serving grid in the background. It may be called once.
+func (l *Listener) Serve(grid Grid, log *slog.Logger) {
+	l.grid, l.log = grid, log
+	l.running.Go(l.accept)
+}
+
+func (l *Listener) accept() {
+	const pause = 250 * time.Millisecond
+	for {
+		tcp, err := l.tcp.AcceptTCP()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err == nil {
+			err = l.start(tcp)
+		}
+		if err != nil {
+			// Most likely the process is out of files, until some client leaves.
+			l.warn("cannot accept a Redis client", slog.Any("error", err))
+			time.Sleep(pause)
+		}
+	}
+}
+
+func (l *Listener) start(tcp *net.TCPConn) error {
+	sock, err := newSocket(tcp, l.patience)
+	if err != nil {
+		return errors.Join(err, tcp.Close())
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.conns) >= l.cfg.MaxClients {
+		l.rejected++
+		if l.tls == nil {
+			sock.WriteNow([]byte("-ERR max number of clients reached\r\n"))
+		}
+		return tcp.Close()
+	}
+	l.accepted++
+	c := newConn(l, sock, l.accepted)
+	l.conns[c] = struct{}{}
+	if l.stopping {
+		sock.stop()
+	}
+	l.running.Go(func() {
+		c.serve()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.conns, c)
+	})
+	return nil
+}
+
+// Shutdown stops accepting and reading, answers the commands already read, and
+// closes the connections. In cluster mode it first goes on serving while clients
+// are still learning where this node's segments went. When ctx ends, it cuts off
+// the connections that remain and returns the context's error.
+func (l *Listener) Shutdown(ctx context.Context) error {
+	defer l.abandon()
+	if l.cfg.Cluster && l.clients() > 0 {
+		l.router.linger(ctx)
+	}
+	if err := l.tcp.Close(); err != nil && !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	l.stopEach((*socket).stop)
+	disarm := context.AfterFunc(ctx, func() {
+		l.abandon()
+		l.stopEach(func(s *socket) { _ = s.Close() })
+	})
+	l.running.Wait()
+	if !disarm() {
+		return ctx.Err()
+	}
+	return nil
+}
+
+func (l *Listener) clients() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.conns)
+}
+
+func (l *Listener) stopEach(stop func(*socket)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stopping = true
+	for c := range l.conns {
+		stop(c.sock)
+	}
+}

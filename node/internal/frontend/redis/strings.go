@@ -1,0 +1,200 @@
+package redis
+
+import (
+	"math"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
+)
+
+// onEachKey plans a command whose arguments are all keys.
+func onEachKey(kind kv.Kind, reply replier) planner {
+	return func(ops *opList, args [][]byte) (replier, error) {
+		for _, key := range args[1:] {
+			ops.add(kv.Op{Kind: kind, Key: key})
+		}
+		return reply, nil
+	}
+}
+
+// withValue plans a command whose arguments are a key and a value.
+func withValue(kind kv.Kind, reply replier) planner {
+	return func(ops *opList, args [][]byte) (replier, error) {
+		ops.add(kv.Op{Kind: kind, Key: args[1], Value: args[2]})
+		return reply, nil
+	}
+}
+
+// counting plans INCR and its kin, which count by 1 unless given a number.
+func counting(sign int64) planner {
+	return func(ops *opList, args [][]byte) (_ replier, err error) {
+		by := int64(1)
+		if len(args) > 2 {
+			if by, err = intArg(args[2]); err != nil {
+				return nil, err
+			}
+		}
+		if sign < 0 && by == math.MinInt64 {
+			return nil, refusal("ERR decrement would overflow")
+		}
+		ops.add(kv.Op{Kind: kv.Increment, Key: args[1], Number: sign * by})
+		return replyNumber, nil
+	}
+}
+
+func planSet(ops *opList, args [][]byte) (_ replier, err error) {
+	put := kv.Op{Kind: kv.Put, Key: args[1], Value: args[2]}
+	var get bool
+	var ttl ttlOption
+	for rest := args[3:]; len(rest) > 0; {
+		taken := 1
+		switch option := rest[0]; {
+		case isWord(option, "nx") && put.If&^kv.IfAbsent == 0:
+			put.If = kv.IfAbsent
+		case isWord(option, "xx") && put.If&^kv.IfPresent == 0:
+			put.If = kv.IfPresent
+		case isWord(option, "ifeq") && put.If == 0 && len(rest) > 1:
+			put.If, put.Expect, taken = kv.IfValue, rest[1], 2
+		case isWord(option, "get"):
+			get = true
+		default:
+			if taken = ttl.take(rest, "keepttl"); taken == 0 {
+				return nil, errSyntax
+			}
+		}
+		rest = rest[taken:]
+	}
+	if put.Expiry, err = ttl.expiry(args[0]); err != nil {
+		return nil, err
+	}
+	if ttl.bare {
+		put.Expiry.Mode = kv.Keep
+	}
+	if get {
+		return readThen(ops, put)
+	}
+	ops.add(put)
+	return replyOKIfApplied, nil
+}
+
+// readThen plans a command that answers with the value that op finds.
+func readThen(ops *opList, op kv.Op) (replier, error) {
+	ops.add(kv.Op{Kind: kv.Get, Key: op.Key})
+	ops.add(op)
+	return replyValue, nil
+}
+
+func planSetNX(ops *opList, args [][]byte) (replier, error) {
+	ops.add(kv.Op{Kind: kv.Put, If: kv.IfAbsent, Key: args[1], Value: args[2]})
+	return replyApplied, nil
+}
+
+func (u timeUnit) planSetEx(ops *opList, args [][]byte) (replier, error) {
+	expiry, err := u.parse(args[0], args[2], 1)
+	if err != nil {
+		return nil, err
+	}
+	ops.add(kv.Op{Kind: kv.Put, Key: args[1], Value: args[3], Expiry: expiry})
+	return replyOK, nil
+}
+
+func planGetSet(ops *opList, args [][]byte) (replier, error) {
+	return readThen(ops, kv.Op{Kind: kv.Put, Key: args[1], Value: args[2]})
+}
+
+func planGetDel(ops *opList, args [][]byte) (replier, error) {
+	return readThen(ops, kv.Op{Kind: kv.Delete, Key: args[1]})
+}
+
+func planGetEx(ops *opList, args [][]byte) (replier, error) {
+	var ttl ttlOption
+	for rest := args[2:]; len(rest) > 0; {
+		taken := ttl.take(rest, "persist")
+		if taken == 0 {
+			return nil, errSyntax
+		}
+		rest = rest[taken:]
+	}
+	switch expiry, err := ttl.expiry(args[0]); {
+	case err != nil:
+		return nil, err
+	case ttl.bare:
+		return readThen(ops, persist(args[1]))
+	case expiry.Mode != kv.Never:
+		return readThen(ops, kv.Op{Kind: kv.Expire, Key: args[1], Expiry: expiry})
+	}
+	ops.add(kv.Op{Kind: kv.Get, Key: args[1]})
+	return replyValue, nil
+}
+
+func planMSet(ops *opList, args [][]byte) (replier, error) {
+	if len(args)%2 == 0 {
+		return nil, errArity("mset")
+	}
+	putPairs(ops, args[1:])
+	return replyOK, nil
+}
+
+func planMSetNX(ops *opList, args [][]byte) (replier, error) {
+	if len(args)%2 == 0 {
+		return nil, errArity("msetnx")
+	}
+	// A check that fails skips the rest of this command, but not of its call. There
+	// are as many operations as arguments: a check and a put for each pair.
+	following := int64(len(args) - 1)
+	for i := 1; i < len(args); i += 2 {
+		following--
+		ops.add(kv.Op{Kind: kv.Check, If: kv.IfAbsent, Key: args[i], Number: following})
+	}
+	putPairs(ops, args[1:])
+	return replyApplied, nil
+}
+
+func putPairs(ops *opList, pairs [][]byte) {
+	for i := 0; i < len(pairs); i += 2 {
+		ops.add(kv.Op{Kind: kv.Put, Key: pairs[i], Value: pairs[i+1]})
+	}
+}
+
+func planSetRange(ops *opList, args [][]byte) (replier, error) {
+	offset, err := intArg(args[2])
+	switch {
+	case err != nil:
+		return nil, err
+	case offset < 0:
+		return nil, refusal("ERR offset is out of range")
+	}
+	ops.add(kv.Op{Kind: kv.Overwrite, Key: args[1], Number: offset, Value: args[3]})
+	return replyNumber, nil
+}
+
+func planGetRange(ops *opList, args [][]byte) (replier, error) {
+	first, err := intArg(args[2])
+	if err != nil {
+		return nil, err
+	}
+	last, err := intArg(args[3])
+	if err != nil {
+		return nil, err
+	}
+	ops.add(kv.Op{Kind: kv.Get, Key: args[1]})
+	return func(w *resp.Writer, results []kv.Result) { w.Bulk(between(results[0].Value, first, last)) }, nil
+}
+
+// between returns the bytes from first to last. Negative places count from the end.
+func between(value []byte, first, last int64) []byte {
+	if last < 0 && first < 0 && first > last {
+		return nil
+	}
+	size := int64(len(value))
+	if first < 0 {
+		first = max(size+first, 0)
+	}
+	if last < 0 {
+		last = max(size+last, 0)
+	}
+	if last = min(last, size-1); first > last {
+		return nil
+	}
+	return value[first : last+1]
+}

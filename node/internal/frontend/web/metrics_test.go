@@ -1,0 +1,108 @@
+package web
+
+import (
+	"context"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+type executorFunc func([]kv.Call)
+
+func (f executorFunc) Do(_ context.Context, calls []kv.Call) { f(calls) }
+func (executorFunc) Segments() int                           { return 1 }
+
+func callOf(kinds ...kv.Kind) (call kv.Call) {
+	for _, kind := range kinds {
+		call.Ops = append(call.Ops, kv.Op{Kind: kind})
+	}
+	return call
+}
+
+func TestMeasureCountsOperationsErrorsAndTime(t *testing.T) {
+	server := serve(t, newPuppetGrid(t), Config{})
+	synctest.Test(t, func(t *testing.T) {
+		quick := server.Measure(executorFunc(func([]kv.Call) { time.Sleep(time.Millisecond) }))
+		quick.Do(t.Context(), []kv.Call{callOf(kv.Get), callOf(kv.Get, kv.Stat)})
+
+		slow := server.Measure(executorFunc(func(calls []kv.Call) {
+			time.Sleep(time.Minute)
+			calls[0].Err, calls[1].Err = kv.OutcomeUnknown(kv.ErrTimeout), kv.NotApplied(context.Canceled)
+		}))
+		slow.Do(t.Context(), []kv.Call{callOf(kv.Check, kv.Put), callOf(kv.Get)})
+	})
+
+	assert.Subset(t, strings.Split(get(t, server, "/metrics").body, "\n"), []string{
+		`pushgrid_operations_total{kind="read"} 5`,
+		`pushgrid_operations_total{kind="write"} 1`,
+		`pushgrid_call_errors_total{cause="timeout"} 1`,
+		`pushgrid_call_errors_total{cause="other"} 1`,
+		`pushgrid_call_errors_total{cause="full"} 0`,
+		`pushgrid_call_duration_seconds_bucket{kind="read",le="0.0005"} 0`,
+		`pushgrid_call_duration_seconds_bucket{kind="read",le="0.001"} 2`,
+		`pushgrid_call_duration_seconds_sum{kind="read"} 0.002`,
+		`pushgrid_call_duration_seconds_bucket{kind="write",le="10"} 0`,
+		`pushgrid_call_duration_seconds_count{kind="write"} 2`,
+	})
+}
+
+func TestMetricsFollowTheStatus(t *testing.T) {
+	grid := settledGrid(t, 2)
+	grid.down("b")
+	grid.setAdjust(func(s *admin.Status) bool {
+		s.Name = `"a\`
+		s.Log.Lag, s.Log.Fault = 7, "forked"
+		s.Counters = admin.Counters{PushedBytes: 4096, Evicted: 3, ReadOnlySeconds: 0.25}
+		s.Pushes = []admin.Push{{BytesLeft: 10}, {BytesLeft: 5, Blocked: "full"}}
+		return true
+	})
+	page := get(t, serve(t, grid, Config{}), "/metrics").body
+
+	assert.Subset(t, strings.Split(page, "\n"), []string{
+		`pushgrid_info{grid="default",name="\"a\\",version="v1.2.3"} 1`,
+		"pushgrid_members 1", "pushgrid_settled 0", "pushgrid_missing_copies 1024", "pushgrid_segments_unavailable 0",
+		"pushgrid_log_lag 7", "pushgrid_log_faulty 1", "pushgrid_evicted_total 3", "pushgrid_read_only_seconds_total 0.25",
+		"pushgrid_pushed_bytes_total 4096", "pushgrid_push_remaining_bytes 15", "pushgrid_pushes_blocked 1",
+	})
+	problems, err := promlint.New(strings.NewReader(page)).Lint()
+	require.NoError(t, err)
+	assert.Empty(t, problems)
+}
+
+func TestAlertsAndManualNameRealMetrics(t *testing.T) {
+	name := regexp.MustCompile(`pushgrid_\w+`)
+	namesIn := func(file string) []string {
+		text, err := os.ReadFile("../../../../" + file)
+		require.NoError(t, err)
+		names := name.FindAllString(string(text), -1)
+		require.NotEmpty(t, names)
+		return names
+	}
+	page := get(t, serve(t, newPuppetGrid(t), Config{}), "/metrics").body
+	exported, documented := name.FindAllString(page, -1), namesIn("docs/monitoring.md")
+
+	assert.Subset(t, exported, namesIn("deploy/alerts.yml"))
+	assert.Subset(t, exported, documented)
+	for _, family := range regexp.MustCompile(`# TYPE (pushgrid_\w+)`).FindAllStringSubmatch(page, -1) {
+		assert.Contains(t, documented, family[1])
+	}
+}
+
+func BenchmarkMeasure(b *testing.B) {
+	ex := new(Server).Measure(executorFunc(func([]kv.Call) {}))
+	calls := []kv.Call{callOf(kv.Get)}
+	b.ReportAllocs()
+	for b.Loop() {
+		ex.Do(context.Background(), calls)
+	}
+}

@@ -1,0 +1,99 @@
+package chain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/rehash"
+)
+
+// An owner answers reads from its own copy while every other owner grants it a lease.
+// Until those run out no write can be committed without it.
+
+// sharesReads reports whether the owners after the head may answer their own clients' reads.
+// Only the head knows when a HANDOVER may have landed, and only its reads guide eviction.
+func (r *Replica) sharesReads(g *events.Segment) bool {
+	return !r.stored && !g.Moving() && r.set.host.State().Grid.Eviction == events.EvictNone
+}
+
+// hush keeps r quiet until a time.
+func (r *Replica) hush(until time.Duration) {
+	if until > max(r.quietUntil, r.set.host.Now()) {
+		r.quietUntil, r.set.hushed = until, append(r.set.hushed, r)
+	}
+}
+
+// unhush commits what has waited for a lease to run out.
+func (s *Set) unhush() {
+	s.hushed = slices.DeleteFunc(s.hushed, func(r *Replica) bool {
+		r.commit()
+		return s.host.Now() >= r.quietUntil
+	})
+}
+
+// quiet reports whether an owner has yet to wait before it commits or answers anything.
+func (r *Replica) quiet() bool { return r.set.host.Now() < r.quietUntil || r.unrecorded != 0 }
+
+// readable reports whether no other member can be committing writes to the segment.
+func (r *Replica) readable() bool {
+	if r.gate == rehash.Sealed {
+		target := r.set.host.State().Segments[r.Segment()].Target
+		if target.Head() != r.chain.Head() || !r.set.Peers.Leased(target) {
+			return false
+		}
+	}
+	return r.set.Peers.Leased(r.chain)
+}
+
+// read answers c, and reports false if it must wait instead.
+func (r *Replica) read(c *call) bool {
+	if !r.readable() {
+		return false
+	}
+	out := r.resolve(r.set.ops)
+	settled, results := r.settled(r.set.ops, &out), r.set.encode(out.Results)
+	// A key that is found expired is removed first. Otherwise the next head, whose
+	// clock may be behind, could serve it again.
+	if len(out.Changes) > 0 {
+		if !r.writable() {
+			return false
+		}
+		r.originate(wire.Record{}, out.Changes)
+		settled = false
+	}
+	r.set.counters.Reads++
+	if a := c.answer(out.Code, results); settled {
+		r.set.give(a)
+	} else {
+		r.answerOnCommit(a)
+	}
+	return true
+}
+
+// settled reports whether the outcome of a read depends on no uncommitted record.
+func (r *Replica) settled(ops []kv.Op, out *resolve.Outcome) bool {
+	return out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && !ops[0].Kind.OnSegment()
+}
+
+// Read is a short cut for a caller in this process. It fills in the results of a call
+// that only reads keys, and reports true, if it can do so without waiting.
+func (s *Set) Read(segment int, c *kv.Call) bool {
+	r := s.Replica(segment)
+	if r == nil || !r.reads || c.Ops[0].Kind.OnSegment() || r.quiet() || !r.readable() {
+		return false
+	}
+	out := r.resolve(c.Ops)
+	if out.Code != kv.OK || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
+		return false
+	}
+	s.counters.Reads++
+	for _, result := range out.Results {
+		result.Value = c.Arena.Clone(result.Value)
+		c.Results = append(c.Results, result)
+	}
+	return true
+}

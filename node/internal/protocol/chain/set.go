@@ -1,0 +1,222 @@
+// Package chain replicates segments. A segment's owners form a chain: the head
+// turns each call into a numbered record and passes it down, and the call is answered
+// once LAST_OWNER has it. Each owner so holds a prefix of the one before it.
+//
+// A [Set] is a state machine that reaches the world through a [Host].
+package chain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Host is the member that holds a Set.
+type Host interface {
+	ID() ring.ID
+	// Now is monotonic. Wall is Unix time in milliseconds, and decides only expiry.
+	Now() time.Duration
+	Wall() int64
+	State() *events.State
+
+	// Send delivers a message to a live member, in order, once.
+	Send(to ring.ID, m wire.Message)
+	// Respond sends p, whose bytes it must not keep, to a caller.
+	Respond(to Caller, p wire.Response)
+	// Applied is told of each record that LAST_OWNER applies.
+	Applied(segment int, seq uint64, record []byte)
+}
+
+// Caller says where a response is to go.
+type Caller string
+
+// Itself is the caller of the requests that the member's own router makes.
+const Itself Caller = ""
+
+// Config sets up a Set.
+type Config struct {
+	Store store.Store
+	Peers *liveness.Detector
+	// MaxMemory is the store's limit.
+	MaxMemory int64
+	// Remember is how long a segment keeps the outcomes of a silent session.
+	Remember time.Duration
+	// OnChange, if set, is told of the changes that this member commits as a head.
+	OnChange func(c kv.Change, version uint64)
+}
+
+// Set holds a member's complete copies, at most one of each segment.
+type Set struct {
+	Config
+	host Host
+	// replicas is indexed by segment, and held counts those that are not nil.
+	replicas []*Replica
+	held     int
+	durable  bool
+
+	// waiting calls are tried again when something has woken them.
+	waiting      []call
+	waitingBytes int
+	woken        bool
+	// uncommitted counts the bytes of all pending records.
+	uncommitted int
+
+	// These replicas have an acknowledgement to send, changes that are not being
+	// made durable yet, and changes that are.
+	acking, dirty []*Replica
+	syncing       []cut
+	// hushed replicas are waiting out a lease.
+	hushed []*Replica
+
+	swept    int
+	counters admin.Counters
+
+	resolver resolve.Resolver
+	ops      []kv.Op
+	results  []byte
+}
+
+// NewSet returns a set with no copies.
+func NewSet(host Host, cfg Config) *Set {
+	return &Set{Config: cfg, host: host, durable: cfg.Store.Durable()}
+}
+
+// Recover takes up the copies that the store has from an earlier process.
+func (s *Set) Recover() error {
+	for _, c := range s.Store.Recovered() {
+		r := &Replica{Copy: c, set: s}
+		if err := r.load(); err != nil {
+			return fmt.Errorf("the stored copy of segment %d: %w", c.Segment(), err)
+		}
+		s.hold(r)
+	}
+	return nil
+}
+
+// Replica returns the complete copy of a segment, or nil.
+func (s *Set) Replica(segment int) *Replica {
+	if segment >= len(s.replicas) {
+		return nil
+	}
+	return s.replicas[segment]
+}
+
+// Len returns the number of complete copies, owned or not.
+func (s *Set) Len() int { return s.held }
+
+// Stage returns a new, empty copy of a segment's present generation.
+func (s *Set) Stage(segment int) *Replica {
+	g := &s.host.State().Segments[segment]
+	return &Replica{Copy: s.Store.Create(segment), set: s, generation: g.Generation, epoch: g.Epoch}
+}
+
+// keep makes r the complete copy of its segment.
+func (s *Set) keep(r *Replica) {
+	s.hold(r)
+	r.changed()
+}
+
+func (s *Set) hold(r *Replica) {
+	s.Invalidate(r.Segment())
+	for len(s.replicas) <= r.Segment() {
+		s.replicas = append(s.replicas, nil)
+	}
+	s.replicas[r.Segment()] = r
+	s.held++
+}
+
+// Invalidate drops the copy of a segment, if there is one.
+func (s *Set) Invalidate(segment int) {
+	if r := s.Replica(segment); r != nil {
+		r.retire()
+		r.dropped = true
+		r.Drop()
+		s.replicas[segment] = nil
+		s.held--
+	}
+}
+
+// Reconcile gives the copy of a segment its place in the chain, or takes it out.
+func (s *Set) Reconcile(segment int) {
+	s.woken = true
+	g, r := &s.host.State().Segments[segment], s.Replica(segment)
+	if !g.Chain.Has(s.host.ID()) {
+		if r != nil {
+			r.retire()
+		}
+		return
+	}
+	// A member enters a chain with a copy that it has confirmed or resumed, unless
+	// the generation is new: then nothing can have been committed without it.
+	if r == nil || r.generation != g.Generation {
+		r = s.Stage(segment)
+		r.startAt(FirstVersion(g.Generation))
+		if g.Generation > 0 {
+			r.hush(s.host.Now() + liveness.Grant)
+		}
+		s.keep(r)
+	}
+	r.link(g)
+}
+
+// FirstVersion returns the sequence number at which a generation starts. It is above
+// all of an earlier one's, so that a key's version does not go back even after LOST.
+func FirstVersion(generation uint64) uint64 { return generation << 44 }
+
+// Receive takes a message from a neighbour in a chain, at the segment's present epoch.
+func (s *Set) Receive(from ring.ID, m wire.Message) error {
+	switch r := s.Replica(m.Segment); {
+	case r == nil:
+	case m.Verb == wire.Ack && from == r.next && m.Number <= r.seq:
+		r.acked = max(r.acked, m.Number)
+		r.commit()
+	case m.Verb == wire.Replicate && from == r.prev && m.Number <= r.seq:
+		r.acknowledge() // It is sent again after a change of epoch.
+	case m.Verb == wire.Replicate && from == r.prev:
+		_, err := r.follow(m.Number, m.Body, m.Asker)
+		return err
+	}
+	return nil
+}
+
+// Wake has the waiting calls tried again at the next Flush.
+func (s *Set) Wake() { s.woken = true }
+
+// Pending reports whether Flush or Cut has something to do.
+func (s *Set) Pending() bool {
+	return s.woken && len(s.waiting) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil
+}
+
+// Flush runs the calls that need wait no longer, and sends acknowledgements.
+func (s *Set) Flush() {
+	if s.woken {
+		s.retry()
+	}
+	for _, r := range s.acking {
+		if r.ackDue = false; r.prev != nobody {
+			r.send(r.prev, wire.Message{Verb: wire.Ack, Number: r.committed})
+		}
+	}
+	clear(s.acking)
+	s.acking = s.acking[:0]
+}
+
+// Counters returns the counts that concern calls.
+func (s *Set) Counters() admin.Counters { return s.counters }
+
+// Owned yields the copies of the segments whose chains this member is in.
+func (s *Set) Owned(yield func(admin.Copy) bool) {
+	for segment, r := range s.replicas {
+		if r != nil && r.Owned() && !yield(admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest}) {
+			return
+		}
+	}
+}

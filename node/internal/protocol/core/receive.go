@@ -1,0 +1,94 @@
+package core
+
+import (
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// parcel is a message that waits for this member to fold its epoch.
+type parcel struct {
+	from ring.ID
+	wire.Message
+}
+
+// Receive takes a frame from another node, and keeps its bytes. Responses to any
+// requests in it go to replyTo.
+func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
+	switch wire.KindOf(frame) {
+	case wire.KindHeartbeat:
+		m.count(m.hear(frame))
+	case wire.KindLink:
+		m.stirred = true
+		m.count(m.links.Receive(frame, m.deliver))
+		m.nudge()
+	case wire.KindResponses:
+		m.count(m.router.Receive(frame))
+	default:
+		m.Serve(frame, replyTo, true)
+	}
+}
+
+// Serve takes a frame of requests.
+func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
+	if replyTo == chain.Itself {
+		m.malformed++
+		return
+	}
+	m.stirred = true
+	m.count(wire.ReadRequests(frame, func(q wire.Request) { m.chains.Serve(replyTo, q, mayWrite) }))
+}
+
+func (m *Machine) count(err error) {
+	if err != nil {
+		m.malformed++
+	}
+}
+
+// deliver hands a message to the part that it is for, if it is of the segment's
+// present epoch. An earlier one is void: its sender will fold the change, and act on it.
+func (m *Machine) deliver(from ring.ID, msg wire.Message) {
+	if msg.Segment >= len(m.state.Segments) {
+		m.malformed++
+		return
+	}
+	switch epoch := m.state.Segments[msg.Segment].Epoch; {
+	case msg.Epoch < epoch:
+		return
+	case msg.Epoch > epoch:
+		m.parked[msg.Segment] = append(m.parked[msg.Segment], parcel{from, msg})
+		return
+	}
+	switch msg.Verb {
+	case wire.Replicate, wire.Ack:
+		m.count(m.chains.Receive(from, msg))
+	case wire.Offer, wire.Chunk, wire.Delta, wire.Complete, wire.Forward, wire.Overtake:
+		if m.log.fault == nil { // A push replaces a copy.
+			m.count(m.receiver.Receive(from, msg))
+		}
+	case wire.Have, wire.Accept, wire.Refuse:
+		m.count(m.pusher.Receive(from, msg))
+	case wire.Ready, wire.Confirm, wire.Outrun:
+		m.handovers.Receive(from, msg)
+	default:
+		m.malformed++
+	}
+}
+
+func (m *Machine) unpark(segment int) {
+	parcels := m.parked[segment]
+	delete(m.parked, segment)
+	for _, p := range parcels {
+		if m.state.Live(p.from) {
+			m.deliver(p.from, p.Message)
+		}
+	}
+}
+
+func (m *Machine) readLoopback() {
+	messages := m.loopback
+	m.loopback = nil
+	for _, msg := range messages {
+		m.deliver(m.node.ID, msg)
+	}
+}

@@ -1,0 +1,211 @@
+package link
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// largestMessage leaves room for a record with a call's changes and its results.
+const largestMessage = 3 * kv.MaxCallSize
+
+// lane is both directions of one stream with one peer.
+type lane struct {
+	links  *Links
+	peer   ring.ID
+	kind   wire.Lane
+	listed bool
+
+	// open is the frame being filled. The sealed ones are numbered from acked+1, and
+	// the first sent of them are on their way.
+	open           []byte
+	sealed         []frame
+	acked          uint64
+	sent           int
+	queued, flying int
+	progressed     time.Duration
+	polled         time.Duration
+
+	// received is the last frame taken in order, and told the last acknowledged.
+	received, told uint64
+	untold         int
+	gapTold        bool
+	partial        []byte
+	owing          bool
+	owed           wire.LinkFlags
+}
+
+type frame struct {
+	data  []byte
+	flags wire.LinkFlags
+	sends int
+}
+
+func (l *lane) list() {
+	if !l.listed {
+		l.listed = true
+		l.links.busy = append(l.links.busy, l)
+	}
+}
+
+// owe notes that the peer is to be sent a header, with these flags.
+func (l *lane) owe(flags wire.LinkFlags) {
+	l.owing, l.owed = true, l.owed|flags
+	l.list()
+}
+
+func (l *lane) write(m *wire.Message, fill wire.Filler) {
+	if l.open == nil {
+		l.open = l.links.buffer(l.kind)
+		l.list()
+	}
+	if fill == nil {
+		l.open = m.Append(l.open)
+	} else {
+		l.open = m.AppendFilled(l.open, fill)
+	}
+	if len(l.open) >= wire.FrameSize {
+		l.seal()
+	}
+}
+
+func (l *lane) seal() {
+	if l.queued == 0 {
+		l.progressed = l.links.now
+	}
+	if len(l.open) <= largestFrame {
+		l.enqueue(l.open, wire.LinkData)
+	} else {
+		for piece := range slices.Chunk(l.open[wire.LinkHeaderSize:], pieceSize) {
+			l.enqueue(append(l.links.buffer(l.kind), piece...), wire.LinkData|wire.LinkMore)
+		}
+		l.sealed[len(l.sealed)-1].flags = wire.LinkData
+	}
+	l.open = nil
+}
+
+func (l *lane) enqueue(data []byte, flags wire.LinkFlags) {
+	l.sealed = append(l.sealed, frame{data: data, flags: flags})
+	l.queued += len(data)
+}
+
+func (l *lane) flush(emit func(Outgoing)) {
+	if l.open != nil && l.queued < Window {
+		l.seal()
+	}
+	for ; l.sent < len(l.sealed) && l.flying < Window; l.sent++ {
+		f := &l.sealed[l.sent]
+		// An earlier send may still be reading the frame, so only the first writes to it.
+		if f.sends++; f.sends == 1 {
+			l.stamp(f.data, f.flags, l.acked+uint64(l.sent)+1)
+		}
+		l.flying += len(f.data)
+		emit(Outgoing{l.peer, l.kind, f.data})
+	}
+	if l.owing && (l.owed != 0 || l.told < l.ackable()) {
+		header, via := make([]byte, wire.LinkHeaderSize), wire.Control
+		if l.owed&wire.LinkPoll != 0 {
+			via = l.kind // A poll must not overtake the frames that it asks about.
+		}
+		l.stamp(header, l.owed, l.acked+uint64(l.sent))
+		emit(Outgoing{l.peer, via, header})
+	}
+	l.owing, l.owed = false, 0
+}
+
+func (l *lane) stamp(data []byte, flags wire.LinkFlags, seq uint64) {
+	l.told, l.untold = l.ackable(), 0
+	h := wire.LinkHeader{From: l.links.self, To: l.peer, Lane: l.kind, Flags: flags, Seq: seq, Ack: l.told}
+	h.Put(data)
+}
+
+func (l *lane) paused() bool { return l.kind == wire.Bulk && l.links.paused }
+
+func (l *lane) ackable() uint64 {
+	if l.paused() {
+		return l.told
+	}
+	return l.received
+}
+
+// acknowledged takes what a header says about the frames sent to the peer.
+func (l *lane) acknowledged(h wire.LinkHeader) {
+	if h.Ack < l.acked || h.Ack-l.acked > uint64(len(l.sealed)) {
+		return
+	}
+	done := int(h.Ack - l.acked)
+	for i, f := range l.sealed[:done] {
+		l.queued -= len(f.data)
+		if i < l.sent {
+			l.flying -= len(f.data)
+		}
+		if f.sends == 1 {
+			l.links.recycle(l.kind, f.data)
+		}
+	}
+	if done > 0 {
+		l.sealed = slices.Delete(l.sealed, 0, done)
+		l.acked, l.sent, l.progressed = h.Ack, max(0, l.sent-done), l.links.now
+	}
+	if h.Flags&wire.LinkGap != 0 {
+		l.sent, l.flying = 0, 0
+	}
+	if l.sent < len(l.sealed) || l.open != nil {
+		l.list()
+	}
+}
+
+// accept takes what a frame brings, and returns the whole messages that are next in order.
+func (l *lane) accept(h wire.LinkHeader, payload []byte) ([]byte, error) {
+	switch data := h.Flags&wire.LinkData != 0; {
+	case h.Flags&wire.LinkPoll != 0:
+		l.answer(h.Seq > l.received)
+	case !data || h.Seq <= l.received:
+	case h.Seq > l.received+1:
+		if !l.gapTold {
+			l.answer(true)
+		}
+	default:
+		l.received, l.gapTold = h.Seq, false
+		if l.untold += len(payload); l.untold >= ackBytes {
+			l.owe(0)
+		}
+		return l.assemble(payload, h.Flags&wire.LinkMore != 0)
+	}
+	return nil, nil
+}
+
+// answer tells the peer how far its frames have arrived, even if it has been told before.
+func (l *lane) answer(gap bool) {
+	switch {
+	case l.paused():
+	case gap:
+		l.gapTold = true
+		l.owe(wire.LinkGap)
+	default:
+		l.told = 0
+		l.owe(0)
+	}
+}
+
+func (l *lane) assemble(payload []byte, more bool) ([]byte, error) {
+	if l.partial == nil && !more {
+		return payload, nil
+	}
+	if len(l.partial) > largestMessage {
+		l.partial = nil
+		return nil, wire.ErrMalformed
+	}
+	if len(l.partial)+len(payload) > cap(l.partial) {
+		l.partial = slices.Grow(l.partial, len(l.partial)+len(payload))
+	}
+	if l.partial = append(l.partial, payload...); more {
+		return nil, nil
+	}
+	whole := l.partial
+	l.partial = nil
+	return whole, nil
+}

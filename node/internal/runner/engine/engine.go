@@ -1,0 +1,165 @@
+// Package engine runs a [core.Machine] on NATS. It owns the connections, the clock
+// and the goroutines, and makes no decisions of its own.
+//
+// Whoever has input for the machine steps it under one lock. A single goroutine then
+// flushes it and publishes, so that all that has queued up meanwhile goes together.
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+	"github.com/pushgrid/pushgrid/node/internal/store"
+)
+
+// Config describes a node.
+type Config struct {
+	Bus bus.Config
+	// Node needs no ID, Store or OldCopies.
+	Node events.Node
+	// Buries names the earlier holders of this node's lock file.
+	Buries []uuid.UUID
+	// Owners, Segments and Eviction adopt the grid's when they are zero.
+	Owners, Segments int
+	Eviction         events.Eviction
+
+	MaxMemory int64
+	// RehashRate bounds the bytes that the node pushes a second, unless it is 0.
+	RehashRate int64
+	// LeaveTimeout is how long leaving may go without progress.
+	LeaveTimeout time.Duration
+	// LostAfter, unless 0, is how long owners without a store are waited for.
+	LostAfter time.Duration
+	Version   string
+	// OnChange, if set, is told of the changes that the node commits as a head. It
+	// must not block.
+	OnChange func(c kv.Change, version uint64)
+}
+
+// Engine is a running member of a grid.
+type Engine struct {
+	cfg      Config
+	logger   *slog.Logger
+	started  time.Time
+	subjects bus.Subjects
+
+	// mu guards the machine, and all down to story. Take it with lock.
+	mu      sync.Mutex
+	machine *core.Machine
+	// moved is closed, and replaced, when the log has moved or a tick has passed.
+	moved    chan struct{}
+	snapshot atomic.Pointer[events.State]
+	story    story
+
+	// wake tells the flusher that the machine has work.
+	wake chan struct{}
+	net  network
+
+	ctx               context.Context
+	cancel            context.CancelFunc
+	workers, follower sync.WaitGroup
+	halted            sync.Once
+
+	done     chan struct{}
+	finished sync.Once
+	err      error
+}
+
+// New returns an engine that has yet to Start. Start reports what is wrong with cfg.
+func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
+	e := &Engine{
+		cfg: cfg, logger: logger, started: time.Now(),
+		moved: make(chan struct{}), wake: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	e.ctx, e.cancel = context.WithCancel(context.Background())
+	e.subjects, _ = cfg.Bus.Subjects() // Start reports the error.
+	tuning := core.DefaultTuning()
+	tuning.Push.Rate = cfg.RehashRate
+	e.machine = core.New(core.Config{
+		Node: cfg.Node, Buries: cfg.Buries,
+		Grid:      events.Created{Owners: cfg.Owners, Segments: cfg.Segments, Eviction: cfg.Eviction},
+		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,
+		KeyEvents: cfg.OnChange != nil, Tuning: tuning,
+		Inbox: e.subjects.Inbox, Store: s, Random: rand.Reader, Logger: logger,
+	}, e.started.UnixMilli())
+	return e
+}
+
+// lock takes the machine, and tells it the time.
+func (e *Engine) lock() *core.Machine {
+	e.mu.Lock()
+	now := time.Now()
+	e.machine.Advance(now.Sub(e.started), now.UnixMilli())
+	return e.machine
+}
+
+// unlock lets go of the machine, and has it flushed if it has work.
+func (e *Engine) unlock() {
+	pending := e.machine.Pending()
+	e.mu.Unlock()
+	if pending {
+		select {
+		case e.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (e *Engine) step(input func(*core.Machine)) {
+	input(e.lock())
+	e.unlock()
+}
+
+// locker lends the engine's lock to the router.
+type locker Engine
+
+func (l *locker) Lock()   { (*Engine)(l).lock() }
+func (l *locker) Unlock() { (*Engine)(l).unlock() }
+
+// Do implements kv.Executor.
+func (e *Engine) Do(ctx context.Context, calls []kv.Call) {
+	e.machine.Router().Do(ctx, (*locker)(e), calls)
+}
+
+// Segments implements kv.Executor.
+func (e *Engine) Segments() int { return len(e.State().Segments) }
+
+// State returns the folded log. It is the same pointer until the log moves, and is
+// not to be changed.
+func (e *Engine) State() *events.State {
+	if s := e.snapshot.Load(); s != nil {
+		return s
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.snapshot.CompareAndSwap(nil, e.machine.State().Clone())
+	return e.snapshot.Load()
+}
+
+// Status describes the node and its view of the grid.
+func (e *Engine) Status() (status admin.Status) {
+	e.step(func(m *core.Machine) { status = m.Status() })
+	status.Grid, status.Version = e.Subjects().Grid(), e.cfg.Version
+	return status
+}
+
+// Malformed counts a message that was dropped because it could not be read.
+func (e *Engine) Malformed() { e.step((*core.Machine).Malformed) }
+
+// Subjects returns the grid's subjects. They are zero if its name is not valid.
+func (e *Engine) Subjects() bus.Subjects { return e.subjects }
+
+// Conn returns the connection that carries calls, once Start has succeeded.
+func (e *Engine) Conn() *nats.Conn { return e.net.data }

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+)
+
+// keptEntries is the length of the timeline.
+const keptEntries = 300
+
+// story tells people what the log says: as a timeline, and as a few lines of the
+// node's own log for each rehash.
+type story struct {
+	recent []events.Stamped
+	// unseen says that the log has moved since those who await were last stirred.
+	unseen bool
+	// began is when the grid was last seen to leave the settled state, and pushed
+	// and received are the node's counts as of then.
+	began            time.Time
+	pushed, received int64
+}
+
+// Recent returns the latest entries that took effect, oldest first.
+func (e *Engine) Recent() []events.Stamped {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.story.recent)
+}
+
+// fold passes an entry to the machine, and tells of it. It needs the lock.
+func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
+	s, text := &e.story, events.Describe(entry.Event, m.State())
+	applied := m.Fold(entry, r.Pending == 0)
+	e.snapshot.Store(nil)
+	if s.unseen = true; !applied {
+		return
+	}
+	if len(s.recent) == keptEntries {
+		// The oldest HANDOVER goes first, so that a long rehash keeps the JOIN that explains it.
+		i := slices.IndexFunc(s.recent[:keptEntries/2], func(old events.Stamped) bool { return old.Event.Type() == events.TypeHandover })
+		s.recent = slices.Delete(s.recent, max(i, 0), max(i, 0)+1)
+	}
+	s.recent = append(s.recent, events.Stamped{Entry: entry, Time: r.Time, Text: text})
+	if m.Joined() {
+		e.logger.Log(context.Background(), levelOf(entry.Event), text, "position", entry.Position)
+		e.tellOfRehash(m)
+	}
+}
+
+func levelOf(event events.Event) slog.Level {
+	switch event.Type() {
+	case events.TypeLost:
+		return slog.LevelError
+	case events.TypeHandover, events.TypeCheckpoint, events.TypeProbe:
+		return slog.LevelDebug
+	}
+	return slog.LevelInfo
+}
+
+func (e *Engine) tellOfRehash(m *core.Machine) {
+	s, settled := &e.story, m.State().Settled()
+	switch {
+	case !settled && s.began.IsZero():
+		s.began = time.Now()
+	case settled && !s.began.IsZero():
+		status := m.Status()
+		counts := status.Counters
+		e.logger.Info("the grid has settled", "view", status.View, "took", time.Since(s.began).Round(time.Millisecond),
+			"pushed", humanize.IBytes(uint64(counts.PushedBytes-s.pushed)),
+			"received", humanize.IBytes(uint64(counts.ReceivedBytes-s.received)), "entries", status.Entries)
+		s.began, s.pushed, s.received = time.Time{}, counts.PushedBytes, counts.ReceivedBytes
+	}
+}

@@ -1,0 +1,86 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/client/route"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+)
+
+// Caller makes calls: a Client, or a Node on behalf of its front ends. Each call
+// goes into the history, and done, which may be nil, gets it when it has finished.
+type Caller interface {
+	Call(op kv.Op, done func(*kv.Call))
+}
+
+// Call implements Caller. A node that is not running refuses.
+func (n *Node) Call(op kv.Op, done func(*kv.Call)) {
+	c := n.world.history.begin(n.world, n.Name, op, done)
+	if p := n.process; p != nil && !p.frozen {
+		p.step(func(m *core.Machine) { m.Router().Submit(&c.Call, c) })
+		return
+	}
+	c.Err = kv.NotApplied(kv.ErrClosed)
+	c.Finished(&c.Call)
+}
+
+// Client does what the Go client does.
+type Client struct {
+	Endpoint
+	world  *World
+	router *route.Router
+}
+
+// AddClient returns a client whose wall clock is far off.
+func (w *World) AddClient() *Client {
+	c := &Client{Endpoint: Endpoint{Name: fmt.Sprintf("c%d", len(w.clients))}, world: w}
+	skew := w.rand.Int64N(20_000) - 10_000
+	c.router = route.New(route.Config{Session: w.rand.Uint64() | 1, Started: epoch + skew, Timeout: w.tuning().CallTimeout})
+	c.receive = func(frame []byte, _ chain.Caller) { c.step(func() { c.take(frame) }) }
+	w.clients, w.net.inboxes[c.Name] = append(w.clients, c), &c.Endpoint
+	c.tick()
+	return c
+}
+
+// Call implements Caller.
+func (c *Client) Call(op kv.Op, done func(*kv.Call)) {
+	call := c.world.history.begin(c.world, c.Name, op, done)
+	c.step(func() { c.router.Submit(&call.Call, call) })
+}
+
+func (c *Client) take(frame []byte) {
+	var err error
+	if wire.KindOf(frame) == wire.KindTable {
+		var table *wire.Table
+		if table, err = wire.ReadTable(frame); err == nil {
+			c.router.SetTable(table)
+		}
+	} else {
+		err = c.router.Receive(frame)
+	}
+	if err != nil {
+		c.world.fail("%s cannot read a frame: %v", c.Name, err)
+	}
+}
+
+func (c *Client) tick() {
+	c.world.After(core.TickInterval, c.tick)
+	c.step(c.router.Tick)
+}
+
+func (c *Client) step(input func()) {
+	w := c.world
+	c.router.Advance(w.now)
+	input()
+	for _, f := range c.router.Flush(nil) {
+		w.send(&c.Endpoint, inboxOf(f.To), chain.Caller(c.Name), f.Data)
+	}
+	if (c.router.Stale() || len(c.router.Table().Routes) == 0) && len(w.Nodes) > 0 && !c.Mute {
+		if n := pick(w, w.Nodes...); n.process != nil && !n.process.frozen && !n.Deaf && n.Machine().Joined() {
+			w.send(&n.Endpoint, c.Name, "", wire.TableOf(n.Machine().State()).Frame())
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package sim_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
+)
+
+func TestALaterOwnerAnswersItsOwnClientsReads(t *testing.T) {
+	s, a, b, _ := pairAndSpare(t)
+	s.drop(wire.KindRequests)
+	s.expect(b, "k", "old")
+	s.do(a, put("k", "new"))
+	s.expect(b, "k", "new")
+	s.do(a, remove("k"))
+	s.expect(b, "k", absent)
+}
+
+func TestAHeadWaitsOutTheLeaseOfALaterOwner(t *testing.T) {
+	s, a, b, _ := pairAndSpare(t)
+	s.delay(wire.Replicate, a, b)
+	write := begin(a, put("k", "new"))
+
+	b.Lagging = true
+	s.accuse(a, id(b))
+	require.NoError(t, s.outcome(write))
+	s.expect(b, "k", "new")
+}
+
+func TestALaterOwnerLeavesAMovingSegmentToTheHead(t *testing.T) {
+	s, a, b, c := pairAndSpare(t)
+	s.aim(a, c)
+	s.await("b knows of the move", func() bool { return b.Machine().State().Segments[0].Moving() })
+	b.Lagging = true
+	s.awaitChain(a, c)
+	s.do(a, put("k", "new"))
+	s.expect(b, "k", "new")
+}
+
+func TestALaterOwnerLeavesAStoredSegmentToTheHead(t *testing.T) {
+	s := tell(t, sim.Setup{})
+	a, b := s.storeNode(), s.node()
+	s.place(a, b)
+	s.do(a, put("k", "old"))
+
+	a.Stalled = true
+	begin(a, put("k", "new"))
+	s.await("b has the write", func() bool { return b.Machine().Replica(0).Seq() == a.Machine().Replica(0).Seq() })
+	s.waits(begin(b, get("k")), moment, "b answers with a value that a crash would take back")
+}

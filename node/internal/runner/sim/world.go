@@ -1,0 +1,149 @@
+// Package sim runs the production state machines in a seeded, simulated world whose
+// network, log, clocks, disks and processes all fail. It checks invariants at each
+// step and the clients' histories at the end. One seed always gives one run.
+package sim
+
+import (
+	"container/heap"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+	"github.com/pushgrid/pushgrid/rehash"
+)
+
+// Setup says what kind of grid a world holds.
+type Setup struct {
+	Seed             uint64
+	Owners, Segments int
+	Eviction         events.Eviction
+	// MaxMemory is each node's limit, in bytes of keys and values.
+	MaxMemory int64
+	// Remember is how long segments keep the outcomes of a silent session.
+	Remember time.Duration
+	// Trace, if set, gets a line for all that happens.
+	Trace io.Writer
+}
+
+// World is a grid, its clients and all that lies between them.
+type World struct {
+	Setup
+	// Weather is how the network and the log behave. It may be changed at any time.
+	Weather Weather
+	// Filter, if set, sees each frame that is sent, and may drop it by returning false.
+	Filter func(from, to *Endpoint, frame []byte) bool
+
+	rand    *rand.Rand
+	entropy io.Reader
+	now     time.Duration
+	agenda  agenda
+	planned uint64
+
+	Nodes   []*Node
+	clients []*Client
+	net     network
+	Log     Log
+	history history
+	failure error
+}
+
+// epoch is the Unix time in milliseconds at which every world begins.
+const epoch = 1_800_000_000_000
+
+// NewWorld returns a world with fair weather, an empty log and no nodes.
+func NewWorld(setup Setup) *World {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], setup.Seed)
+	w := &World{Setup: setup, rand: rand.New(rand.NewPCG(setup.Seed, 1)), entropy: rand.NewChaCha8(key)}
+	w.Log.world, w.Log.first = w, 1
+	w.net = network{inboxes: map[string]*Endpoint{}, cuts: map[[2]*Endpoint]bool{}}
+	w.history = history{acknowledged: make([]uint64, setup.Segments)}
+	return w
+}
+
+func (w *World) tuning() core.Tuning {
+	return core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+}
+
+// Now returns the true time since the world began.
+func (w *World) Now() time.Duration { return w.now }
+
+// After has something happen later.
+func (w *World) After(delay time.Duration, do func()) {
+	w.planned++
+	heap.Push(&w.agenda, &happening{w.now + delay, w.planned, do})
+}
+
+// Run lets time pass, or less of it if a check fails.
+func (w *World) Run(d time.Duration) { w.Until(d, func() bool { return false }) }
+
+// Until lets time pass until reached is true, which it asks after every step. It
+// returns false if the limit passes, or a check fails, first.
+func (w *World) Until(limit time.Duration, reached func() bool) bool {
+	end := w.now + limit
+	for w.failure == nil {
+		if reached() {
+			return true
+		}
+		if len(w.agenda) == 0 || w.agenda[0].at > end {
+			w.now = end
+			break
+		}
+		next := heap.Pop(&w.agenda).(*happening)
+		w.now = next.at
+		next.do()
+	}
+	return false
+}
+
+// Err returns the first check that has failed.
+func (w *World) Err() error { return w.failure }
+
+func (w *World) fail(format string, args ...any) {
+	if w.failure == nil {
+		w.failure = fmt.Errorf("at %v: %s", w.now, fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *World) tracef(format string, args ...any) {
+	if w.Trace != nil {
+		_, _ = fmt.Fprintf(w.Trace, "%10.4f %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *World) chance(p float64) bool { return p > 0 && w.rand.Float64() < p }
+
+// upTo returns a random duration below limit.
+func (w *World) upTo(limit time.Duration) time.Duration {
+	return time.Duration(w.rand.Int64N(int64(limit) + 1))
+}
+
+func pick[T any](w *World, from ...T) T { return from[w.rand.IntN(len(from))] }
+
+// happening is something that is due. Ties go in the order of planning.
+type happening struct {
+	at    time.Duration
+	order uint64
+	do    func()
+}
+
+// agenda is a heap of happenings.
+type agenda []*happening
+
+func (a agenda) Len() int      { return len(a) }
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(x any)   { *a = append(*a, x.(*happening)) }
+
+func (a agenda) Less(i, j int) bool {
+	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
+}
+
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}

@@ -1,0 +1,40 @@
+package main
+
+func failureRules() []rule {
+	const ownership = "events/ownership.go"
+	return []rule{
+		story("DOWN is appended with the expected last position", "TestAnAccusationDoesNotLandLate",
+			edit{core + "pulse.go", "m.proposeStrictly(", "m.Propose("}),
+		unit("DOWN is never buffered", "bus", "TestNothingIsBufferedDuringAnOutage",
+			edit{"bus/config.go", "nats.ReconnectBufSize(-1),", ""}),
+		story("a minority completes an append before it accuses", "TestAMinorityAccusesNobodyUntilItHasAppendedAndWaited",
+			edit{liveness + "judge.go", "d.probed), d.probed != never", "d.probed), true"}),
+		story("a minority then waits a full detection period", "TestAMinorityAccusesNobodyUntilItHasAppendedAndWaited",
+			edit{liveness + "judge.go", "return max(d.calm, d.probed),", "return d.calm,"}),
+		story("a member that NATS reports absent is no part of a majority", "TestANodeBehindABrokenRouteAccusesNobodyQuickly",
+			edit{liveness + "judge.go", "!d.absent(p)", "!d.vanished(p, d.calm)"}),
+		story("DOWN takes nobody out of a chain", "TestOwnersThatDieTogetherMayEachResume",
+			edit{"events/membership.go", "g.Target = target\n", "g.Target = target\nif s.Available(g) {\ng.Chain = s.Survivors(g.Chain)\n}\n"}),
+		unit("only a surviving owner can SHRINK a chain", "events", "TestAnEventCountsOnlyWhileItsPreconditionsHold",
+			edit{ownership, "!g.Chain.Has(e.By) || ", ""}),
+		story("an owner appends SHRINK before it serves without a member", "TestAnOwnerShrinksTheChainBeforeItServesAlone",
+			edit{chain + "set.go", "\tr.link(g)\n", "\tr.link(&events.Segment{Chain: s.host.State().Survivors(g.Chain), Epoch: g.Epoch})\n"}),
+		story("a stale copy is never served", "TestAStaleCopyIsNeverServed",
+			edit{"rehash/sets.go", " && s.Names(g, self)", ""},
+			edit{ownership, " || !s.Names(g, &s.Member(e.By).Node)", ""}),
+		story("a stale copy is kept until the chain is full again", "TestAStaleCopyIsKeptUntilTheChainIsFull",
+			edit{"rehash/sets.go", " && len(g.Chain) >= len(g.Target)", ""}),
+		story("a stale copy is kept while the segment is unavailable", "TestAStaleCopyIsKeptWhileNoOwnerRuns",
+			edit{"rehash/sets.go", "return s.Whole(g) && ", "return "}),
+		story("a push replaces a stale copy, and is not merged into it", "TestADeletedKeyDoesNotComeBackWithAnOldCopy",
+			edit{"rehash/receiver.go", "t.old, t.listed = old, 0", "t.old, t.listed = old, 0\nold.Walk(0, func(e kv.Entry) bool { t.replica.Put(e); return true })"}),
+		story("a name does not prove its last holder dead", "TestANamesakeProvesNothing",
+			edit{"events/membership.go", "m.Stopped || buried", "m.Stopped || buried || m.Name == e.Name"}),
+		story("LOST is automatic only when every owner's copy is gone", "TestLostIsAutomaticOnlyWhenEveryOwnerIsProvedDead",
+			edit{"rehash/sets.go", "!slices.ContainsFunc(g.Chain, func(id ring.ID) bool { return !gone(", "slices.ContainsFunc(g.Chain, func(id ring.ID) bool { return gone("}),
+		story("a dead owner's store is not gone", "TestAnOwnerThatStopsWithAStoreIsWaitedFor",
+			edit{"events/state.go", "m.Stopped && !m.Durable()", "m.Stopped"}),
+		story("no timeout gives up on a store", "TestAnOwnerThatStopsWithAStoreIsWaitedFor",
+			edit{core + "duties.go", " && !owner.Durable()", ""}),
+	}
+}
