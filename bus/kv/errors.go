@@ -66,10 +66,20 @@ var codes = [...]struct{ name, text string }{
 // Known reports whether this version of Pushgrid defines c.
 func (c Code) Known() bool { return int(c) < len(codes) }
 
-// Name returns the code as one word.
-func (c Code) Name() string { return codes[c].name }
+// Name returns the code as one word. One that a newer version has sent goes by its number.
+func (c Code) Name() string {
+	if !c.Known() {
+		return fmt.Sprintf("code_%d", uint8(c))
+	}
+	return codes[c].name
+}
 
-func (c Code) Error() string { return codes[c].text }
+func (c Code) Error() string {
+	if !c.Known() {
+		return fmt.Sprintf("error %d, from a newer version of Pushgrid", uint8(c))
+	}
+	return codes[c].text
+}
 
 // NotApplied returns an error that matches both ErrNotApplied and cause.
 func NotApplied(cause error) error { return fmt.Errorf("%w: %w", ErrNotApplied, cause) }

@@ -110,12 +110,5 @@ func (r *Reader) Entry() kv.Entry {
 	return e
 }
 
-// Code reads a kv.Code from one byte.
-func (r *Reader) Code() kv.Code {
-	code := kv.Code(r.Byte())
-	if !code.Known() {
-		r.fail()
-		return kv.ErrInvalid
-	}
-	return code
-}
+// Code reads a kv.Code from one byte. It need not be one that this version knows.
+func (r *Reader) Code() kv.Code { return kv.Code(r.Byte()) }

@@ -19,6 +19,8 @@ const (
 	MarkFence
 	// MarkAudit makes each owner take a digest of its copy.
 	MarkAudit
+
+	firstUnknownMark
 )
 
 // Record is one step in a segment's history. Its sequence number travels beside it,
@@ -54,6 +56,9 @@ func (rec *Record) Encode(changes []kv.Change) []byte {
 func ReadRecord(data []byte) (Record, error) {
 	r := NewReader(data)
 	rec := Record{Marks: Marks(r.Byte())}
+	if rec.Marks >= firstUnknownMark {
+		r.fail()
+	}
 	if rec.Marks&MarkCall != 0 {
 		rec.ID, rec.Code, rec.Results = r.callID(), r.Code(), r.Bytes()
 	}

@@ -31,6 +31,8 @@ func (c codec[T]) fuzz(f *testing.F) {
 	_, err = c.decode(data[:len(data)-1])
 	require.ErrorIs(f, err, wire.ErrMalformed, "the sample is cut short")
 
+	requireFixture(f, data)
+
 	f.Add(data)
 	f.Add(data[:len(data)/2])
 	f.Fuzz(func(t *testing.T, data []byte) {
