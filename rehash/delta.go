@@ -1,14 +1,12 @@
 package rehash
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
 
 // A receiver with an old copy lists the fingerprints of its entries. The pusher then
-// sends deltaes in place of pages: for each entry, either its number in that list or
+// sends deltas in place of pages: for each entry, either its number in that list or
 // the entry itself. The receiver builds a new copy from those alone, so whatever has
 // been deleted meanwhile stays behind.
 
@@ -19,15 +17,10 @@ const maxFingerprints = 1 << 20
 // number is the step from one reference to the next, which is rarely more than a byte.
 const newEntry = 0
 
-// Fingerprint is a hash of all of an entry.
-func Fingerprint(e kv.Entry) uint64 {
-	return xxh3.HashSeed(e.Value, xxh3.HashSeed(e.Key, e.Version)+uint64(e.Deadline))
-}
-
 // appendHave lists the next entries of the old copy, and returns how many bytes it read.
 func (t *stage) appendHave(dst []byte, budget int) (_ []byte, read int) {
 	t.listed = t.old.Walk(t.listed, func(e kv.Entry) bool {
-		t.have = append(t.have, Fingerprint(e))
+		t.have = append(t.have, e.Fingerprint())
 		dst = wire.AppendFixed(dst, t.have[len(t.have)-1])
 		read += len(e.Key) + len(e.Value) + 1
 		return read < budget
@@ -50,7 +43,7 @@ func (h *push) noteHave(body []byte) error {
 func (h *push) appendDelta(dst []byte, budget int) (_ []byte, read int) {
 	last := 0
 	h.cursor = h.replica.Walk(h.cursor, func(e kv.Entry) bool {
-		if number := h.have[Fingerprint(e)]; number != 0 && number != last {
+		if number := h.have[e.Fingerprint()]; number != 0 && number != last {
 			dst, last = wire.AppendInt(dst, int64(number-last)), number
 		} else {
 			dst = wire.AppendEntry(wire.AppendInt(dst, newEntry), e)
@@ -82,7 +75,7 @@ func (t *stage) applyDelta(delta []byte, next kv.Position) error {
 	var aside []byte
 	for at := t.cursor; at < next && len(kept) > 0; aside = aside[:0] {
 		at = t.old.Walk(at, func(e kv.Entry) bool {
-			if f := Fingerprint(e); kept[f] {
+			if f := e.Fingerprint(); kept[f] {
 				delete(kept, f)
 				aside = wire.AppendEntry(aside, e)
 			}

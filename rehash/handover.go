@@ -47,10 +47,19 @@ const (
 	moveVoid
 )
 
+// gate says which calls a [Head] lets through.
+type gate uint8
+
+const (
+	open gate = iota
+	readOnly
+	sealed
+)
+
 // move takes one segment from its chain to its target, at one epoch.
 type move struct {
 	events.At
-	replica Replica
+	replica Head
 	gains   ring.Owners
 
 	phase movePhase
@@ -60,7 +69,7 @@ type move struct {
 	since    time.Duration
 	patience time.Duration
 
-	gate        Gate
+	gate        gate
 	shut        time.Duration
 	outrunUntil time.Duration
 }
@@ -87,7 +96,7 @@ func (h *Handovers) Reconcile(segment int) {
 		if len(h.moves) == 0 {
 			h.began, h.waved = h.host.Now(), h.host.Now()
 		}
-		v := &move{At: events.At{Segment: segment, Epoch: g.Epoch}, replica: h.host.Replica(segment), gains: g.Gains(), patience: firstPatience}
+		v := &move{At: events.At{Segment: segment, Epoch: g.Epoch}, replica: h.host.Head(segment), gains: g.Gains(), patience: firstPatience}
 		h.moves[segment] = v
 		h.await(v, v.gains)
 	}
@@ -210,24 +219,30 @@ func (h *Handovers) Tick() {
 
 // setGate puts v's gate where its phase says.
 func (h *Handovers) setGate(v *move) {
-	now, gate := h.host.Now(), Open
+	now, wanted := h.host.Now(), open
 	switch {
 	case v.phase == moveSealed:
-		gate = Sealed
+		wanted = sealed
 	case v.phase == moveFenced || now < v.outrunUntil:
-		gate = ReadOnly
+		wanted = readOnly
 	}
 	switch {
-	case gate == v.gate:
+	case wanted == v.gate:
 		return
-	case v.gate == Open:
+	case v.gate == open:
 		v.shut = now
-	case gate == Open:
+	case wanted == open:
 		h.stats.ReadOnly += now - v.shut
 		h.stats.LongestReadOnly = max(h.stats.LongestReadOnly, now-v.shut)
 	}
-	v.gate = gate
-	v.replica.SetGate(gate)
+	switch v.gate = wanted; wanted {
+	case open:
+		v.replica.Open()
+	case readOnly:
+		v.replica.ReadOnly()
+	case sealed:
+		v.replica.Seal()
+	}
 }
 
 // Busy reports whether any segment that the member leads is moving.

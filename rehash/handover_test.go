@@ -38,21 +38,22 @@ type head struct {
 }
 
 type replica struct {
-	rehash.Replica
 	seq  uint64
-	gate rehash.Gate
+	gate string
 }
 
-func (h *head) ID() ring.ID                { return a }
-func (h *head) Now() time.Duration         { return h.now }
-func (h *head) State() *events.State       { return h.state }
-func (h *head) Leased(ring.Owners) bool    { return true }
-func (h *head) LogHealthy() bool           { return !h.unwell }
-func (h *head) Append(e events.Event)      { h.appended = append(h.appended, e) }
-func (h *head) Replica(int) rehash.Replica { return &h.replica }
+func (h *head) ID() ring.ID             { return a }
+func (h *head) Now() time.Duration      { return h.now }
+func (h *head) State() *events.State    { return h.state }
+func (h *head) Leased(ring.Owners) bool { return true }
+func (h *head) LogHealthy() bool        { return !h.unwell }
+func (h *head) Append(e events.Event)   { h.appended = append(h.appended, e) }
+func (h *head) Head(int) rehash.Head    { return &h.replica }
 
-func (r *replica) Committed() uint64     { return r.seq }
-func (r *replica) SetGate(g rehash.Gate) { r.gate = g }
+func (r *replica) Committed() uint64 { return r.seq }
+func (r *replica) Open()             { r.gate = "open" }
+func (r *replica) ReadOnly()         { r.gate = "read only" }
+func (r *replica) Seal()             { r.gate = "sealed" }
 
 func (r *replica) Fence() (uint64, bool) {
 	r.seq++
@@ -61,6 +62,7 @@ func (r *replica) Fence() (uint64, bool) {
 
 func newHead() *head {
 	h := &head{state: stateOf(events.Segment{Chain: ring.Owners{a, b}, Target: ring.Owners{a, c}})}
+	h.replica.Open()
 	h.Handovers = rehash.NewHandovers(h)
 	h.Reconcile(0)
 	return h
@@ -78,7 +80,7 @@ func TestAConfirmationCountsOnlyForItsOwnFence(t *testing.T) {
 	first := h.replica.seq
 	h.now += time.Second
 	h.Tick()
-	require.Equal(t, rehash.Open, h.replica.gate, "the first fence is given up")
+	require.Equal(t, "open", h.replica.gate, "the first fence is given up")
 
 	h.hear(wire.Ready, 0)
 	h.hear(wire.Confirm, first)
@@ -86,18 +88,18 @@ func TestAConfirmationCountsOnlyForItsOwnFence(t *testing.T) {
 
 	h.hear(wire.Confirm, h.replica.seq)
 	require.Len(t, h.appended, 1)
-	require.Equal(t, rehash.Sealed, h.replica.gate)
+	require.Equal(t, "sealed", h.replica.gate)
 }
 
 func TestNoFenceStartsWhileTheLogIsUnhealthy(t *testing.T) {
 	h := newHead()
 	h.unwell = true
 	h.hear(wire.Ready, 0)
-	require.Equal(t, rehash.Open, h.replica.gate)
+	require.Equal(t, "open", h.replica.gate)
 
 	h.unwell = false
 	h.Step()
-	require.Equal(t, rehash.ReadOnly, h.replica.gate)
+	require.Equal(t, "read only", h.replica.gate)
 }
 
 // A log that was reseeded while c was away may be behind c's copy.

@@ -61,7 +61,7 @@ const (
 // push takes one segment to one receiver, at one epoch.
 type push struct {
 	outlet  *outlet
-	replica Replica
+	replica Source
 	segment int
 	epoch   uint64
 
@@ -103,7 +103,7 @@ func (p *Pusher) Reconcile(segment int) {
 	}
 	delete(p.pushes, segment)
 	for _, to := range receivers {
-		h := &push{outlet: p.outlet(to), replica: p.host.Replica(segment), segment: segment, epoch: g.Epoch}
+		h := &push{outlet: p.outlet(to), replica: p.host.Source(segment), segment: segment, epoch: g.Epoch}
 		p.pushes[segment] = append(p.pushes[segment], h)
 		if len(g.Chain) < len(g.Target) {
 			h.outlet.urgent = append(h.outlet.urgent, h)

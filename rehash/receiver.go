@@ -42,12 +42,12 @@ type stage struct {
 	size         int64
 
 	phase   stagePhase
-	replica Replica
+	replica Sink
 	cursor  kv.Position
 	fence   uint64
 
 	// old is an earlier copy. have holds the fingerprints of its entries before listed.
-	old    Replica
+	old    Source
 	have   []uint64
 	listed kv.Position
 }
@@ -186,7 +186,8 @@ func (r *Receiver) admit(t *stage) {
 		return
 	}
 	t.phase, t.replica, t.listed = stageListing, r.host.Stage(t.segment), kv.End
-	if old := r.host.Replica(t.segment); old != nil && old.Generation() == t.replica.Generation() && old.Len() <= maxFingerprints {
+	generation := r.host.State().Segments[t.segment].Generation
+	if old := r.host.Source(t.segment); old != nil && old.Generation() == generation && old.Len() <= maxFingerprints {
 		t.old, t.listed = old, 0
 	}
 	r.filling = append(r.filling, t)

@@ -17,7 +17,6 @@ package rehash
 import (
 	"time"
 
-	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/ring"
@@ -43,62 +42,16 @@ type Host interface {
 	Append(e events.Event)
 	LogHealthy() bool
 
-	// Replica returns the member's complete copy of a segment, or nil.
-	Replica(segment int) Replica
+	// Source returns the member's complete copy of a segment, or nil.
+	Source(segment int) Source
 	// Stage returns a new, empty copy that takes no part in anything until it is Complete.
-	Stage(segment int) Replica
+	Stage(segment int) Sink
+	// Head returns the copy of a segment that the member leads.
+	Head(segment int) Head
 	// Fits reports whether the member can take a segment of some size, beside the
 	// bytes that it has promised to others.
 	Fits(size, promised int64) bool
 }
-
-// Replica is a copy of a segment, with its place in the segment's history.
-type Replica interface {
-	Pages
-	Generation() uint64
-	// Seq is the last record applied, and Committed the last that is durable here
-	// and on all later owners.
-	Seq() uint64
-	Committed() uint64
-
-	// AppendLedger appends the calls that the copy remembers.
-	AppendLedger(dst []byte) []byte
-	// Preview applies a record's changes, as far as they lie before a position.
-	Preview(seq uint64, record []byte, before kv.Position) error
-	// Complete makes a staged copy the member's own, in place of any other.
-	Complete(seq uint64, ledger []byte) error
-	// Follow applies the next record to a complete copy.
-	Follow(seq uint64, record []byte) (wire.Marks, error)
-
-	// Fence makes the head write a fence, unless it may not yet answer for the segment.
-	Fence() (seq uint64, ok bool)
-	SetGate(g Gate)
-}
-
-// Pages is the data of a copy, in the order of its positions.
-type Pages interface {
-	Len() int
-	Bytes() int64
-	Put(e kv.Entry)
-	Position(key []byte) kv.Position
-	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
-	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
-	Import(chunk []byte, buffer int) error
-	Drop()
-}
-
-// Gate says which calls a head lets through. The others wait.
-type Gate uint8
-
-// The positions of a gate.
-const (
-	Open Gate = iota
-	// ReadOnly holds writes.
-	ReadOnly
-	// Sealed means that a HANDOVER may be in the log already. Reads go on only if
-	// they would be right under either chain.
-	Sealed
-)
 
 // Repeat is how long to wait for an append to show in the log before making it again.
 const Repeat = 500 * time.Millisecond

@@ -21,7 +21,7 @@ func leaseRules() []rule {
 		story("LAST_OWNER answers no write that a store might take back", "TestTheHeadAnswersAWriteToAStoredSegment",
 			edit{chain + "answer.go", " && !r.stored", ""}),
 		story("a new head sends no fence while a lease that it granted may run", "TestANewHeadSendsNoFenceWhileItsLeaseMayRun",
-			edit{chain + "head.go", "if r.quiet() {\n\t\treturn 0, false", "if false {\n\t\treturn 0, false"},
+			edit{chain + "handover.go", "if r.quiet() {\n\t\treturn 0, false", "if false {\n\t\treturn 0, false"},
 			edit{chain + "replica.go", "upTo <= r.committed || r.quiet()", "upTo <= r.committed || r.unrecorded != 0"}),
 		story("the leases that a replaced incarnation granted are waited out", "TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation",
 			edit{liveness + "detector.go", "\td.Doubt()\n", ""}),

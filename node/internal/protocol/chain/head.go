@@ -7,7 +7,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
-	"github.com/pushgrid/pushgrid/rehash"
 )
 
 const (
@@ -99,7 +98,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 
 // writable reports whether this member may add a record now.
 func (r *Replica) writable() bool {
-	return r.leads && r.gate == rehash.Open && !r.quiet() && r.set.uncommitted < maxUncommitted
+	return r.leads && !r.readOnly && !r.quiet() && r.set.uncommitted < maxUncommitted
 }
 
 // write runs c at most once, or says why not.
@@ -176,15 +175,3 @@ func (r *Replica) originateFor(asker wire.Asker, rec wire.Record, changes []kv.C
 		panic("chain: a head cannot read its own record")
 	}
 }
-
-// Fence writes a fence, unless a former owner may still be answering.
-func (r *Replica) Fence() (seq uint64, ok bool) {
-	if r.quiet() {
-		return 0, false
-	}
-	r.originate(wire.Record{Marks: wire.MarkFence}, nil)
-	return r.seq, true
-}
-
-// SetGate says which calls are to wait.
-func (r *Replica) SetGate(g rehash.Gate) { r.gate, r.set.woken = g, true }

@@ -8,7 +8,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
-	"github.com/pushgrid/pushgrid/rehash"
 )
 
 // An owner answers reads from its own copy while every other owner grants it a lease.
@@ -40,7 +39,7 @@ func (r *Replica) quiet() bool { return r.set.host.Now() < r.quietUntil || r.unr
 
 // readable reports whether no other member can be committing writes to the segment.
 func (r *Replica) readable() bool {
-	if r.gate == rehash.Sealed {
+	if r.sealed {
 		target := r.set.host.State().Segments[r.Segment()].Target
 		if target.Head() != r.chain.Head() || !r.set.Peers.Leased(target) {
 			return false

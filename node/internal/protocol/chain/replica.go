@@ -8,7 +8,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/store"
-	"github.com/pushgrid/pushgrid/rehash"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -42,8 +41,9 @@ type Replica struct {
 	quietUntil time.Duration
 	// unrecorded, unless 0, is the epoch of a change of chain that the store has yet to sync.
 	unrecorded uint64
-	gate       rehash.Gate
-	answers    []answer
+	// readOnly and sealed are steps of a handover.
+	readOnly, sealed bool
+	answers          []answer
 
 	audited uint64
 	digest  events.Digest
@@ -210,7 +210,7 @@ func (s *Set) settle(r *Replica, p pending) {
 func (r *Replica) audit() {
 	r.audited, r.digest = r.seq, 0
 	r.Walk(0, func(e kv.Entry) bool {
-		r.digest += events.Digest(rehash.Fingerprint(e))
+		r.digest += events.Digest(e.Fingerprint())
 		return true
 	})
 }

@@ -50,14 +50,15 @@ func (h host) Backlog(to ring.ID) (int, bool) { return h.links.Backlog(to, wire.
 
 func (h host) Applied(segment int, seq uint64, record []byte) { h.pusher.Forward(segment, seq, record) }
 
-func (h host) Replica(segment int) rehash.Replica {
+func (h host) Source(segment int) rehash.Source {
 	if r := h.chains.Replica(segment); r != nil {
 		return r
 	}
 	return nil
 }
 
-func (h host) Stage(segment int) rehash.Replica { return h.chains.Stage(segment) }
+func (h host) Stage(segment int) rehash.Sink { return h.chains.Stage(segment) }
+func (h host) Head(segment int) rehash.Head  { return h.chains.Replica(segment) }
 
 // Fits lets an evicting grid, which is always full, take pushes a little past its
 // limit. The heads then evict on the receiver's behalf.

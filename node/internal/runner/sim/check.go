@@ -10,7 +10,6 @@ import (
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
-	"github.com/pushgrid/pushgrid/rehash"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -149,7 +148,7 @@ func (w *World) checkCopies() {
 func contents(r *chain.Replica) (fingerprints []uint64) {
 	r.Walk(0, func(e kv.Entry) bool {
 		if e.Deadline == 0 {
-			fingerprints = append(fingerprints, rehash.Fingerprint(e))
+			fingerprints = append(fingerprints, e.Fingerprint())
 		}
 		return true
 	})

@@ -1,0 +1,9 @@
+package kv
+
+import "github.com/zeebo/xxh3"
+
+// Fingerprint is a hash of all of the entry. Owners compare theirs, so it is part of
+// the grid's format.
+func (e Entry) Fingerprint() uint64 {
+	return xxh3.HashSeed(e.Value, xxh3.HashSeed(e.Key, e.Version)+uint64(e.Deadline))
+}

@@ -1,0 +1,55 @@
+package rehash
+
+import (
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+)
+
+// Each part of a rehash sees a copy of a segment in its own way. The copies know
+// nothing of this package.
+
+// Source is a complete copy as a push reads it, in the order of its positions.
+type Source interface {
+	Generation() uint64
+	// Seq is the last record applied.
+	Seq() uint64
+	Len() int
+	Bytes() int64
+	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
+	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
+	// AppendLedger appends the calls that the copy remembers.
+	AppendLedger(dst []byte) []byte
+}
+
+// Sink is a new copy as a push fills it.
+type Sink interface {
+	Bytes() int64
+	Import(chunk []byte, buffer int) error
+	Put(e kv.Entry)
+	// Preview applies a record's changes, as far as they lie before a position.
+	Preview(seq uint64, record []byte, before kv.Position) error
+	// Drop gives the copy up. Complete makes it the member's own, in place of any other.
+	Drop()
+	Complete(seq uint64, ledger []byte) error
+
+	// Follow applies the record after Seq to the complete copy. Committed is the
+	// last that is durable.
+	Follow(seq uint64, record []byte) (wire.Marks, error)
+	Seq() uint64
+	Committed() uint64
+}
+
+// Head is the first copy of a chain, as a handover steers it.
+type Head interface {
+	// Fence writes a fence, unless the member may not yet answer for the segment.
+	Fence() (seq uint64, ok bool)
+	// Committed is the last record that is durable on all owners.
+	Committed() uint64
+
+	// ReadOnly makes writes wait. Seal says that a HANDOVER may be in the log already,
+	// so that reads too go on only if they would be right under either chain. Open
+	// ends both.
+	ReadOnly()
+	Seal()
+	Open()
+}
