@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Direction selects the traffic that a fault affects.
@@ -20,10 +22,24 @@ const (
 )
 
 const (
-	chunkSize = 32 << 10
-	// chunksInFlight bounds what a link holds before the sender has to wait.
-	chunksInFlight = 64
+	chunkSize = 64 << 10
+	// A direction of a connection holds at most window bytes, in at most
+	// chunksInFlight reads, before the sender has to wait.
+	window         = 4 << 20
+	chunksInFlight = 4096
+	// Connections take turns on a limited link, each for about this long.
+	turn = 2 * time.Millisecond
 )
+
+// Shape is the quality of one direction of a link.
+type Shape struct {
+	Delay time.Duration
+	// BytesPerSecond, unless 0, is shared by all the link's connections.
+	BytesPerSecond int
+}
+
+// Mbit is a megabit, in bytes.
+const Mbit = 1_000_000 / 8
 
 // Proxy is a breakable link from one client to its servers, with a loopback
 // listener for each. Its methods are safe for concurrent use.
@@ -42,9 +58,10 @@ type Proxy struct {
 }
 
 type faults struct {
-	blackholed     Direction
-	latency        time.Duration
-	bytesPerSecond int
+	blackholed Direction
+	shapes     [Both]Shape
+	// busyUntil is when each direction will have carried what it has been given.
+	busyUntil [Both]time.Time
 }
 
 // NewProxy starts forwarding to each HOST:PORT.
@@ -80,13 +97,23 @@ func (p *Proxy) Blackhole(direction Direction) {
 	p.change(func(f *faults) { f.blackholed |= direction })
 }
 
-// Slow delays traffic by latency each way, and limits each direction of each
-// connection to bytesPerSecond, unless that is 0.
-func (p *Proxy) Slow(latency time.Duration, bytesPerSecond int) {
-	p.change(func(f *faults) { f.latency, f.bytesPerSecond = latency, bytesPerSecond })
+// Shape gives one direction of the link, or both, a delay and a rate.
+func (p *Proxy) Shape(direction Direction, shape Shape) {
+	p.change(func(f *faults) {
+		for _, d := range []Direction{ToServer, ToClient} {
+			if direction&d != 0 {
+				f.shapes[d], f.busyUntil[d] = shape, time.Time{}
+			}
+		}
+	})
 }
 
-// Heal ends Blackhole and Slow.
+// Slow gives both directions the same Shape.
+func (p *Proxy) Slow(delay time.Duration, bytesPerSecond int) {
+	p.Shape(Both, Shape{delay, bytesPerSecond})
+}
+
+// Heal ends Blackhole and Shape.
 func (p *Proxy) Heal() {
 	p.change(func(f *faults) { *f = faults{} })
 }
@@ -130,23 +157,33 @@ func (p *Proxy) serve(listener net.Listener, target string) {
 }
 
 func (p *Proxy) relay(session context.Context, client net.Conn, target string) {
-	defer client.Close()
-	defer context.AfterFunc(session, func() { abort(client) })()
+	defer endWith(session, client)()
 	if !p.awaitPassage(session, ToServer, time.Time{}) {
 		return
 	}
-	server, err := new(net.Dialer).DialContext(session, "tcp", target)
+	// A dial that the session cancelled would close its connection without a reset.
+	server, err := new(net.Dialer).DialContext(p.lifetime, "tcp", target)
 	if err != nil {
 		p.awaitPassage(session, ToClient, time.Time{})
 		return
 	}
-	defer server.Close()
-	defer context.AfterFunc(session, func() { abort(server) })()
+	defer endWith(session, server)()
 
 	var directions sync.WaitGroup
 	directions.Go(func() { p.forward(session, ToServer, client, server) })
 	directions.Go(func() { p.forward(session, ToClient, server, client) })
 	directions.Wait()
+}
+
+// endWith aborts a connection when the session ends, and returns a function that closes it.
+func endWith(session context.Context, conn net.Conn) func() {
+	stop := context.AfterFunc(session, func() { abort(conn) })
+	return func() {
+		if stop(); session.Err() != nil {
+			abort(conn)
+		}
+		_ = conn.Close()
+	}
 }
 
 // abort closes a connection with a reset.
@@ -162,38 +199,60 @@ type chunk struct {
 }
 
 // forward carries one direction until its source ends, and then passes that on.
-// Reading runs ahead of writing, so that latency does not limit throughput.
+// Reading runs ahead of writing, so that delay does not limit throughput.
 func (p *Proxy) forward(session context.Context, direction Direction, from, to net.Conn) {
-	chunks := make(chan chunk, chunksInFlight)
+	chunks, inFlight := make(chan chunk, chunksInFlight), semaphore.NewWeighted(window)
 	p.running.Go(func() {
 		defer close(chunks)
 		buffer := make([]byte, chunkSize)
 		for {
-			n, err := from.Read(buffer)
-			if err != nil {
+			n, err := from.Read(buffer[:p.readSize(direction)])
+			if err != nil || inFlight.Acquire(session, int64(n)) != nil {
 				return
 			}
-			chunks <- chunk{bytes.Clone(buffer[:n]), time.Now()}
+			sent, changed := p.transmit(direction, n)
+			chunks <- chunk{bytes.Clone(buffer[:n]), sent}
+			// Staying a turn ahead keeps the link busy, though timers fire late.
+			if ahead := time.Until(sent); ahead > 2*turn {
+				pause(session, time.After(ahead-turn), changed)
+			}
 		}
 	})
 
-	var wireFree time.Time
 	for c := range chunks {
-		if f, _ := p.present(); f.bytesPerSecond > 0 {
-			if wireFree.Before(c.sent) {
-				wireFree = c.sent
-			}
-			wireFree = wireFree.Add(time.Duration(len(c.data)) * time.Second / time.Duration(f.bytesPerSecond))
-			c.sent = wireFree
-		}
 		if p.awaitPassage(session, direction, c.sent) {
 			// If the receiver has gone, the other direction tells the sender.
 			_, _ = to.Write(c.data)
 		}
+		inFlight.Release(int64(len(c.data)))
 	}
 	if p.awaitPassage(session, direction, time.Now()) {
 		_ = to.(*net.TCPConn).CloseWrite()
 	}
+}
+
+// readSize is what the link carries in a turn.
+func (p *Proxy) readSize(direction Direction) int {
+	const packet = 1500
+	if f, _ := p.present(); f.shapes[direction].BytesPerSecond > 0 {
+		return min(max(f.shapes[direction].BytesPerSecond/int(time.Second/turn), packet), chunkSize)
+	}
+	return chunkSize
+}
+
+// transmit returns when so many bytes will have left, after those given earlier.
+func (p *Proxy) transmit(direction Direction, size int) (sent time.Time, changed <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sent = time.Now()
+	if rate, busy := p.faults.shapes[direction].BytesPerSecond, &p.faults.busyUntil[direction]; rate > 0 {
+		if busy.After(sent) {
+			sent = *busy
+		}
+		sent = sent.Add(time.Duration(size) * time.Second / time.Duration(rate))
+		*busy = sent
+	}
+	return sent, p.changed
 }
 
 func (p *Proxy) present() (faults, <-chan struct{}) {
@@ -208,18 +267,23 @@ func (p *Proxy) awaitPassage(session context.Context, direction Direction, sent 
 	for session.Err() == nil {
 		f, changed := p.present()
 		var due <-chan time.Time
-		if f.blackholed&direction == 0 {
-			remaining := time.Until(sent.Add(f.latency))
-			if slowed := f.latency > 0 || f.bytesPerSecond > 0; !slowed || remaining <= 0 {
+		if shape := f.shapes[direction]; f.blackholed&direction == 0 {
+			remaining := time.Until(sent.Add(shape.Delay))
+			if shape == (Shape{}) || remaining <= 0 {
 				return true
 			}
 			due = time.After(remaining)
 		}
-		select {
-		case <-due:
-		case <-changed:
-		case <-session.Done():
-		}
+		pause(session, due, changed)
 	}
 	return false
+}
+
+// pause waits until something is due, the faults change or the session ends.
+func pause(session context.Context, due <-chan time.Time, changed <-chan struct{}) {
+	select {
+	case <-due:
+	case <-changed:
+	case <-session.Done():
+	}
 }

@@ -86,3 +86,25 @@ func TestASlowLinkAddsLatencyAndTransferTime(t *testing.T) {
 	proxy.Heal()
 	hear(t, server, "healing releases this")
 }
+
+func TestAShapeAffectsOnlyItsDirection(t *testing.T) {
+	proxy, client, server := proxiedPair(t)
+	proxy.Shape(ToServer, Shape{Delay: time.Hour, BytesPerSecond: 1})
+	say(t, client, "late")
+	say(t, server, "prompt")
+	hear(t, client, "prompt")
+	require.ErrorIs(t, readError(server, 50*time.Millisecond), os.ErrDeadlineExceeded)
+}
+
+func TestALongFastLinkKeepsToItsRate(t *testing.T) {
+	const size, rate = 25_000_000, 1000 * Mbit
+	proxy, client, server := proxiedPair(t)
+	proxy.Slow(10*time.Millisecond, rate)
+	began := time.Now()
+	go func() { _, _ = client.Write(make([]byte, size)) }()
+	_, err := io.CopyN(io.Discard, server, size)
+	require.NoError(t, err)
+	took := time.Since(began)
+	t.Logf("%.0f Mbit/s", size/Mbit/took.Seconds())
+	require.GreaterOrEqual(t, took, size*time.Second/rate)
+}
