@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/nats-io/nats.go"
 	"go.uber.org/fx"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -47,13 +48,17 @@ func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {
 }
 
 func serveNATS(s stage, ex kv.Executor) {
-	var service *natsapi.Service
+	serve := func(nc *nats.Conn) (func(), error) {
+		service, err := natsapi.Serve(nc, s.Engine.Subjects(), ex, version.String(), s.Engine.Malformed)
+		return func() { s.drain("NATS", service.Stop) }, err
+	}
+	var stop func()
 	s.Life.Append(fx.StartStopHook(
 		func() (err error) {
-			service, err = natsapi.Serve(s.Engine.Conn(), s.Engine.Subjects(), ex, version.String(), s.Engine.Malformed)
+			stop, err = s.Engine.Subscribe(serve)
 			return err
 		},
-		func() { s.drain("NATS", service.Stop) }))
+		func() { stop() }))
 }
 
 func serveRESP(s stage, l *redis.Listener, ex kv.Executor, member events.Node) {

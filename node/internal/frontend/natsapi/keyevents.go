@@ -21,8 +21,8 @@ const (
 // KeyPublisher returns a function that announces a committed change, without its
 // value. The function never blocks and keeps none of its arguments' bytes. It
 // drops events while the connection is down or far behind.
-func KeyPublisher(nc *nats.Conn, subjects bus.Subjects) func(kv.Change, uint64) {
-	return (&keyPublisher{nc: nc, subjects: subjects}).announce
+func KeyPublisher(conn func() *nats.Conn, subjects bus.Subjects) func(kv.Change, uint64) {
+	return (&keyPublisher{conn: conn, subjects: subjects}).announce
 }
 
 type keyEvent struct {
@@ -32,7 +32,7 @@ type keyEvent struct {
 
 // keyPublisher has a goroutine only while it has events, so it needs no stopping.
 type keyPublisher struct {
-	nc       *nats.Conn
+	conn     func() *nats.Conn
 	subjects bus.Subjects
 
 	mu         sync.Mutex
@@ -58,7 +58,7 @@ func (p *keyPublisher) announce(c kv.Change, version uint64) {
 func (p *keyPublisher) publish() {
 	for events := p.take(); len(events) > 0; events = p.take() {
 		for _, e := range events {
-			_ = p.nc.Publish(p.subjects.Keys(e.Cause), encode(e)) // delivery is at most once
+			_ = p.conn().Publish(p.subjects.Keys(e.Cause), encode(e)) // delivery is at most once
 		}
 	}
 }

@@ -71,7 +71,7 @@ func TestKeyEventsCarryNoValues(t *testing.T) {
 	a := serve(t, resolvetest.NewExecutor(1))
 	sub, err := a.nc.SubscribeSync("pushgrid.default.keys.*")
 	require.NoError(t, err)
-	announce := KeyPublisher(a.nc, subjects(t))
+	announce := KeyPublisher(func() *nats.Conn { return a.nc }, subjects(t))
 	announce(kv.Change{Cause: kv.Written, Key: []byte("k"), Value: []byte("secret"), Deadline: 9}, 7)
 	announce(kv.Change{Cause: kv.Evicted, Key: []byte{0xff}}, 8)
 	for _, want := range []string{

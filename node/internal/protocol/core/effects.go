@@ -14,8 +14,6 @@ import (
 
 // Effects is what a Machine wants done. Anything in it may fail or be lost, except Sync.
 type Effects struct {
-	// Heartbeats go to one member or, if To is zero, to all.
-	Heartbeats []Heartbeat
 	// Links and Requests go to members' inboxes, and Responses to their callers.
 	Links     []link.Outgoing
 	Requests  []route.Outgoing
@@ -30,12 +28,6 @@ type Effects struct {
 	// Sync is to be run, and reported with Synced.
 	Sync    func() error
 	Changes []Change
-}
-
-// Heartbeat is a KindHeartbeat frame.
-type Heartbeat struct {
-	To   ring.ID
-	Data []byte
 }
 
 // Response is a KindResponses frame.
@@ -61,6 +53,7 @@ type Change struct {
 // outbox gathers effects between two flushes.
 type outbox struct {
 	Effects
+	heartbeat []byte
 	// open gives the index in Responses of the frame being filled for each caller.
 	open map[chain.Caller]int
 }
@@ -93,8 +86,8 @@ func (e *Effects) emptied() Effects {
 // Pending reports whether a Flush is called for.
 func (m *Machine) Pending() bool {
 	o := &m.out
-	return m.duties.due || m.rehashDue || len(o.Responses)+len(o.Heartbeats)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
-		m.links.Pending() || m.router.Pending() || m.chains.Pending() || m.fault != nil
+	return m.duties.due || m.rehashDue || len(o.Responses)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
+		m.links.Pending() || m.router.Pending() || m.chains.Pending() || o.heartbeat != nil || m.fault != nil
 }
 
 // Flush does the work that has been put off so that it can be done in batches, and

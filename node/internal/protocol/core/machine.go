@@ -181,7 +181,7 @@ func (m *Machine) Tick() (next time.Duration) {
 	m.handovers.Tick()
 	m.links.Tick()
 	if m.now-m.beat >= liveness.Interval-TickInterval/2 {
-		m.heartbeat(everyone)
+		m.heartbeat()
 	}
 	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.router.Idle() || !m.summarize().settled
 	if m.stirred = false; busy {

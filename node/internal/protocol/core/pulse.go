@@ -10,22 +10,26 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// everyone is the address of a broadcast.
-var everyone ring.ID
-
 var errPeerFault = errors.New("another member has found the log broken")
 
-func (m *Machine) heartbeat(to ring.ID) {
+func (m *Machine) heartbeat() {
 	s := &m.state
 	h := wire.Heartbeat{
 		Room: m.cfg.Store.Room(),
 		Grid: s.Grid.ID, Era: s.Era, Position: s.Position, Digest: s.Digest, LogBroken: m.log.fault != nil,
 	}
 	m.peers.Sign(&h)
-	m.out.Heartbeats = append(m.out.Heartbeats, Heartbeat{to, h.Frame()})
-	if to == everyone {
-		m.beat, m.announced = m.now, h.Room
+	m.out.heartbeat, m.beat, m.announced = h.Frame(), m.now, h.Room
+}
+
+// TakeHeartbeat returns the frame that is to go to every member, or nil. It is no
+// part of Effects, so that it need not wait for them.
+func (m *Machine) TakeHeartbeat() (frame []byte) {
+	if m.out.heartbeat != nil && m.Fault() == nil {
+		frame = m.out.heartbeat
 	}
+	m.out.heartbeat = nil
+	return frame
 }
 
 // announceRoom sends a heartbeat early when the room has changed enough to matter
@@ -33,7 +37,7 @@ func (m *Machine) heartbeat(to ring.ID) {
 func (m *Machine) announceRoom() {
 	room := m.cfg.Store.Room()
 	if step := max(m.cfg.MaxMemory/256, room/4); m.joined && (m.announced-room > step || m.announced < step && room-m.announced > step) {
-		m.heartbeat(everyone)
+		m.heartbeat()
 	}
 }
 
@@ -50,7 +54,7 @@ func (m *Machine) hear(frame []byte) error {
 		return nil
 	}
 	if m.peers.Hear(&h) {
-		m.heartbeat(h.From)
+		m.heartbeat()
 	}
 	m.chains.Wake()
 	m.nudge()

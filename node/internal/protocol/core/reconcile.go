@@ -37,10 +37,8 @@ func (m *Machine) follow(skipped, revised bool) {
 func (m *Machine) meetPeers() {
 	added := m.peers.Update(&m.state)
 	m.links.SetPeers(m.peers.Peers())
-	if len(added) > 1 {
-		m.heartbeat(everyone)
-	} else if len(added) == 1 {
-		m.heartbeat(added[0])
+	if len(added) > 0 {
+		m.heartbeat()
 	}
 }
 

@@ -65,12 +65,14 @@ type Engine struct {
 
 	// wake tells the flusher that the machine has work.
 	wake chan struct{}
-	net  network
+	// heartbeats holds the one that is to be sent next.
+	heartbeats chan []byte
+	net        network
 
-	ctx               context.Context
-	cancel            context.CancelFunc
-	workers, follower sync.WaitGroup
-	halted            sync.Once
+	ctx                         context.Context
+	cancel                      context.CancelFunc
+	workers, follower, watchers sync.WaitGroup
+	halted                      sync.Once
 
 	done     chan struct{}
 	finished sync.Once
@@ -82,6 +84,7 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 	e := &Engine{
 		cfg: cfg, logger: logger, started: time.Now(),
 		moved: make(chan struct{}), wake: make(chan struct{}, 1), done: make(chan struct{}),
+		heartbeats: make(chan []byte, 1),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	e.subjects, _ = cfg.Bus.Subjects() // Start reports the error.
@@ -107,13 +110,11 @@ func (e *Engine) lock() *core.Machine {
 
 // unlock lets go of the machine, and has it flushed if it has work.
 func (e *Engine) unlock() {
+	e.takeHeartbeat(e.machine)
 	pending := e.machine.Pending()
 	e.mu.Unlock()
 	if pending {
-		select {
-		case e.wake <- struct{}{}:
-		default:
-		}
+		signal(e.wake)
 	}
 }
 
@@ -161,5 +162,11 @@ func (e *Engine) Malformed() { e.step((*core.Machine).Malformed) }
 // Subjects returns the grid's subjects. They are zero if its name is not valid.
 func (e *Engine) Subjects() bus.Subjects { return e.subjects }
 
-// Conn returns the connection that carries calls, once Start has succeeded.
-func (e *Engine) Conn() *nats.Conn { return e.net.data }
+// Conn returns the connection that carries calls, once Start has succeeded. It is not
+// to be kept, since one that closes is replaced.
+func (e *Engine) Conn() *nats.Conn { return e.net.data.conn() }
+
+// Subscribe runs subscribe on Conn, and on each of its replacements until cancel is called.
+func (e *Engine) Subscribe(subscribe Subscriber) (cancel func(), err error) {
+	return e.net.data.keep(subscribe)
+}

@@ -12,11 +12,15 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
-	"github.com/pushgrid/pushgrid/ring"
 )
 
-// appendTimeout bounds the wait for JetStream's answer to an append.
-const appendTimeout = 2 * time.Second
+const (
+	// appendTimeout bounds the wait for JetStream's answer to an append.
+	appendTimeout = 2 * time.Second
+	// A larger event, such as a checkpoint, would delay heartbeats. The small ones
+	// share their connection, so that a member that can accuse others can also be heard.
+	maxPulseAppend = 8 << 10
+)
 
 // flush carries out the machine's effects, whenever it has any.
 func (e *Engine) flush() {
@@ -55,26 +59,20 @@ func (e *Engine) flush() {
 		case displaced:
 			e.finish(nil)
 		}
-		e.publish(&effects)
 		e.delegate(&effects)
+		e.publish(&effects)
 	}
 }
 
 func (e *Engine) publish(effects *core.Effects) {
 	n, s := &e.net, e.subjects
-	for _, h := range effects.Heartbeats {
-		if h.To == (ring.ID{}) {
-			send(n.pulse, s.Heartbeats(), "", h.Data)
-		} else {
-			send(n.data, s.Inbox(h.To), "", h.Data)
-		}
-	}
+	data := n.data.conn()
 	for _, id := range effects.Missing {
-		n.address.prober.Probe(id)
+		n.address.prober.Load().Probe(id)
 	}
 	for _, f := range effects.Links {
 		if f.Lane == wire.Control {
-			send(n.data, s.Inbox(f.To), "", f.Data)
+			send(data, s.Inbox(f.To), "", f.Data)
 			continue
 		}
 		select {
@@ -83,10 +81,10 @@ func (e *Engine) publish(effects *core.Effects) {
 		}
 	}
 	for _, f := range effects.Requests {
-		send(n.data, s.Inbox(f.To), n.address.inbox, f.Data)
+		send(data, s.Inbox(f.To), n.address.inbox, f.Data)
 	}
 	for _, r := range effects.Responses {
-		send(n.data, string(r.To), "", r.Data)
+		send(data, string(r.To), "", r.Data)
 	}
 	for _, c := range effects.Changes {
 		e.cfg.OnChange(c.Change, c.Version)
@@ -99,7 +97,7 @@ func (e *Engine) sendBulk() {
 		case <-e.ctx.Done():
 			return
 		case f := <-e.net.bulkFrames:
-			send(e.net.bulk, e.subjects.Bulk(f.To), "", f.Data)
+			send(e.net.bulk.conn(), e.subjects.Bulk(f.To), "", f.Data)
 		}
 	}
 }
@@ -119,7 +117,7 @@ func (e *Engine) delegate(effects *core.Effects) {
 		e.workers.Go(func() {
 			ctx, cancel := context.WithTimeout(e.ctx, appendTimeout)
 			defer cancel()
-			_ = e.net.log.Trim(ctx, before) // The next checkpoint trims again.
+			_ = e.net.log().Trim(ctx, before) // The next checkpoint trims again.
 		})
 	}
 	if sync := effects.Sync; sync != nil {
@@ -134,10 +132,14 @@ func (e *Engine) append(a core.Append) (err error) {
 	ctx, cancel := context.WithTimeout(e.ctx, appendTimeout)
 	defer cancel()
 	kind, data := a.Event.Type().Token(), events.Encode(a.Event)
+	log := e.net.log()
+	if len(data) > maxPulseAppend {
+		log = e.net.logVia(&e.net.bulk)
+	}
 	if a.Strict {
-		err = e.net.log.AppendAfter(ctx, kind, data, a.After)
+		err = log.AppendAfter(ctx, kind, data, a.After)
 	} else {
-		err = e.net.log.Append(ctx, kind, data)
+		err = log.Append(ctx, kind, data)
 	}
 	if errors.Is(err, bus.ErrTooLarge) {
 		e.logger.Error("an event does not fit the log", "event", a.Event.Type(), "cause", err)

@@ -52,7 +52,7 @@ func (e *Engine) findLog() (from uint64, err error) {
 	if from > 0 && !broken {
 		return from, nil // Reading that entry again shows whether it is the same log.
 	}
-	log := e.net.log
+	log := e.net.log()
 	switch exists, err := log.Exists(e.ctx); {
 	case err != nil:
 		return 0, err
@@ -75,15 +75,15 @@ func (e *Engine) findLog() (from uint64, err error) {
 
 // createLog starts a new grid, unless an old one is running without its log.
 func (e *Engine) createLog() error {
-	_, err := e.net.data.Request(e.subjects.Table(), nil, time.Second)
+	_, err := e.Conn().Request(e.subjects.Table(), nil, time.Second)
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrTimeout) {
-		return e.net.log.Create(e.ctx, 1)
+		return e.net.log().Create(e.ctx, 1)
 	}
 	if err != nil {
 		return err
 	}
 	// Another node may have created the log, and joined, in the meantime.
-	if exists, err := e.net.log.Exists(e.ctx); exists || err != nil {
+	if exists, err := e.net.log().Exists(e.ctx); exists || err != nil {
 		return err
 	}
 	return errLogMissing
@@ -95,7 +95,7 @@ func (e *Engine) followFrom(from uint64) error {
 	defer cancel()
 	var wasBroken bool
 	e.step(func(m *core.Machine) { wasBroken = m.LogFault() != nil })
-	return e.net.log.Follow(ctx, from, func(r bus.Delivery) {
+	return e.net.log().Follow(ctx, from, func(r bus.Delivery) {
 		entry, err := events.Decode(r.Position, r.Data)
 		e.step(func(m *core.Machine) {
 			if e.ctx.Err() != nil {

@@ -23,7 +23,9 @@ func (e *Engine) Start(ctx context.Context) (err error) {
 		err = e.connect(ctx)
 	}
 	if err == nil {
+		e.watchConnections()
 		e.workers.Go(e.flush)
+		e.workers.Go(e.sendHeartbeats)
 		e.workers.Go(e.sendBulk)
 		e.workers.Go(e.tick)
 		e.follower.Go(e.followLog)
@@ -74,6 +76,8 @@ func (e *Engine) Abort() {
 	e.halted.Do(func() {
 		e.cancel()
 		e.net.close()
+		e.watchers.Wait()
+		e.net.close() // One may have been replaced meanwhile.
 		e.step(func(m *core.Machine) { m.Stop() })
 		e.follower.Wait()
 		e.workers.Wait()

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -18,8 +21,9 @@ import (
 // network is a node's hold on NATS. A connection is one queue, so a node has three:
 // nothing may delay heartbeats and the log, and a push must not delay calls.
 type network struct {
-	pulse, data, bulk *nats.Conn
-	log               *bus.Log
+	pulse, data, bulk connection
+	// opened is the log as it was first reached. Use log or logVia.
+	opened *bus.Log
 	// bulkFrames feeds the goroutine that publishes on bulk.
 	bulkFrames chan link.Outgoing
 	// address belongs to the flusher.
@@ -28,11 +32,17 @@ type network struct {
 
 // address is where one incarnation is reached.
 type address struct {
-	id            ring.ID
-	inbox         string
-	subscriptions []*nats.Subscription
-	prober        *bus.Prober
+	id      ring.ID
+	inbox   string
+	cancels []func()
+	prober  atomic.Pointer[bus.Prober]
 }
+
+func (n *network) connections() []*connection { return []*connection{&n.pulse, &n.data, &n.bulk} }
+
+func (n *network) log() *bus.Log { return n.logVia(&n.pulse) }
+
+func (n *network) logVia(c *connection) *bus.Log { return n.opened.Via(c.conn()) }
 
 func (e *Engine) connect(ctx context.Context) error {
 	if _, err := e.cfg.Bus.Subjects(); err != nil {
@@ -41,21 +51,44 @@ func (e *Engine) connect(ctx context.Context) error {
 	n := &e.net
 	n.bulkFrames = make(chan link.Outgoing, 4096)
 	for _, c := range []struct {
-		conn   **nats.Conn
+		*connection
 		role   string
 		tuning nats.Option
 	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", nil}} {
-		var err error
-		if *c.conn, err = e.cfg.Bus.Connect(fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role), append(e.handlers(c.role), c.tuning)...); err != nil {
+		c.logger, c.closed = e.logger.With("connection", c.role), make(chan struct{}, 1)
+		c.dial = func(extra ...nats.Option) (*nats.Conn, error) {
+			name := fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role)
+			return e.cfg.Bus.Connect(name, slices.Concat(e.handlers(c.logger), extra, []nats.Option{c.tuning})...)
+		}
+		if err := c.open(); err != nil {
 			return err
 		}
 	}
 	var err error
-	if n.log, err = bus.OpenLog(ctx, n.pulse, e.subjects, e.cfg.Bus.JSDomain); err != nil {
+	if n.opened, err = bus.OpenLog(ctx, n.pulse.conn(), e.subjects, e.cfg.Bus.JSDomain); err != nil {
 		return err
 	}
-	_, err = bus.Listen(n.pulse, e.subjects.Heartbeats(), e.fromNode, e.Malformed)
+	_, err = n.pulse.keep(e.listener(e.subjects.Heartbeats(), e.fromNode))
 	return errors.Join(err, e.serveOperators())
+}
+
+// watchConnections starts to replace the connections that close.
+func (e *Engine) watchConnections() {
+	for _, c := range e.net.connections() {
+		e.watchers.Go(func() { c.watch(e.ctx, func() { e.step((*core.Machine).Reconnected) }) })
+	}
+}
+
+// listener passes the messages of a subject to handle.
+func (e *Engine) listener(subject string, handle func(bus.Message)) Subscriber {
+	return func(nc *nats.Conn) (func(), error) {
+		sub, err := bus.Listen(nc, subject, handle, e.Malformed)
+		return unsubscriber(sub), err
+	}
+}
+
+func unsubscriber(sub *nats.Subscription) func() {
+	return func() { _ = sub.Unsubscribe() } // It fails only if the connection has gone, and the subscription with it.
 }
 
 // dialRaw suits a connection of many small messages. It leaves a user's own dialer alone.
@@ -66,8 +99,7 @@ func dialRaw(o *nats.Options) error {
 	return nil
 }
 
-func (e *Engine) handlers(role string) []nats.Option {
-	logger := e.logger.With("connection", role)
+func (e *Engine) handlers(logger *slog.Logger) []nats.Option {
 	return []nats.Option{
 		nats.WriteBufferSize(128 << 10), // A system call then carries several frames of a push.
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
@@ -90,28 +122,37 @@ func (e *Engine) handlers(role string) []nats.Option {
 func (e *Engine) moveTo(id ring.ID) error {
 	n, s := &e.net, e.subjects
 	n.address.close()
-	n.address = address{id: id, inbox: s.Inbox(id)}
+	n.address.id, n.address.inbox = id, s.Inbox(id)
 	for _, l := range []struct {
-		conn    *nats.Conn
-		subject string
-		handle  func(bus.Message)
+		*connection
+		subscribe Subscriber
 	}{
-		{n.data, s.Inbox(id), e.fromNode},
-		{n.bulk, s.Bulk(id), e.fromNode},
-		{n.data, s.Read(id), e.fromClient(false)},
-		{n.data, s.Write(id), e.fromClient(true)},
+		{&n.data, e.listener(s.Inbox(id), e.fromNode)},
+		{&n.bulk, e.listener(s.Bulk(id), e.fromNode)},
+		{&n.data, e.listener(s.Read(id), e.fromClient(false))},
+		{&n.data, e.listener(s.Write(id), e.fromClient(true))},
+		{&n.pulse, e.prober(id)},
 	} {
-		sub, err := bus.Listen(l.conn, l.subject, l.handle, e.Malformed)
+		cancel, err := l.keep(l.subscribe)
 		if err != nil {
 			return err
 		}
-		n.address.subscriptions = append(n.address.subscriptions, sub)
+		n.address.cancels = append(n.address.cancels, cancel)
 	}
-	var err error
-	n.address.prober, err = bus.NewProber(n.pulse, s, id, func(absent ring.ID) {
-		e.step(func(m *core.Machine) { m.Absent(absent) })
-	})
-	return err
+	return nil
+}
+
+func (e *Engine) prober(id ring.ID) Subscriber {
+	return func(nc *nats.Conn) (func(), error) {
+		p, err := bus.NewProber(nc, e.subjects, id, func(absent ring.ID) {
+			e.step(func(m *core.Machine) { m.Absent(absent) })
+		})
+		if err != nil {
+			return nil, err
+		}
+		e.net.address.prober.Store(p)
+		return p.Close, nil
+	}
 }
 
 func (e *Engine) fromNode(msg bus.Message) {
@@ -135,18 +176,14 @@ func (e *Engine) fromClient(mayWrite bool) func(bus.Message) {
 }
 
 func (a *address) close() {
-	for _, sub := range a.subscriptions {
-		_ = sub.Unsubscribe() // It fails only if the connection has gone, and the subscription with it.
+	for _, cancel := range a.cancels {
+		cancel()
 	}
-	if a.prober != nil {
-		a.prober.Close()
-	}
+	a.cancels = nil
 }
 
 func (n *network) close() {
-	for _, nc := range []*nats.Conn{n.pulse, n.data, n.bulk} {
-		if nc != nil {
-			nc.Close()
-		}
+	for _, c := range n.connections() {
+		c.close()
 	}
 }

@@ -22,19 +22,22 @@ const commandTimeout = 4 * time.Second
 
 // serveTable tells clients where the heads are. Any one member will do.
 func (e *Engine) serveTable() error {
-	_, err := e.net.data.QueueSubscribe(e.subjects.Table(), "members", func(msg *nats.Msg) {
-		e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Frame() })
+	_, err := e.net.data.keep(func(nc *nats.Conn) (func(), error) {
+		sub, err := nc.QueueSubscribe(e.subjects.Table(), "members", func(msg *nats.Msg) {
+			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Frame() })
+		})
+		return unsubscriber(sub), err
 	})
-	return errors.Join(err, e.net.data.Flush())
+	return errors.Join(err, e.Conn().Flush())
 }
 
 // serveOperators answers even before the node has joined, since a reseed needs that.
 func (e *Engine) serveOperators() error {
-	_, err := bus.Listen(e.net.data, e.subjects.Status(), func(msg bus.Message) {
+	_, err := e.net.data.keep(e.listener(e.subjects.Status(), func(msg bus.Message) {
 		e.answer(msg.Reply, func() []byte { return mustJSON(e.Status()) })
-	}, e.Malformed)
+	}))
 	for _, verb := range []admin.Verb{admin.Leave, admin.Hold, admin.Reweigh, admin.State, admin.Copies} {
-		_, listenErr := bus.Listen(e.net.data, e.subjects.Admin(string(verb)), func(msg bus.Message) { e.obey(verb, msg) }, e.Malformed)
+		_, listenErr := e.net.data.keep(e.listener(e.subjects.Admin(string(verb)), func(msg bus.Message) { e.obey(verb, msg) }))
 		err = errors.Join(err, listenErr)
 	}
 	return err
@@ -45,7 +48,7 @@ func (e *Engine) answer(reply string, body func() []byte) {
 		e.Malformed()
 		return
 	}
-	send(e.net.data, reply, "", body())
+	send(e.Conn(), reply, "", body())
 }
 
 func mustJSON[T admin.Status | admin.Reply](v T) []byte {

@@ -252,14 +252,10 @@ func inboxOf(id ring.ID) string { return string(id[:]) }
 
 func (p *process) publish(e *core.Effects) {
 	w, from := p.world, &p.Endpoint
-	for _, h := range e.Heartbeats {
-		if h.To != (ring.ID{}) {
-			w.send(from, inboxOf(h.To), "", h.Data)
-			continue
-		}
+	if heartbeat := p.machine.TakeHeartbeat(); heartbeat != nil {
 		for _, n := range w.Nodes {
 			if n.process != nil {
-				w.send(from, n.Name, "", h.Data)
+				w.send(from, n.Name, "", heartbeat)
 			}
 		}
 	}
