@@ -56,6 +56,9 @@ type Config struct {
 	Log LogConfig `embed:"" group:"Logging"`
 	// Logger, if set, is used instead of the one that Log describes.
 	Logger *slog.Logger `kong:"-"`
+	// OnMemoryFreed, if set, is told on another goroutine when so many bytes of copies
+	// that the node gave away have become garbage. See program.ReturnFreedMemory.
+	OnMemoryFreed func(bytes int64) `kong:"-"`
 }
 
 // GridConfig holds what the node that creates a grid fixes for its life. A later

@@ -39,7 +39,7 @@ type startup struct {
 }
 
 func openStore(cfg *Config, held *holdings) (*paged.Store, error) {
-	s, err := paged.Open(paged.Config{MaxMemory: int64(cfg.MaxMemory), Dir: cfg.StoreDir, Logger: cfg.Logger})
+	s, err := paged.Open(paged.Config{MaxMemory: int64(cfg.MaxMemory), Dir: cfg.StoreDir, Logger: cfg.Logger, OnFreed: cfg.OnMemoryFreed})
 	if err == nil {
 		held.add(s.Close)
 	}

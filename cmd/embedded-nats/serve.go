@@ -73,7 +73,7 @@ func (s *serve) adjust(cfg *node.Config) {
 	cfg.RESP, cfg.HTTP = "", "" // The usual ports, which stock clients try first.
 	cfg.Bus = bus.Config{URL: cfg.Bus.URL, Grid: s.Grid, User: s.User, Password: s.Password}
 	cfg.Grid, cfg.Redis, cfg.KeyEvents = s.Settings, s.Redis, s.KeyEvents
-	cfg.MaxMemory = cmp.Or(s.MaxMemory, cfg.MaxMemory)
+	cfg.MaxMemory, cfg.OnMemoryFreed = cmp.Or(s.MaxMemory, cfg.MaxMemory), program.ReturnFreedMemory()
 }
 
 func printAddresses(w io.Writer, grid *embedded.Grid) error {

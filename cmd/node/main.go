@@ -32,7 +32,7 @@ func (c *command) Run(ctx context.Context) (err error) {
 		}
 	}
 	program.TuneCollector(c.MaxMemory, c.StoreDir != "")
-	c.Logger = c.Log.NewLogger(os.Stderr)
+	c.Logger, c.OnMemoryFreed = c.Log.NewLogger(os.Stderr), program.ReturnFreedMemory()
 
 	n, err := node.Start(ctx, c.Config)
 	if program.Interrupted(ctx, err) {

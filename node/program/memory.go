@@ -27,6 +27,9 @@ const (
 	workingMemory = 96 << 20
 	// A process that allocates less than lullBytes in lull has ended a burst of work.
 	lull, lullBytes = 300 * time.Millisecond, 256 << 10
+	// Freed memory is returned once there is worthReturning of it, and no more has come
+	// for quietPeriod.
+	worthReturning, quietPeriod = 16 << 20, time.Second
 )
 
 // The runtime's metrics.
@@ -49,6 +52,21 @@ func TuneCollector(stores node.Size, durable bool) {
 			p.full = math.MaxUint64
 		}
 		p.pace()
+	}
+}
+
+// ReturnFreedMemory returns a node.Config.OnMemoryFreed that gives the memory back to
+// the system. Without it, an idle process may not collect garbage for minutes.
+func ReturnFreedMemory() func(bytes int64) {
+	var freed atomic.Int64
+	quiet := time.AfterFunc(math.MaxInt64, func() {
+		freed.Store(0)
+		debug.FreeOSMemory()
+	})
+	return func(bytes int64) {
+		if freed.Add(bytes) >= worthReturning {
+			quiet.Reset(quietPeriod)
+		}
 	}
 }
 

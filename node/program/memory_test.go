@@ -45,3 +45,11 @@ func TestAHeapNeverOutgrowsWhatItNeedsWhenFull(t *testing.T) {
 		}
 	}
 }
+
+func TestFreedMemoryIsReturned(t *testing.T) {
+	const forcedCycles = "/gc/cycles/forced:gc-cycles"
+	before, onFreed := read(forcedCycles), ReturnFreedMemory()
+	onFreed(worthReturning / 2)
+	onFreed(worthReturning / 2)
+	require.Eventually(t, func() bool { return read(forcedCycles) > before }, time.Minute, 10*time.Millisecond)
+}

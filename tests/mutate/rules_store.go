@@ -3,14 +3,14 @@ package main
 func storeRules() []rule {
 	return []rule{
 		unit("a scan's cursor is a hash position, not a page", paged, "TestAWalkHidesNoKey",
-			edit{paged + "/copy.go", "(from == f.from() || c.Position(e.Key) >= from) && ", "from == f.from() && "}),
+			edit{paged + "/copy.go", "(from == x.from() || c.Position(e.Key) >= from) && ", "from == x.from() && "}),
 		unit("an unavailable segment fails a scan", "bus/kv", "TestAnUnavailableSegmentFailsScanAndCount",
 			edit{"bus/kv/keyspace.go", "return nil, 0, call.Err", "segment = segments.from(segment + 1)\ncontinue"}),
 		unit("Ristretto drops no page of a store without a disk", paged, "TestNoPageIsLostBeyondTheLimit",
 			edit{paged + "/store.go", "limit := int64(unlimited)", "limit := s.maxMemory"}),
 		unit("Ristretto drops no page that is yet to reach the disk", paged, "TestACopyActsLikeAMap",
-			edit{paged + "/journal.go", "j.cache.hold(r)", ""},
-			edit{paged + "/journal.go", "j.cache.release(r)", "_ = r"}),
+			edit{paged + "/journal.go", "j.cache.pin(r)", ""},
+			edit{paged + "/journal.go", "j.cache.unpin(r)", "_ = r"}),
 		unit("a nominated key stays until the head deletes it", paged, "TestNominate",
 			edit{paged + "/store.go", "s.evictor.nominate(bytes, eligible, yield)", `var drops []func()
 				s.evictor.nominate(bytes, eligible, func(c store.Copy, key []byte) {

@@ -33,6 +33,10 @@ type Store interface {
 	// Room returns how many more bytes of entries the store should be given. It may
 	// be negative: the store itself refuses nothing. A durable store always has room.
 	Room() int64
+	// Capacity estimates how many bytes of entries, as Copy.Bytes counts them, the store
+	// can hold in all: in its memory or, if it is durable, on its disk. The estimate
+	// gets better as the store fills. It takes a pass over the copies.
+	Capacity() int64
 	// Nominate yields cold keys that take up about so many bytes, from copies that
 	// are eligible. It removes nothing. Yield must not use the store or keep the key.
 	Nominate(bytes int64, eligible func(Copy) bool, yield func(c Copy, key []byte))

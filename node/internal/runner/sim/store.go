@@ -98,6 +98,8 @@ func (m *memory) Room() int64 {
 	return m.limit - m.Used()
 }
 
+func (m *memory) Capacity() int64 { return m.Used() + m.Room() }
+
 func (m *memory) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
 	for _, t := range m.copies {
 		for i := 0; i < len(t.entries) && bytes > 0 && eligible(t); i++ {

@@ -12,7 +12,7 @@ import (
 // What things take on the heap, on average, beyond the pages' bytes.
 const (
 	copyCost     = 152
-	frameCost    = 56
+	extentCost   = 56
 	residentCost = 112
 	// indexCost is a page's share of Ristretto's maps, which never shrink.
 	indexCost = 128
@@ -23,8 +23,8 @@ const (
 const (
 	// New pages are handed to Ristretto once there are so many, or they are so
 	// large. More would make the wait for Ristretto rarer but longer.
-	handOverPages = 128
-	handOverBytes = 1 << 20
+	insertPages = 128
+	insertBytes = 1 << 20
 	// usesPerBatch is how many reads Ristretto gathers before it wakes its policy.
 	usesPerBatch = 256
 
@@ -45,10 +45,10 @@ type resident struct {
 	// One of them is charged the buffer's slack.
 	sibling *resident
 	slack   int64
-	// holds counts the reasons to keep the page whatever Ristretto thinks of it.
-	holds int32
-	// queued says that the page waits for Ristretto, and booked that it is there.
-	queued, booked bool
+	// pins counts the reasons to keep the page whatever Ristretto thinks of it.
+	pins int32
+	// queued says that the page waits for Ristretto, and cached that it is there.
+	queued, cached bool
 }
 
 func (r *resident) live() bool { return r.cost != 0 && !r.owner.dropped }
@@ -67,19 +67,19 @@ func (a *account) add(b account) {
 
 // cache keeps the pages in Ristretto, and the account of memory.
 //
-// Ristretto inserts on another goroutine and may refuse. So a new page is held
-// here until tend hands over a batch and waits for the outcome. Since only inserts
-// evict, no page disappears except in tend.
+// Ristretto inserts on another goroutine and may refuse. So a new page is pinned
+// here until insertIfDue inserts a batch and waits for the outcome. Since only inserts
+// evict, no page disappears except in insertIfDue.
 type cache struct {
 	pages *ristretto.Cache[uint64, *resident]
 	// limit is the memory for pages and tables if pages are on disk too, or unlimited.
 	limit    int64
 	counters int64
 
-	held        map[uint64]*resident
+	pinned      map[uint64]*resident
 	queue       []*resident
 	queuedBytes int64
-	// evicted belongs to Ristretto's goroutine while handOver waits for it.
+	// evicted belongs to Ristretto's goroutine while insertQueued waits for it.
 	evicted []*resident
 
 	lastID uint64
@@ -89,7 +89,7 @@ type cache struct {
 }
 
 func newCache(limit int64) (*cache, error) {
-	c := &cache{limit: limit, counters: minCounters, held: map[uint64]*resident{}}
+	c := &cache{limit: limit, counters: minCounters, pinned: map[uint64]*resident{}}
 	if c.evicts() {
 		c.counters = countersFor(limit)
 	}
@@ -151,14 +151,14 @@ func (c *cache) get(id uint64) *resident {
 	if r, ok := c.pages.Get(id); ok {
 		return r
 	}
-	return c.held[id]
+	return c.pinned[id]
 }
 
 // peek is get, except that a page which is not in memory gains no popularity.
 func (c *cache) peek(id uint64) *resident {
 	if c.evicts() {
 		if _, ok := c.pages.GetTTL(id); !ok {
-			return c.held[id]
+			return c.pinned[id]
 		}
 	}
 	return c.get(id)
@@ -195,40 +195,40 @@ func (c *cache) charge(owner *table, change account) {
 func (c *cache) enqueue(r *resident) {
 	if !r.queued {
 		r.queued = true
-		c.hold(r)
+		c.pin(r)
 		c.queue = append(c.queue, r)
 		c.queuedBytes += r.cost
 	}
 }
 
-// hold keeps r in memory until release.
-func (c *cache) hold(r *resident) {
-	r.holds++
-	c.held[r.id] = r
+// pin keeps r in memory until unpin.
+func (c *cache) pin(r *resident) {
+	r.pins++
+	c.pinned[r.id] = r
 }
 
-func (c *cache) release(r *resident) {
-	if r.holds--; r.holds == 0 {
-		delete(c.held, r.id)
+func (c *cache) unpin(r *resident) {
+	if r.pins--; r.pins == 0 {
+		delete(c.pinned, r.id)
 		c.forgetIfLost(r)
 	}
 }
 
 // remove takes out a page whose id will not be used again.
 func (c *cache) remove(r *resident) {
-	c.unbook(r)
+	c.uncache(r)
 	c.forget(r)
 }
 
-func (c *cache) unbook(r *resident) {
-	if r.booked {
+func (c *cache) uncache(r *resident) {
+	if r.cached {
 		c.pages.Del(r.id)
-		r.booked = false
+		r.cached = false
 	}
 }
 
 func (c *cache) forgetIfLost(r *resident) {
-	if r.holds == 0 && !r.booked {
+	if r.pins == 0 && !r.cached {
 		c.forget(r)
 	}
 }
@@ -240,27 +240,27 @@ func (c *cache) forget(r *resident) {
 	}
 }
 
-// drop writes off all of t at once. The reaper takes its pages out of Ristretto.
+// drop writes off all of t at once. The cleaner takes its pages out of Ristretto.
 func (c *cache) drop(t *table) {
 	t.dropped = true
 	c.account.add(account{-t.account.residents, -t.account.pageBytes, -t.account.otherBytes})
-	c.handOver()
+	c.insertQueued()
 }
 
-// tend hands the queue over if it is long. The caller must not be using a page.
-func (c *cache) tend() {
-	if len(c.queue) >= handOverPages || c.queuedBytes >= min(handOverBytes, c.limit/16) {
-		c.handOver()
+// insertIfDue inserts the queued pages if they are many. The caller must not be using a page.
+func (c *cache) insertIfDue() {
+	if len(c.queue) >= insertPages || c.queuedBytes >= min(insertBytes, c.limit/16) {
+		c.insertQueued()
 	}
 }
 
-func (c *cache) handOver() {
+func (c *cache) insertQueued() {
 	if len(c.queue) == 0 {
 		return
 	}
 	// All deletes come first, so that an eviction is always of the page's last insert.
 	for _, r := range c.queue {
-		c.unbook(r)
+		c.uncache(r)
 	}
 	if c.evicts() {
 		overhead := c.used() - c.pageBytes
@@ -268,18 +268,18 @@ func (c *cache) handOver() {
 	}
 	for _, r := range c.queue {
 		if r.live() {
-			r.booked = true
+			r.cached = true
 			set(c.pages, r.id, r, r.cost)
 		}
 	}
 	c.pages.Wait()
 	for _, r := range c.evicted {
-		r.booked = false
+		r.cached = false
 		c.forgetIfLost(r)
 	}
 	for _, r := range c.queue {
 		r.queued = false
-		c.release(r)
+		c.unpin(r)
 	}
 	clear(c.evicted)
 	clear(c.queue)

@@ -35,12 +35,12 @@ func (c *segmentCopy) Export(dst []byte, from kv.Position, budget int) ([]byte, 
 	}
 	next := from
 	for next < kv.End {
-		f, end := c.table.find(next)
-		if next > from && int64(len(dst))+f.size+imageOverhead > limit {
+		x, end := c.table.find(next)
+		if next > from && int64(len(dst))+x.size+imageOverhead > limit {
 			break
 		}
-		p := c.peek(f)
-		if f.from() < next { // The page has merged with one that was sent before.
+		p := c.peek(x)
+		if x.from() < next { // The page has merged with one that was sent before.
 			positions := c.positions(p)
 			rest := p.Select(func(i int) bool { return positions[i] >= from }, c.store.pool)
 			p = &rest
@@ -64,7 +64,7 @@ func (c *segmentCopy) Import(chunk []byte, buffer int) error {
 		return err
 	}
 	if c.table.empty() {
-		c.addFrame(0)
+		c.addExtent(0)
 	}
 	last, _ := c.table.find(kv.End - 1)
 	if last.from() > c.imported || last.from() == c.imported && last.count > 0 {
@@ -74,7 +74,7 @@ func (c *segmentCopy) Import(chunk []byte, buffer int) error {
 	var ring *resident
 	for _, a := range arrivals {
 		if last.from() < c.imported {
-			last = c.addFrame(c.imported)
+			last = c.addExtent(c.imported)
 		}
 		if a.borrowed && !keep {
 			a.page.Detach(c.store.pool)
@@ -84,7 +84,7 @@ func (c *segmentCopy) Import(chunk []byte, buffer int) error {
 		}
 		c.imported = a.end
 	}
-	c.store.cache.tend()
+	c.store.cache.insertIfDue()
 	return nil
 }
 
@@ -107,7 +107,7 @@ func (c *segmentCopy) decode(chunk []byte) ([]arrival, error) {
 	if from != c.imported {
 		return nil, fmt.Errorf("the chunk begins at position %d instead of %d", from, c.imported)
 	}
-	arrivals := make([]arrival, 0, min(len(chunk)/(maxInlineSize/2), handOverPages)+1)
+	arrivals := make([]arrival, 0, min(len(chunk)/(maxInlineSize/2), insertPages)+1)
 	for rest := chunk[chunkHeaderSize:]; len(rest) > 0; {
 		if len(rest) <= positionSize {
 			return nil, errMalformedChunk

@@ -52,7 +52,7 @@ func TestImportedPagesPinNothingThatIsNotCounted(t *testing.T) {
 		chunk, cursor = source.Export(chunk[:0], cursor, budget)
 		require.NoError(t, receive(target, chunk))
 	}
-	require.True(t, slices.ContainsFunc(framesOf(target), func(f frame) bool { return s.cache.get(f.id).sibling != nil }))
+	require.True(t, slices.ContainsFunc(extentsOf(target), func(f extent) bool { return s.cache.get(f.id).sibling != nil }))
 	require.InEpsilon(t, liveHeap()-before, s.Used(), 0.03)
 	require.Less(t, s.Used(), target.Bytes()*115/100)
 

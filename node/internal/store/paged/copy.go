@@ -38,74 +38,74 @@ func (c *segmentCopy) Get(key []byte) (kv.Entry, bool) {
 	}
 	c.store.evictor.count(hash, r.Heat(i))
 	c.store.evictor.warm(&r.Page, i)
-	return r.At(i).Entry(), true
+	return r.At(i).Unpack(), true
 }
 
 func (c *segmentCopy) Peek(key []byte) (kv.Entry, bool) {
 	if _, r, i := c.lookUp(c.store.hash(key), key); i >= 0 {
-		return r.At(i).Entry(), true
+		return r.At(i).Unpack(), true
 	}
 	return kv.Entry{}, false
 }
 
-// lookUp returns the frame, page and index of key. The index is -1 if it is absent.
-func (c *segmentCopy) lookUp(hash uint64, key []byte) (*frame, *resident, int) {
+// lookUp returns the extent, page and index of key. The index is -1 if it is absent.
+func (c *segmentCopy) lookUp(hash uint64, key []byte) (*extent, *resident, int) {
 	if c.table.count == 0 {
 		return nil, nil, -1
 	}
-	c.store.cache.tend()
-	f, _ := c.table.find(position(hash))
-	if f.count == 0 {
+	c.store.cache.insertIfDue()
+	x, _ := c.table.find(position(hash))
+	if x.count == 0 {
 		return nil, nil, -1
 	}
-	r := c.fetch(f)
+	r := c.fetch(x)
 	if r == nil {
 		return nil, nil, -1
 	}
-	return f, r, r.Find(hash, key)
+	return x, r, r.Find(hash, key)
 }
 
 func (c *segmentCopy) Put(e kv.Entry) {
 	s := c.store
-	s.cache.tend()
+	s.cache.insertIfDue()
 	hash := s.hash(e.Key)
-	pos, record := position(hash), s.packer.Pack(hash, e)
+	pos, entry := position(hash), s.packer.Pack(hash, e)
 	if c.table.empty() {
-		c.addFrame(0)
+		c.addExtent(0)
 	}
-	if record.Size() > maxSharedSize {
+	if entry.Size() > maxSharedSize {
 		c.cut(pos)
 		c.cut(pos + 1)
 	}
-	f, _ := c.table.find(pos)
-	r := c.load(f)
+	x, _ := c.table.find(pos)
+	r := c.load(x)
 	if r == nil {
 		return
 	}
-	oldSize, oldDeadline := f.size, int64(page.Never)
-	i := r.Find(hash, record.Key())
+	oldSize, oldDeadline := x.size, int64(page.Never)
+	i := r.Find(hash, entry.Key())
 	if i >= 0 {
 		oldDeadline = r.Deadline(i)
 		s.evictor.warm(&r.Page, i)
 	}
-	s.journal.patch(c, f, page.Stored, record)
-	r.Put(i, record, s.pool)
+	s.journal.patch(c, x, page.Stored, entry)
+	r.Put(i, entry, s.pool)
 	if i < 0 {
-		s.evictor.welcome(&r.Page, hash)
+		s.evictor.warmIfEvicted(&r.Page, hash)
 	}
 
-	due := f.due
+	due := x.due
 	switch {
 	case e.Deadline != 0 && e.Deadline <= due:
 		due = e.Deadline
 	case oldDeadline == due && due != page.Never:
 		due = r.Due()
 	}
-	c.changed(f, r, due)
+	c.changed(x, r, due)
 	switch {
 	case overfull(&r.Page):
 		c.split(pos)
-	case f.size < oldSize:
+	case x.size < oldSize:
 		c.mergeAround(pos)
 	}
 }
@@ -113,18 +113,18 @@ func (c *segmentCopy) Put(e kv.Entry) {
 func (c *segmentCopy) Delete(key []byte) {
 	s := c.store
 	hash := s.hash(key)
-	f, r, i := c.lookUp(hash, key)
+	x, r, i := c.lookUp(hash, key)
 	if i < 0 {
 		return
 	}
-	s.repay(r)
-	due, deadline := f.due, r.Deadline(i)
-	s.journal.patch(c, f, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key}))
+	s.copyBorrowedBytes(r)
+	due, deadline := x.due, r.Deadline(i)
+	s.journal.patch(c, x, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key}))
 	r.Delete(i, s.pool)
 	if deadline == due && due != page.Never {
 		due = r.Due()
 	}
-	c.changed(f, r, due)
+	c.changed(x, r, due)
 	c.mergeAround(position(hash))
 }
 
@@ -134,7 +134,7 @@ func (c *segmentCopy) Clear() {
 	}
 	c.store.journal.clear(c)
 	c.store.cache.drop(c.table)
-	c.store.reaper.take(c.table)
+	c.store.cleaner.take(c.table)
 	c.table = newTable()
 }
 
@@ -152,11 +152,11 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 		return kv.End
 	}
 	for more := true; more && from < kv.End; {
-		f, end := c.table.find(from)
-		p := c.peek(f)
+		x, end := c.table.find(from)
+		p := c.peek(x)
 		for i := range p.Len() {
-			e := p.At(i).Entry()
-			if (from == f.from() || c.Position(e.Key) >= from) && !visit(e) {
+			e := p.At(i).Unpack()
+			if (from == x.from() || c.Position(e.Key) >= from) && !visit(e) {
 				more = false
 			}
 		}
@@ -167,8 +167,8 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 
 func (c *segmentCopy) Expired(now int64, limit int, yield func(key []byte)) {
 	now = min(now, page.Never-1)
-	c.table.visitDue(now, func(f *frame) bool {
-		p := c.peek(f)
+	c.table.visitDue(now, func(x *extent) bool {
+		p := c.peek(x)
 		for i := 0; i < p.Len() && limit > 0; i++ {
 			if p.Deadline(i) <= now {
 				yield(p.At(i).Key())
@@ -187,55 +187,55 @@ func (c *segmentCopy) Notes(visit func(id uint64, note []byte)) {
 	}
 }
 
-// load returns the page of f, ready for a change, or nil if the disk has failed.
-// If f has no entries the page is a new one, and the caller must call changed.
-func (c *segmentCopy) load(f *frame) *resident {
-	r := c.fetch(f)
+// load returns the page of x, ready for a change, or nil if the disk has failed.
+// If x has no entries the page is a new one, and the caller must call changed.
+func (c *segmentCopy) load(x *extent) *resident {
+	r := c.fetch(x)
 	if r != nil {
-		c.store.repay(r)
+		c.store.copyBorrowedBytes(r)
 	}
 	return r
 }
 
 // fetch is load for a page that is only to be read.
-func (c *segmentCopy) fetch(f *frame) *resident {
+func (c *segmentCopy) fetch(x *extent) *resident {
 	cache := c.store.cache
-	if f.count == 0 {
-		f.id = cache.newID()
-		return cache.add(c.table, f.id, page.Page{})
+	if x.count == 0 {
+		x.id = cache.newID()
+		return cache.add(c.table, x.id, page.Page{})
 	}
-	if r := cache.get(f.id); r != nil {
+	if r := cache.get(x.id); r != nil {
 		return r
 	}
-	p, ok := c.store.journal.read(c, f)
+	p, ok := c.store.journal.read(c, x)
 	if !ok {
 		return nil
 	}
-	return cache.add(c.table, f.id, p)
+	return cache.add(c.table, x.id, p)
 }
 
-// peek returns the page of f for reading, without bringing it into the cache. It
+// peek returns the page of x for reading, without bringing it into the cache. It
 // is empty if the disk has failed.
-func (c *segmentCopy) peek(f *frame) *page.Page {
-	if f.count == 0 {
+func (c *segmentCopy) peek(x *extent) *page.Page {
+	if x.count == 0 {
 		return &page.Page{}
 	}
-	if r := c.store.cache.peek(f.id); r != nil {
+	if r := c.store.cache.peek(x.id); r != nil {
 		return &r.Page
 	}
-	p, _ := c.store.journal.read(c, f)
+	p, _ := c.store.journal.read(c, x)
 	return &p
 }
 
 // changed brings the table, the cache and the journal up to date with r, the
-// page of f, whose earliest deadline is now due.
-func (c *segmentCopy) changed(f *frame, r *resident, due int64) {
-	c.table.describe(f, r.Len(), int64(r.Size()), due)
+// page of x, whose earliest deadline is now due.
+func (c *segmentCopy) changed(x *extent, r *resident, due int64) {
+	c.table.describe(x, r.Len(), int64(r.Size()), due)
 	if r.Len() == 0 {
 		c.store.cache.remove(r)
-		c.store.journal.rewrite(c, f)
+		c.store.journal.rewrite(c, x)
 		return
 	}
 	c.store.cache.recharge(r)
-	c.store.journal.hold(r)
+	c.store.journal.pin(r)
 }

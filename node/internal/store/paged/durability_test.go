@@ -277,7 +277,7 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 		runtime.Gosched() // Ristretto discards reads that its policy has no time for.
 		require.Less(t, s.Used(), int64(memory*11/10))
 	}
-	s.cache.handOver()
+	s.cache.insertQueued()
 	before := cachedHot()
 	require.Greater(t, before, hot*8/10)
 
@@ -285,7 +285,7 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 	push(t, c, back, from, nil)
 	require.Equal(t, source.Bytes(), back.Bytes())
 	require.Len(t, contents(t, c), entries)
-	s.cache.handOver()
+	s.cache.insertQueued()
 	require.Equal(t, before, cachedHot())
 }
 

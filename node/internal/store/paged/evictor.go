@@ -13,34 +13,34 @@ import (
 
 const (
 	// For each byte to nominate, sampleRatio bytes are looked at, and the coldest
-	// suspectRatio go before TinyLFU. Higher ratios choose better and take longer.
-	sampleRatio  = 32
-	suspectRatio = 4
-	// minSample and minSuspects keep a choice when only a key or two are wanted.
-	minSample   = 128
-	minSuspects = 2 * suspectRatio
-	// maxSuspects bounds a trial, and so the size of the judge's maps.
-	maxSuspects = 1024
+	// candidateRatio go before TinyLFU. Higher ratios choose better and take longer.
+	sampleRatio    = 32
+	candidateRatio = 4
+	// minSample and minCandidates keep a choice when only a key or two are wanted.
+	minSample     = 128
+	minCandidates = 2 * candidateRatio
+	// maxCandidates bounds a selection, and so the size of the policy's maps.
+	maxCandidates = 1024
 	// TinyLFU is not told of reads of keys this hot. They are most of all reads, and
 	// would make it forget the others sooner.
-	aboveSuspicion = 3
+	hotHeat = 3
 	// Heat is halved after this many reads per entry.
 	readsPerCooling = 32
 )
 
-// evictor chooses cold keys. A page holds hot and cold keys alike, so it judges
-// keys: a hand sweeps the pages for the records with the least heat, and
+// evictor chooses cold keys. A page holds hot and cold keys alike, so it looks at
+// keys: a hand sweeps the pages for the entries with the least heat, and
 // Ristretto's TinyLFU, which also remembers reads of keys that were absent,
-// decides which of these suspects go.
+// decides which of these candidates go.
 //
 // A nil evictor counts nothing.
 type evictor struct {
 	store *Store
-	// judge sees reads, but is empty between trials. TinyLFU shows its opinion
-	// only by evicting, so a trial offers it more suspects than it has room for.
-	judge    *ristretto.Cache[uint64, *suspect]
+	// policy sees reads, but is empty between selections. TinyLFU shows its opinion
+	// only by evicting, so a selection offers it more candidates than it has room for.
+	policy   *ristretto.Cache[uint64, *candidate]
 	counters int64
-	ghosts   ghosts
+	evicted  evictedKeys
 	// entries is how many the store had when the hand began its lap.
 	entries int64
 
@@ -51,8 +51,8 @@ type evictor struct {
 	reads   int64
 	cooling bool
 
-	sample   []sampled
-	suspects []suspect
+	sample     []sampled
+	candidates []candidate
 }
 
 type sampled struct {
@@ -60,26 +60,26 @@ type sampled struct {
 	page *page.Page
 }
 
-type suspect struct {
-	copy      *segmentCopy
-	key       []byte
-	hash      uint64
-	size      int64
-	convicted bool
+type candidate struct {
+	copy   *segmentCopy
+	key    []byte
+	hash   uint64
+	size   int64
+	chosen bool
 }
 
 func newEvictor(s *Store) (*evictor, error) {
 	counters := countersFor(s.maxMemory)
-	judge, err := newRistretto(counters, func(s *suspect) { s.convicted = true })
+	policy, err := newRistretto(counters, func(s *candidate) { s.chosen = true })
 	if err != nil {
 		return nil, err
 	}
-	return &evictor{store: s, judge: judge, counters: counters, ghosts: newGhosts(s.maxMemory / 64)}, nil
+	return &evictor{store: s, policy: policy, counters: counters, evicted: newEvictedKeys(s.maxMemory / 64)}, nil
 }
 
 func (e *evictor) close() {
 	if e != nil {
-		e.judge.Close()
+		e.policy.Close()
 	}
 }
 
@@ -87,7 +87,7 @@ func (e *evictor) used() int64 {
 	if e == nil {
 		return 0
 	}
-	return e.counters*counterCost + e.ghosts.used()
+	return e.counters*counterCost + e.evicted.used()
 }
 
 // count notes a read of the key with this hash and heat. An absent key has none.
@@ -95,21 +95,21 @@ func (e *evictor) count(hash uint64, heat int) {
 	if e == nil {
 		return
 	}
-	if e.reads++; heat < aboveSuspicion {
-		e.judge.Get(hash)
+	if e.reads++; heat < hotHeat {
+		e.policy.Get(hash)
 	}
 }
 
-// warm notes a use of a record.
+// warm notes a use of an entry.
 func (e *evictor) warm(p *page.Page, i int) {
 	if e != nil {
 		p.Warm(i)
 	}
 }
 
-// welcome warms the last record of p, which is new, if its key was evicted lately.
-func (e *evictor) welcome(p *page.Page, hash uint64) {
-	if e != nil && e.ghosts.has(hash) {
+// warmIfEvicted warms the last entry of p, which is new, if its key was evicted lately.
+func (e *evictor) warmIfEvicted(p *page.Page, hash uint64) {
+	if e != nil && e.evicted.has(hash) {
 		p.Warm(p.Len() - 1)
 	}
 }
@@ -140,23 +140,23 @@ func (e *evictor) sweep(bytes int64, eligible func(store.Copy) bool) {
 		e.countEntries()
 	}
 	e.copy %= len(copies)
-	began, records := e.position, 0
+	began, entries := e.position, 0
 	for step := 0; step <= len(copies); step++ {
 		c, stop := copies[e.copy], kv.End
 		if step == len(copies) {
 			stop = began
 		}
 		for open := c.Len() > 0 && eligible(c); open && e.position < stop; {
-			f, end := c.table.find(e.position)
-			if bytes <= 0 && records >= minSample || end > stop {
+			x, end := c.table.find(e.position)
+			if bytes <= 0 && entries >= minSample || end > stop {
 				return
 			}
-			p := c.peek(f)
+			p := c.peek(x)
 			if e.cooling {
 				p.Cool()
 			}
 			e.sample = append(e.sample, sampled{c, p})
-			bytes, records, e.position = bytes-f.size, records+p.Len(), end
+			bytes, entries, e.position = bytes-x.size, entries+p.Len(), end
 		}
 		if step < len(copies) {
 			e.nextCopy()
@@ -182,7 +182,7 @@ func (e *evictor) countEntries() {
 	}
 }
 
-// nominateAt nominates sampled records of one heat, and returns the bytes that
+// nominateAt nominates sampled entries of one heat, and returns the bytes that
 // are still wanted.
 func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, []byte)) int64 {
 	var cold, count int64
@@ -192,33 +192,33 @@ func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, []by
 	if cold == 0 {
 		return wanted
 	}
-	// The suspects are spread over the whole sample. Were a few pages to lose many records
+	// The candidates are spread over the whole sample. Were a few pages to lose many entries
 	// each, they would shrink and grow again, and leave holes all over the heap.
-	doomed := min(float64(wanted)/float64(cold), 1)
-	suspected := min(max(doomed*suspectRatio, minSuspects/float64(count)), 1)
+	share := min(float64(wanted)/float64(cold), 1)
+	offered := min(max(share*candidateRatio, minCandidates/float64(count)), 1)
 
 	var gathered, owed float64
-	try := func() {
-		guilty := min(int64(math.Ceil(gathered*doomed/suspected)), max(wanted, 0))
-		wanted -= e.try(int64(gathered)-guilty, yield)
+	decide := func() {
+		toEvict := min(int64(math.Ceil(gathered*share/offered)), max(wanted, 0))
+		wanted -= e.choose(int64(gathered)-toEvict, yield)
 		gathered = 0
 	}
 	for c, r := range e.sampledAt(heat) {
 		size := float64(r.Size())
-		if owed += suspected * size; owed <= 0 {
+		if owed += offered * size; owed <= 0 {
 			continue
 		}
-		e.suspects = append(e.suspects, suspect{copy: c, key: r.Key(), hash: e.store.hash(r.Key()), size: int64(size)})
-		if owed, gathered = owed-size, gathered+size; len(e.suspects) == maxSuspects {
-			try()
+		e.candidates = append(e.candidates, candidate{copy: c, key: r.Key(), hash: e.store.hash(r.Key()), size: int64(size)})
+		if owed, gathered = owed-size, gathered+size; len(e.candidates) == maxCandidates {
+			decide()
 		}
 	}
-	try()
+	decide()
 	return wanted
 }
 
-func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Record] {
-	return func(yield func(*segmentCopy, page.Record) bool) {
+func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Entry] {
+	return func(yield func(*segmentCopy, page.Entry) bool) {
 		for _, s := range e.sample {
 			for i := range s.page.Len() {
 				if s.page.Heat(i) == heat && !yield(s.copy, s.page.At(i)) {
@@ -229,27 +229,27 @@ func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Record] {
 	}
 }
 
-// try lets TinyLFU keep up to pardoned bytes of the suspects. It yields the others
+// choose lets TinyLFU keep up to kept bytes of the candidates. It yields the others
 // and returns their size.
-func (e *evictor) try(pardoned int64, yield func(store.Copy, []byte)) (convicted int64) {
-	if pardoned > 0 {
-		e.judge.UpdateMaxCost(pardoned)
-		for i := range e.suspects {
-			s := &e.suspects[i]
-			set(e.judge, s.hash, s, s.size)
+func (e *evictor) choose(kept int64, yield func(store.Copy, []byte)) (chosen int64) {
+	if kept > 0 {
+		e.policy.UpdateMaxCost(kept)
+		for i := range e.candidates {
+			s := &e.candidates[i]
+			set(e.policy, s.hash, s, s.size)
 		}
-		e.judge.Wait()
+		e.policy.Wait()
 	}
-	for i := range e.suspects {
-		if s := &e.suspects[i]; s.convicted || pardoned == 0 {
-			convicted += s.size
-			e.ghosts.add(s.hash, e.entries)
+	for i := range e.candidates {
+		if s := &e.candidates[i]; s.chosen || kept == 0 {
+			chosen += s.size
+			e.evicted.add(s.hash, e.entries)
 			yield(s.copy, s.key)
 		} else {
-			e.judge.Del(s.hash)
+			e.policy.Del(s.hash)
 		}
 	}
-	clear(e.suspects)
-	e.suspects = e.suspects[:0]
-	return convicted
+	clear(e.candidates)
+	e.candidates = e.candidates[:0]
+	return chosen
 }

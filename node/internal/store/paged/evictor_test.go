@@ -216,9 +216,9 @@ func TestAKeyThatComesBackStartsWarm(t *testing.T) {
 	require.Zero(t, heatOf([]byte("a stranger")))
 }
 
-func TestGhostsAreForgottenAfterTwoGenerations(t *testing.T) {
-	const entries, generation = 100, 100 * ghostsPerEntry
-	g, hashOf := newGhosts(mib), func(i int) uint64 { return xxh3.Hash(keyOf(i)) }
+func TestEvictedKeysAreForgottenAfterTwoGenerations(t *testing.T) {
+	const entries, generation = 100, 100 * evictedPerEntry
+	g, hashOf := newEvictedKeys(mib), func(i int) uint64 { return xxh3.Hash(keyOf(i)) }
 	for i := range 2*generation + 1 {
 		g.add(hashOf(i), entries)
 	}

@@ -120,11 +120,11 @@ func requireSame(t testing.TB, want, got model) {
 	}
 }
 
-func framesOf(c store.Copy) (frames []frame) {
-	for _, sh := range c.(*segmentCopy).table.shelves {
-		frames = append(frames, sh.frames...)
+func extentsOf(c store.Copy) (extents []extent) {
+	for _, g := range c.(*segmentCopy).table.groups {
+		extents = append(extents, g.extents...)
 	}
-	return frames
+	return extents
 }
 
 // audit checks the tables against the pages, and the account against both.
@@ -134,18 +134,18 @@ func audit(t testing.TB, s *Store) {
 	for _, c := range s.copies {
 		var own account
 		var size int64
-		for _, f := range framesOf(c) {
-			p := c.peek(&f)
-			require.Equal(t, [3]int64{int64(f.count), f.size, f.due}, [3]int64{int64(p.Len()), int64(p.Size()), p.Due()})
+		for _, x := range extentsOf(c) {
+			p := c.peek(&x)
+			require.Equal(t, [3]int64{int64(x.count), x.size, x.due}, [3]int64{int64(p.Len()), int64(p.Size()), p.Due()})
 			require.False(t, overfull(p))
-			require.LessOrEqual(t, c.table.due, f.due)
-			size += f.size
-			own.add(account{otherBytes: frameCost})
-			if r := s.cache.peek(f.id); r != nil && f.count > 0 {
+			require.LessOrEqual(t, c.table.due, x.due)
+			size += x.size
+			own.add(account{otherBytes: extentCost})
+			if r := s.cache.peek(x.id); r != nil && x.count > 0 {
 				own.add(account{residents: 1, pageBytes: int64(r.Footprint()) + r.slack + residentCost})
 			}
-			if f.count == 0 {
-				require.EqualValues(t, page.Never, f.due)
+			if x.count == 0 {
+				require.EqualValues(t, page.Never, x.due)
 			}
 		}
 		require.Equal(t, size, c.Bytes())

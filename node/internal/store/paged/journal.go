@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// stale is the frame.patched of a page whose image must be written anew.
+	// stale is the extent.patched of a page whose image must be written anew.
 	stale = -1
-	// dirtyCost is about what a changed frame takes, in the journal and in a batch.
+	// dirtyCost is about what a changed extent takes, in the journal and in a batch.
 	dirtyCost = 96
 )
 
-// journal gathers the changes for the next commit, and holds the changed pages in
+// journal gathers the changes for the next commit, and pins the changed pages in
 // memory until they are durable. A nil journal ignores changes.
 type journal struct {
 	db    *disk.DB
@@ -27,13 +27,13 @@ type journal struct {
 	memory int64
 
 	batch *disk.Batch
-	// dirty has the frames that changed or went. Their images are made at the
+	// dirty has the extents that changed or went. Their images are made at the
 	// commit, once however often they changed.
-	dirty     map[place]*segmentCopy
-	held      []*resident
-	heldBytes int64
-	flight    *flight
-	scratch   []byte
+	dirty       map[place]*segmentCopy
+	pinned      []*resident
+	pinnedBytes int64
+	pending     *pendingCommit
+	scratch     []byte
 }
 
 type place struct {
@@ -41,11 +41,11 @@ type place struct {
 	start kv.Position
 }
 
-// flight is a commit on its way to the disk.
-type flight struct {
-	held                []*resident
+// pendingCommit is a commit on its way to the disk.
+type pendingCommit struct {
+	pinned              []*resident
 	backlog, batchBytes int64
-	landed              atomic.Bool
+	synced              atomic.Bool
 }
 
 // recover opens the directory, and rebuilds the tables from its catalogue.
@@ -62,14 +62,14 @@ func (s *Store) recover(config disk.Config) error {
 	for _, name := range db.Copies() {
 		c := s.newCopy(name)
 		c.noted = true
-		db.Frames(name, func(stored disk.Frame) {
+		db.Extents(name, func(stored disk.Extent) {
 			if c.table.empty() && stored.Start != 0 {
 				db.Fail(fmt.Errorf("segment %d lacks its first page", name.Segment))
 				return
 			}
-			f := c.insertFrame(kv.Position(stored.Start))
-			f.id, f.patched = s.cache.newID(), stored.Patched
-			c.table.describe(f, int(stored.Count), stored.Size, stored.Due)
+			x := c.insertExtent(kv.Position(stored.Start))
+			x.id, x.patched = s.cache.newID(), stored.Patched
+			c.table.describe(x, int(stored.Count), stored.Size, stored.Due)
 		})
 		if db.HasNote(name, store.Label) {
 			s.recovered = append(s.recovered, c)
@@ -83,14 +83,14 @@ func (s *Store) recover(config disk.Config) error {
 	return nil
 }
 
-// read returns the page of f from disk, or false if the disk has failed.
-func (j *journal) read(c *segmentCopy, f *frame) (p page.Page, ok bool) {
+// read returns the page of x from disk, or false if the disk has failed.
+func (j *journal) read(c *segmentCopy, x *extent) (p page.Page, ok bool) {
 	if j == nil {
 		panic("paged: Ristretto lost a page that is not on disk")
 	}
-	ok = j.db.ReadPage(c.name, f.start, func(stored []byte) (err error) {
+	ok = j.db.ReadPage(c.name, x.start, func(stored []byte) (err error) {
 		p, err = page.Restore(stored, j.pool)
-		if err == nil && (p.Len() != int(f.count) || int64(p.Size()) != f.size) {
+		if err == nil && (p.Len() != int(x.count) || int64(p.Size()) != x.size) {
 			err = fmt.Errorf("%w: it does not match the catalogue", page.ErrMalformed)
 		}
 		return err
@@ -101,41 +101,41 @@ func (j *journal) read(c *segmentCopy, f *frame) (p page.Page, ok bool) {
 	return p, true
 }
 
-// patch records a change that is about to be made to the page of f. Once patches
+// patch notes a change that is about to be made to the page of x. Once patches
 // outweigh half the page, a new image replaces them.
-func (j *journal) patch(c *segmentCopy, f *frame, edit page.Edit, r page.Record) {
-	if j == nil || f.patched == stale {
+func (j *journal) patch(c *segmentCopy, x *extent, edit page.Edit, r page.Entry) {
+	if j == nil || x.patched == stale {
 		return
 	}
-	if f.patched+int64(r.Size()) > f.size/2 {
-		j.rewrite(c, f)
+	if x.patched+int64(r.Size()) > x.size/2 {
+		j.rewrite(c, x)
 		return
 	}
 	j.scratch = page.AppendPatch(j.scratch[:0], edit, r)
-	j.batch.PatchPage(c.name, f.start, j.scratch)
-	f.patched += int64(len(j.scratch))
-	j.dirty[place{c.table, f.from()}] = c
+	j.batch.PatchPage(c.name, x.start, j.scratch)
+	x.patched += int64(len(j.scratch))
+	j.dirty[place{c.table, x.from()}] = c
 }
 
-// rewrite makes the next commit store f and its page afresh, or remove them if
+// rewrite makes the next commit store x and its page afresh, or remove them if
 // they are gone by then.
-func (j *journal) rewrite(c *segmentCopy, f *frame) {
+func (j *journal) rewrite(c *segmentCopy, x *extent) {
 	if j != nil {
-		f.patched = stale
-		j.dirty[place{c.table, f.from()}] = c
+		x.patched = stale
+		j.dirty[place{c.table, x.from()}] = c
 	}
 }
 
-// hold keeps a changed page in memory until the next commit is durable.
-func (j *journal) hold(r *resident) {
+// pin keeps a changed page in memory until the next commit is durable.
+func (j *journal) pin(r *resident) {
 	if j == nil {
 		return
 	}
 	if r.journaled == 0 {
-		j.cache.hold(r)
-		j.held = append(j.held, r)
+		j.cache.pin(r)
+		j.pinned = append(j.pinned, r)
 	}
-	j.heldBytes += r.cost - r.journaled
+	j.pinnedBytes += r.cost - r.journaled
 	r.journaled = r.cost
 }
 
@@ -163,12 +163,12 @@ func (j *journal) commit() func() error {
 	if err := j.db.Err(); err != nil {
 		return func() error { return err }
 	}
-	j.land()
+	j.releaseSynced()
 	if j.batch.Size() == 0 && len(j.dirty) == 0 {
 		return nil
 	}
-	f := &flight{held: j.held, backlog: j.gathered()}
-	if j.flight != nil {
+	p := &pendingCommit{pinned: j.pinned, backlog: j.gathered()}
+	if j.pending != nil {
 		panic("paged: Commit was called before the last one had synced")
 	}
 	for at, c := range j.dirty {
@@ -176,56 +176,56 @@ func (j *journal) commit() func() error {
 			j.write(c, at.start)
 		}
 	}
-	for _, r := range j.held {
+	for _, r := range j.pinned {
 		r.journaled = 0
 	}
 	batch := j.batch
-	f.batchBytes = batch.Size()
-	j.flight, j.batch, j.dirty, j.held, j.heldBytes = f, j.db.NewBatch(), map[place]*segmentCopy{}, nil, 0
+	p.batchBytes = batch.Size()
+	j.pending, j.batch, j.dirty, j.pinned, j.pinnedBytes = p, j.db.NewBatch(), map[place]*segmentCopy{}, nil, 0
 	return func() error {
 		err := j.db.Apply(batch)
-		f.landed.Store(err == nil)
+		p.synced.Store(err == nil)
 		return err
 	}
 }
 
-// write adds the frame at start, or its absence, to the batch.
+// write adds the extent at start, or its absence, to the batch.
 func (j *journal) write(c *segmentCopy, start kv.Position) {
-	f, _ := c.table.find(start)
-	if f.from() != start {
+	x, _ := c.table.find(start)
+	if x.from() != start {
 		j.batch.DeletePage(c.name, uint32(start))
-		j.batch.DeleteFrame(c.name, uint32(start))
+		j.batch.DeleteExtent(c.name, uint32(start))
 		return
 	}
-	if f.patched == stale {
-		f.patched = 0
-		if f.count == 0 {
-			j.batch.DeletePage(c.name, f.start)
+	if x.patched == stale {
+		x.patched = 0
+		if x.count == 0 {
+			j.batch.DeletePage(c.name, x.start)
 		} else {
-			r := j.cache.held[f.id]
-			j.batch.SetPage(c.name, f.start, r.ImageSize(), r.AppendImage)
+			r := j.cache.pinned[x.id]
+			j.batch.SetPage(c.name, x.start, r.ImageSize(), r.AppendImage)
 		}
 	}
-	j.batch.SetFrame(c.name, disk.Frame{Start: f.start, Count: f.count, Size: f.size, Due: f.due, Patched: f.patched})
+	j.batch.SetExtent(c.name, disk.Extent{Start: x.start, Count: x.count, Size: x.size, Due: x.due, Patched: x.patched})
 }
 
-// land lets go of the pages of a commit that has become durable.
-func (j *journal) land() {
-	if j.flight != nil && j.flight.landed.Load() {
-		for _, r := range j.flight.held {
-			j.cache.release(r)
+// releaseSynced lets go of the pages of a commit that has become durable.
+func (j *journal) releaseSynced() {
+	if j.pending != nil && j.pending.synced.Load() {
+		for _, r := range j.pending.pinned {
+			j.cache.unpin(r)
 		}
-		j.flight = nil
+		j.pending = nil
 	}
 }
 
 func (j *journal) gathered() int64 {
-	return j.batch.Size() + j.heldBytes + int64(len(j.dirty))*dirtyCost
+	return j.batch.Size() + j.pinnedBytes + int64(len(j.dirty))*dirtyCost
 }
 
 func (j *journal) backlog() int64 {
-	if j.land(); j.flight != nil {
-		return j.gathered() + j.flight.backlog
+	if j.releaseSynced(); j.pending != nil {
+		return j.gathered() + j.pending.backlog
 	}
 	return j.gathered()
 }
@@ -235,9 +235,9 @@ func (j *journal) used() int64 {
 	if j == nil {
 		return 0
 	}
-	used := j.memory + j.gathered() - j.heldBytes
-	if j.land(); j.flight != nil {
-		used += j.flight.batchBytes
+	used := j.memory + j.gathered() - j.pinnedBytes
+	if j.releaseSynced(); j.pending != nil {
+		used += j.pending.batchBytes
 	}
 	return used
 }

@@ -13,7 +13,7 @@ const (
 	// to read from disk.
 	maxInlineSize = 8 << 10
 	maxPageSize   = 16 << 10
-	// An entry above maxSharedSize gets a frame of just its own position, so that
+	// An entry above maxSharedSize gets an extent of just its own position, so that
 	// it is never read or written for a neighbour's sake.
 	maxSharedSize = 64 << 10
 	// A page below sparseSize merges with a neighbour if the two make at most
@@ -28,16 +28,16 @@ func overfull(p *page.Page) bool {
 
 // split divides the page that covers pos until no part is overfull.
 func (c *segmentCopy) split(pos kv.Position) {
-	f, end := c.table.find(pos)
-	r := c.load(f)
+	x, end := c.table.find(pos)
+	r := c.load(x)
 	if r == nil || !overfull(&r.Page) {
 		return
 	}
 	positions := c.positions(&r.Page)
 	low, high := slices.Min(positions), slices.Max(positions)
 	// Keys with one position cannot be parted. Import takes keys on trust, so
-	// some might even lie outside the frame.
-	if low == high || low < f.from() || high >= end {
+	// some might even lie outside the extent.
+	if low == high || low < x.from() || high >= end {
 		return
 	}
 	// Even halves would keep all pages in step, so that they passed through each of the
@@ -49,31 +49,31 @@ func (c *segmentCopy) split(pos kv.Position) {
 	c.split(high)
 }
 
-// cut makes a frame start at pos.
+// cut makes an extent start at pos.
 func (c *segmentCopy) cut(pos kv.Position) {
 	if pos == kv.End {
 		return
 	}
-	switch f, _ := c.table.find(pos); {
-	case f.from() == pos:
-	case f.count == 0:
-		c.addFrame(pos)
+	switch x, _ := c.table.find(pos); {
+	case x.from() == pos:
+	case x.count == 0:
+		c.addExtent(pos)
 	default:
-		if r := c.load(f); r != nil {
+		if r := c.load(x); r != nil {
 			c.divide(r, c.positions(&r.Page), pos)
 		}
 	}
 }
 
-// divide moves the records of r that lie at pos and beyond to a new frame.
+// divide moves the entries of r that lie at pos and beyond to a new extent.
 func (c *segmentCopy) divide(r *resident, positions []kv.Position, pos kv.Position) {
 	upper := r.Split(func(i int) bool { return positions[i] >= pos }, c.store.pool)
-	f, _ := c.table.find(pos)
-	c.rebuilt(f, r)
-	c.install(c.addFrame(pos), upper)
+	x, _ := c.table.find(pos)
+	c.rebuilt(x, r)
+	c.install(c.addExtent(pos), upper)
 }
 
-// positions returns the position of each record, valid until the next call.
+// positions returns the position of each entry, valid until the next call.
 func (c *segmentCopy) positions(p *page.Page) []kv.Position {
 	positions := c.store.positions[:0]
 	for i := range p.Len() {
@@ -86,17 +86,17 @@ func (c *segmentCopy) positions(p *page.Page) []kv.Position {
 // mergeAround merges the page that covers pos with its neighbours while it is sparse.
 func (c *segmentCopy) mergeAround(pos kv.Position) {
 	for {
-		f, end := c.table.find(pos)
-		if f.size >= sparseSize {
+		x, end := c.table.find(pos)
+		if x.size >= sparseSize {
 			return
 		}
-		if (f.start == 0 || !c.merge(f.from())) && (end == kv.End || !c.merge(end)) {
+		if (x.start == 0 || !c.merge(x.from())) && (end == kv.End || !c.merge(end)) {
 			return
 		}
 	}
 }
 
-// merge joins the frames that meet at boundary, if they are small enough.
+// merge joins the extents that meet at boundary, if they are small enough.
 func (c *segmentCopy) merge(boundary kv.Position) bool {
 	lower, _ := c.table.find(boundary - 1)
 	upper, _ := c.table.find(boundary)
@@ -119,37 +119,37 @@ func (c *segmentCopy) merge(boundary kv.Position) bool {
 	}
 	c.store.journal.rewrite(c, upper)
 	c.table.remove(boundary)
-	c.store.cache.charge(c.table, account{otherBytes: -frameCost})
+	c.store.cache.charge(c.table, account{otherBytes: -extentCost})
 	return true
 }
 
-// addFrame adds an empty frame at start.
-func (c *segmentCopy) addFrame(start kv.Position) *frame {
-	f := c.insertFrame(start)
-	c.store.journal.rewrite(c, f)
-	return f
+// addExtent adds an empty extent at start.
+func (c *segmentCopy) addExtent(start kv.Position) *extent {
+	x := c.insertExtent(start)
+	c.store.journal.rewrite(c, x)
+	return x
 }
 
-// insertFrame is addFrame for a frame that is on disk already.
-func (c *segmentCopy) insertFrame(start kv.Position) *frame {
+// insertExtent is addExtent for an extent that is on disk already.
+func (c *segmentCopy) insertExtent(start kv.Position) *extent {
 	c.table.insert(start)
-	c.store.cache.charge(c.table, account{otherBytes: frameCost})
-	f, _ := c.table.find(start)
-	return f
+	c.store.cache.charge(c.table, account{otherBytes: extentCost})
+	x, _ := c.table.find(start)
+	return x
 }
 
-// install makes p the page of an empty frame. It returns nil if p is empty too.
-func (c *segmentCopy) install(f *frame, p page.Page) (r *resident) {
+// install makes p the page of an empty extent. It returns nil if p is empty too.
+func (c *segmentCopy) install(x *extent, p page.Page) (r *resident) {
 	if p.Len() > 0 {
-		f.id = c.store.cache.newID()
-		r = c.store.cache.add(c.table, f.id, p)
-		c.rebuilt(f, r)
+		x.id = c.store.cache.newID()
+		r = c.store.cache.add(c.table, x.id, p)
+		c.rebuilt(x, r)
 	}
 	return r
 }
 
 // rebuilt is changed, for a change that no patch describes.
-func (c *segmentCopy) rebuilt(f *frame, r *resident) {
-	c.store.journal.rewrite(c, f)
-	c.changed(f, r, r.Due())
+func (c *segmentCopy) rebuilt(x *extent, r *resident) {
+	c.store.journal.rewrite(c, x)
+	c.changed(x, r, r.Due())
 }

@@ -31,6 +31,9 @@ type Config struct {
 	Dir string
 	// Logger gets Pebble's messages. If it is nil they are discarded.
 	Logger *slog.Logger
+	// OnFreed, if set, is told on another goroutine when so many bytes of dropped
+	// copies have become garbage.
+	OnFreed func(bytes int64)
 }
 
 // Store implements store.Store.
@@ -44,8 +47,8 @@ type Store struct {
 	// lastSerial tells copies of one segment apart on disk.
 	lastSerial uint64
 
-	cache  *cache
-	reaper *reaper
+	cache   *cache
+	cleaner *cleaner
 	// journal is nil without a directory, and evictor unless the grid evicts.
 	journal *journal
 	evictor *evictor
@@ -78,7 +81,7 @@ func open(config Config, fs vfs.FS) (*Store, error) {
 	if s.cache, err = newCache(limit); err != nil {
 		return nil, err
 	}
-	s.reaper = startReaper(s.cache.pages, config.MaxMemory/64)
+	s.cleaner = startCleaner(s.cache.pages, config.MaxMemory/64, config.OnFreed)
 	if config.Dir != "" {
 		if err := s.recover(disk.Config{Dir: config.Dir, FS: fs, MaxMemory: s.maxMemory, Logger: config.Logger}); err != nil {
 			_ = s.Close() // It can only repeat err.
@@ -95,7 +98,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.closed = true
-	s.reaper.close()
+	s.cleaner.close()
 	s.cache.pages.Close()
 	s.cache.evicted = nil
 	s.evictor.close()
@@ -175,6 +178,15 @@ func (s *Store) Room() int64 {
 		return math.MaxInt64 / 2 // Halved, so that callers can add to it.
 	}
 	return s.maxMemory - s.reserve() - s.Used()
+}
+
+// Capacity implements store.Store.
+func (s *Store) Capacity() int64 {
+	capacity := s.Room()
+	for _, c := range s.copies {
+		capacity += c.Bytes()
+	}
+	return max(capacity, 0)
 }
 
 func (s *Store) reserve() int64 { return min(s.maxMemory/64, maxReserve) }

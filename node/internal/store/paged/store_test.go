@@ -123,19 +123,19 @@ func TestALargeValueStaysPut(t *testing.T) {
 	}
 }
 
-func TestATableGrowsAndShrinksAcrossShelves(t *testing.T) {
+func TestATableGrowsAndShrinksAcrossGroups(t *testing.T) {
 	const entries = 16_000
 	s := inMemory(t)
 	c := s.Create(0)
 	fill(t, s, entries, page.MaxInline, c)
-	require.Greater(t, len(framesOf(c)), 8*shelfSize)
+	require.Greater(t, len(extentsOf(c)), 8*groupSize)
 	audit(t, s)
 	for i := range entries {
 		_, ok := c.Get(keyOf(i))
 		require.True(t, ok)
 		c.Delete(keyOf(i))
 	}
-	require.Len(t, framesOf(c), 1)
+	require.Len(t, extentsOf(c), 1)
 	audit(t, s)
 }
 
@@ -162,12 +162,12 @@ func TestPagesDoNotGrowInStep(t *testing.T) {
 		s := inMemory(t)
 		c := s.Create(0)
 		fill(t, s, entries, 32, c)
-		frames, byKiB := framesOf(c), map[int64]int{}
-		for _, f := range frames {
+		extents, byKiB := extentsOf(c), map[int64]int{}
+		for _, f := range extents {
 			byKiB[f.size/kib]++
 		}
 		for size, pages := range byKiB {
-			require.Less(t, pages, len(frames)*2/5, "with %d entries, of %d KiB", entries, size)
+			require.Less(t, pages, len(extents)*2/5, "with %d entries, of %d KiB", entries, size)
 		}
 	}
 }

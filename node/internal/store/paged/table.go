@@ -8,13 +8,13 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/store/paged/page"
 )
 
-// shelfSize bounds the frames that one split or merge has to shift.
-const shelfSize = 128
+// groupSize bounds the extents that one split or merge has to shift.
+const groupSize = 128
 
-// frame stands for the positions from start up to the next frame's. It is all
+// extent stands for the positions from start up to the next extent's. It is all
 // that stays in memory of a page that is only on disk.
-type frame struct {
-	// id is the page's key in the cache. A frame without entries has no page.
+type extent struct {
+	// id is the page's key in the cache. An extent without entries has no page.
 	id uint64
 	// due is the page's earliest deadline, size its packed size.
 	due, size int64
@@ -24,23 +24,23 @@ type frame struct {
 	patched int64
 }
 
-func emptyFrame(start kv.Position) frame { return frame{start: uint32(start), due: page.Never} }
+func emptyExtent(start kv.Position) extent { return extent{start: uint32(start), due: page.Never} }
 
-func (f *frame) from() kv.Position { return kv.Position(f.start) }
+func (x *extent) from() kv.Position { return kv.Position(x.start) }
 
-// shelf is a run of frames.
-type shelf struct {
-	frames []frame
-	// due is at or before that of every frame.
+// group is a run of extents.
+type group struct {
+	extents []extent
+	// due is at or before that of every extent.
 	due int64
 }
 
-// table is a copy's frames in order of position, in two levels so that no change
-// takes long however large the copy. Once it has a frame, its first starts at 0.
-// Inserting or removing a frame invalidates pointers to the others.
+// table is a copy's extents in order of position, in two levels so that no change
+// takes long however large the copy. Once it has an extent, its first starts at 0.
+// Inserting or removing an extent invalidates pointers to the others.
 type table struct {
-	shelves []shelf
-	// due is at or before that of every frame.
+	groups []group
+	// due is at or before that of every extent.
 	due         int64
 	count, size int64
 	account     account
@@ -50,105 +50,105 @@ type table struct {
 
 func newTable() *table { return &table{due: page.Never} }
 
-func (t *table) empty() bool { return len(t.shelves) == 0 }
+func (t *table) empty() bool { return len(t.groups) == 0 }
 
-// locate returns the shelf and the index in it of the frame that covers pos.
+// locate returns the group and the index in it of the extent that covers pos.
 func (t *table) locate(pos kv.Position) (s, i int) {
-	s = sort.Search(len(t.shelves)-1, func(s int) bool { return t.shelves[s+1].frames[0].from() > pos })
-	frames := t.shelves[s].frames
+	s = sort.Search(len(t.groups)-1, func(s int) bool { return t.groups[s+1].extents[0].from() > pos })
+	extents := t.groups[s].extents
 	// Positions are hashes, so a guess in proportion is close, and touches less
 	// memory than a binary search.
-	from := frames[0].from()
-	i = int((pos - from) * kv.Position(len(frames)) / (t.shelfEnd(s) - from))
-	for frames[i].from() > pos {
+	from := extents[0].from()
+	i = int((pos - from) * kv.Position(len(extents)) / (t.groupEnd(s) - from))
+	for extents[i].from() > pos {
 		i--
 	}
-	for i+1 < len(frames) && frames[i+1].from() <= pos {
+	for i+1 < len(extents) && extents[i+1].from() <= pos {
 		i++
 	}
 	return s, i
 }
 
-func (t *table) shelfEnd(s int) kv.Position {
-	if s+1 == len(t.shelves) {
+func (t *table) groupEnd(s int) kv.Position {
+	if s+1 == len(t.groups) {
 		return kv.End
 	}
-	return t.shelves[s+1].frames[0].from()
+	return t.groups[s+1].extents[0].from()
 }
 
-// find returns the frame that covers pos, and the position after its last.
-func (t *table) find(pos kv.Position) (f *frame, end kv.Position) {
+// find returns the extent that covers pos, and the position after its last.
+func (t *table) find(pos kv.Position) (x *extent, end kv.Position) {
 	s, i := t.locate(pos)
-	frames := t.shelves[s].frames
-	if i+1 < len(frames) {
-		return &frames[i], frames[i+1].from()
+	extents := t.groups[s].extents
+	if i+1 < len(extents) {
+		return &extents[i], extents[i+1].from()
 	}
-	return &frames[i], t.shelfEnd(s)
+	return &extents[i], t.groupEnd(s)
 }
 
-// insert adds an empty frame, which takes over the positions from start on from
-// the frame that covered them.
+// insert adds an empty extent, which takes over the positions from start on from
+// the extent that covered them.
 func (t *table) insert(start kv.Position) {
 	if t.empty() {
-		t.shelves = []shelf{{frames: []frame{emptyFrame(start)}, due: page.Never}}
+		t.groups = []group{{extents: []extent{emptyExtent(start)}, due: page.Never}}
 		return
 	}
 	s, i := t.locate(start)
-	sh := &t.shelves[s]
-	sh.frames = slices.Insert(sh.frames, i+1, emptyFrame(start))
-	if len(sh.frames) == shelfSize {
-		upper := shelf{frames: slices.Clone(sh.frames[shelfSize/2:]), due: sh.due}
-		sh.frames = slices.Clone(sh.frames[:shelfSize/2])
-		t.shelves = slices.Insert(t.shelves, s+1, upper)
+	g := &t.groups[s]
+	g.extents = slices.Insert(g.extents, i+1, emptyExtent(start))
+	if len(g.extents) == groupSize {
+		upper := group{extents: slices.Clone(g.extents[groupSize/2:]), due: g.due}
+		g.extents = slices.Clone(g.extents[:groupSize/2])
+		t.groups = slices.Insert(t.groups, s+1, upper)
 	}
 }
 
-// remove takes out the empty frame at start. The one before takes its positions.
+// remove takes out the empty extent at start. The one before takes its positions.
 func (t *table) remove(start kv.Position) {
 	s, i := t.locate(start)
-	sh := &t.shelves[s]
-	sh.frames = slices.Delete(sh.frames, i, i+1)
+	g := &t.groups[s]
+	g.extents = slices.Delete(g.extents, i, i+1)
 	switch {
-	case len(sh.frames) == 0:
-		t.shelves = slices.Delete(t.shelves, s, s+1)
-	case len(sh.frames) < cap(sh.frames)/4:
-		sh.frames = slices.Clone(sh.frames)
+	case len(g.extents) == 0:
+		t.groups = slices.Delete(t.groups, s, s+1)
+	case len(g.extents) < cap(g.extents)/4:
+		g.extents = slices.Clone(g.extents)
 	}
 }
 
-// describe sets what f says of its page.
-func (t *table) describe(f *frame, count int, size, due int64) {
-	t.count += int64(count) - int64(f.count)
-	t.size += size - f.size
-	if due < f.due {
-		s, _ := t.locate(f.from())
-		t.shelves[s].due = min(t.shelves[s].due, due)
+// describe sets what x says of its page.
+func (t *table) describe(x *extent, count int, size, due int64) {
+	t.count += int64(count) - int64(x.count)
+	t.size += size - x.size
+	if due < x.due {
+		s, _ := t.locate(x.from())
+		t.groups[s].due = min(t.groups[s].due, due)
 		t.due = min(t.due, due)
 	}
-	f.count, f.size, f.due = uint32(count), size, due
+	x.count, x.size, x.due = uint32(count), size, due
 }
 
-// visitDue visits the frames with a deadline at or before now, until visit
+// visitDue visits the extents with a deadline at or before now, until visit
 // returns false. It tightens the bounds of what it has passed.
-func (t *table) visitDue(now int64, visit func(*frame) bool) {
+func (t *table) visitDue(now int64, visit func(*extent) bool) {
 	if t.due > now {
 		return
 	}
 	tableDue := int64(page.Never)
-	for s := range t.shelves {
-		sh := &t.shelves[s]
-		if sh.due <= now {
-			shelfDue := int64(page.Never)
-			for i := range sh.frames {
-				f := &sh.frames[i]
-				if f.due <= now && !visit(f) {
+	for s := range t.groups {
+		g := &t.groups[s]
+		if g.due <= now {
+			groupDue := int64(page.Never)
+			for i := range g.extents {
+				x := &g.extents[i]
+				if x.due <= now && !visit(x) {
 					return
 				}
-				shelfDue = min(shelfDue, f.due)
+				groupDue = min(groupDue, x.due)
 			}
-			sh.due = shelfDue
+			g.due = groupDue
 		}
-		tableDue = min(tableDue, sh.due)
+		tableDue = min(tableDue, g.due)
 	}
 	t.due = tableDue
 }

@@ -34,21 +34,21 @@ func (b *Batch) PatchPage(c Copy, start uint32, patch []byte) {
 	b.db.Fail(b.batch.Merge(k[:], patch, nil))
 }
 
-// DeletePage removes a page and leaves its frame.
+// DeletePage removes a page and leaves its extent.
 func (b *Batch) DeletePage(c Copy, start uint32) { b.delete(pages.key(c, uint64(start))) }
 
-// SetFrame adds or replaces a frame.
-func (b *Batch) SetFrame(c Copy, f Frame) {
-	var value [frameValueSize]byte
-	b.set(frames.key(c, uint64(f.Start)), f.appendValue(value[:0]))
+// SetExtent adds or replaces an extent.
+func (b *Batch) SetExtent(c Copy, x Extent) {
+	var value [extentValueSize]byte
+	b.set(extents.key(c, uint64(x.Start)), x.appendValue(value[:0]))
 }
 
-// DeleteFrame removes a frame.
-func (b *Batch) DeleteFrame(c Copy, start uint32) { b.delete(frames.key(c, uint64(start))) }
+// DeleteExtent removes an extent.
+func (b *Batch) DeleteExtent(c Copy, start uint32) { b.delete(extents.key(c, uint64(start))) }
 
-// DeletePages removes all pages and frames of c.
+// DeletePages removes all pages and extents of c.
 func (b *Batch) DeletePages(c Copy) {
-	b.deleteAll(frames, c)
+	b.deleteAll(extents, c)
 	b.deleteAll(pages, c)
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// Format is the version of the layout of keys, frames and pages.
+// Format is the version of the layout of keys, extents and pages.
 const Format = 1
 
 // markerPrefix and the format name an empty file that marks a store. A name is

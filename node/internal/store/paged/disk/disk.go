@@ -37,10 +37,10 @@ type Config struct {
 
 // DB is an open directory. Apply may run beside any other method.
 type DB struct {
-	dir    string
-	lock   *pebble.Lock
-	pebble *pebble.DB
-	fuse   *fuse
+	dir     string
+	lock    *pebble.Lock
+	pebble  *pebble.DB
+	failure *failure
 
 	id, grid uuid.UUID
 	state    []byte
@@ -52,12 +52,12 @@ type DB struct {
 
 // Open opens the store in a directory, or creates one if that is absent or empty.
 func Open(config Config) (*DB, error) {
-	db := &DB{dir: config.Dir, fuse: &fuse{blown: make(chan struct{})}}
+	db := &DB{dir: config.Dir, failure: &failure{happened: make(chan struct{})}}
 	var err error
 	if db.lock, err = claim(config.FS, config.Dir); err != nil {
 		return nil, db.describe(err)
 	}
-	if db.pebble, err = pebble.Open(config.Dir, options(config, db.fuse, db.lock)); err != nil {
+	if db.pebble, err = pebble.Open(config.Dir, options(config, db.failure, db.lock)); err != nil {
 		db.Fail(err)
 		return nil, errors.Join(db.Err(), db.lock.Close())
 	}
@@ -84,7 +84,7 @@ func (db *DB) Close() error {
 	}()
 	select {
 	case <-done:
-	case <-db.fuse.blown:
+	case <-db.failure.happened:
 		// A write may be stalled for a compaction that cannot succeed. Pebble can
 		// be abandoned, as it no longer reaches the disk.
 		select {
@@ -115,10 +115,10 @@ func (db *DB) Bind(grid uuid.UUID) error {
 }
 
 // Fail makes err the store's failure, unless it is nil or there is one already.
-func (db *DB) Fail(err error) { db.fuse.blow(err) }
+func (db *DB) Fail(err error) { db.failure.note(err) }
 
 // Err returns the first failure.
-func (db *DB) Err() error { return db.describe(db.fuse.failure()) }
+func (db *DB) Err() error { return db.describe(db.failure.first()) }
 
 func (db *DB) describe(err error) error {
 	if err == nil {
@@ -134,7 +134,7 @@ func (db *DB) Apply(b *Batch) error {
 	select {
 	case err := <-done:
 		return err
-	case <-db.fuse.blown: // See Close.
+	case <-db.failure.happened: // See Close.
 		return db.Err()
 	}
 }
@@ -174,20 +174,20 @@ func (db *DB) HasNote(c Copy, id uint64) (found bool) {
 // Notes visits the notes of c in order. Visit must not keep their bytes.
 func (db *DB) Notes(c Copy, visit func(id uint64, note []byte)) { db.scan(notes, c, visit) }
 
-// Frames visits the frames of c in order.
-func (db *DB) Frames(c Copy, visit func(Frame)) {
-	db.scan(frames, c, func(start uint64, value []byte) {
-		if f, ok := parseFrame(start, value); ok {
-			visit(f)
+// Extents visits the extents of c in order.
+func (db *DB) Extents(c Copy, visit func(Extent)) {
+	db.scan(extents, c, func(start uint64, value []byte) {
+		if x, ok := parseExtent(start, value); ok {
+			visit(x)
 		} else {
 			db.Fail(errCatalogue)
 		}
 	})
 }
 
-// Copies returns the copies that have a frame or a note, in order.
+// Copies returns the copies that have an extent or a note, in order.
 func (db *DB) Copies() (copies []Copy) {
-	for _, s := range [...]space{frames, notes} {
+	for _, s := range [...]space{extents, notes} {
 		db.iterate([]byte{byte(s)}, []byte{byte(s) + 1}, func(it *pebble.Iterator, c Copy, _ uint64) {
 			copies = append(copies, c)
 			_, next := s.span(c)
@@ -233,7 +233,7 @@ func (db *DB) iterate(from, to []byte, step func(it *pebble.Iterator, c Copy, it
 
 // read calls use if there is a value at k.
 func (db *DB) read(k []byte, use func(value []byte)) {
-	if db.fuse.failure() != nil {
+	if db.failure.first() != nil {
 		return
 	}
 	value, closer, err := db.pebble.Get(k)

@@ -9,8 +9,8 @@ type Copy struct {
 	Serial uint64
 }
 
-// Frame is the catalogue's line about a page.
-type Frame struct {
+// Extent is the catalogue's line about a page.
+type Extent struct {
 	// Start is the page's first position, and Count the number of its entries.
 	Start, Count uint32
 	// Size is their packed size, Due their earliest deadline, and Patched the
@@ -18,33 +18,33 @@ type Frame struct {
 	Size, Due, Patched int64
 }
 
-// frameValueSize is that of all fields of a Frame but Start, which is in the key.
-const frameValueSize = 4 + 3*8
+// extentValueSize is that of all fields of an Extent but Start, which is in the key.
+const extentValueSize = 4 + 3*8
 
-func (f Frame) appendValue(dst []byte) []byte {
-	dst = binary.BigEndian.AppendUint32(dst, f.Count)
-	for _, field := range [...]int64{f.Size, f.Due, f.Patched} {
+func (x Extent) appendValue(dst []byte) []byte {
+	dst = binary.BigEndian.AppendUint32(dst, x.Count)
+	for _, field := range [...]int64{x.Size, x.Due, x.Patched} {
 		dst = binary.BigEndian.AppendUint64(dst, uint64(field))
 	}
 	return dst
 }
 
-func parseFrame(start uint64, value []byte) (Frame, bool) {
-	if len(value) != frameValueSize {
-		return Frame{}, false
+func parseExtent(start uint64, value []byte) (Extent, bool) {
+	if len(value) != extentValueSize {
+		return Extent{}, false
 	}
 	field := func(i int) int64 { return int64(binary.BigEndian.Uint64(value[4+8*i:])) }
-	return Frame{uint32(start), binary.BigEndian.Uint32(value), field(0), field(1), field(2)}, true
+	return Extent{uint32(start), binary.BigEndian.Uint32(value), field(0), field(1), field(2)}, true
 }
 
-// space is the first byte of a key. Frames and notes lie apart from pages, so that
+// space is the first byte of a key. Extents and notes lie apart from pages, so that
 // reading them at the start reads no values.
 type space byte
 
 const (
-	frames space = 'f'
-	notes  space = 'n'
-	pages  space = 'p'
+	extents space = 'x'
+	notes   space = 'n'
+	pages   space = 'p'
 )
 
 // The keys that belong to no copy.

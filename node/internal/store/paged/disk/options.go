@@ -21,14 +21,14 @@ func memTableSize(maxMemory int64) int64 { return min(max(maxMemory/16, minMemTa
 // block cache, which leaves the size of one for indexes and filters.
 func Memory(maxMemory int64) int64 { return (memTables + 2) * memTableSize(maxMemory) }
 
-func options(config Config, fuse *fuse, lock *pebble.Lock) *pebble.Options {
+func options(config Config, failure *failure, lock *pebble.Lock) *pebble.Options {
 	log := config.Logger
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
 	memTable := memTableSize(config.MaxMemory)
 	opts := &pebble.Options{
-		FS:   fusedFS{config.FS, fuse},
+		FS:   guardedFS{config.FS, failure},
 		Lock: lock,
 		// Named, so that a newer Pebble does not quietly change the files.
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
@@ -40,10 +40,10 @@ func options(config Config, fuse *fuse, lock *pebble.Lock) *pebble.Options {
 		LBaseMaxBytes:               max(8*memTable, 64<<20),
 		// Otherwise an idle node would not get back the space of a dropped copy.
 		FlushDelayDeleteRange: 10 * time.Second,
-		Logger:                logger{log, fuse},
+		Logger:                logger{log, failure},
 		EventListener: &pebble.EventListener{
-			BackgroundError: fuse.blow,
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { fuse.blow(info.Details) },
+			BackgroundError: failure.note,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { failure.note(info.Details) },
 		},
 	}
 	// The other levels follow the first.
@@ -51,10 +51,10 @@ func options(config Config, fuse *fuse, lock *pebble.Lock) *pebble.Options {
 	return opts
 }
 
-// logger passes on Pebble's messages. Its Fatalf blows the fuse instead of exiting.
+// logger passes on Pebble's messages. Its Fatalf fails the store instead of exiting.
 type logger struct {
-	log  *slog.Logger
-	fuse *fuse
+	log     *slog.Logger
+	failure *failure
 }
 
 func (l logger) Infof(format string, args ...any) {
@@ -62,9 +62,9 @@ func (l logger) Infof(format string, args ...any) {
 }
 
 func (l logger) Errorf(format string, args ...any) {
-	if l.fuse.failure() == nil { // What follows a failure is only its echo.
+	if l.failure.first() == nil { // What follows a failure is only its echo.
 		l.log.Error("pebble", "message", fmt.Sprintf(format, args...))
 	}
 }
 
-func (l logger) Fatalf(format string, args ...any) { l.fuse.blow(fmt.Errorf(format, args...)) }
+func (l logger) Fatalf(format string, args ...any) { l.failure.note(fmt.Errorf(format, args...)) }

@@ -11,7 +11,7 @@ import (
 // ErrMalformed is the error for bytes that are not an image or a patch.
 var ErrMalformed = errors.New("malformed page")
 
-// AppendImage appends p as it travels and is stored: the number of records, the
+// AppendImage appends p as it travels and is stored: the number of entries, the
 // page's bytes, and its blocks.
 func (p *Page) AppendImage(dst []byte) []byte {
 	dst = appendField(binary.AppendUvarint(dst, uint64(p.n)), p.buf)
@@ -34,7 +34,7 @@ func uvarintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 
 // CutImage returns the page whose image begins src, and what follows. It checks all
 // that the methods of Page rely on, but hashes no key. Until Detach the page lies in
-// src, and no record may be put in it or taken out.
+// src, and no entry may be put in it or taken out.
 func CutImage(src []byte) (p Page, rest []byte, err error) {
 	n, width := binary.Uvarint(src)
 	if width <= 0 {
@@ -90,10 +90,10 @@ func cutBlock(src []byte) (block, rest []byte, ok bool) {
 	return block, rest, ok && len(block) > MaxInline && len(block) <= kv.MaxValueSize
 }
 
-// Edit is what a patch does with its record.
+// Edit is what a patch does with its entry.
 type Edit byte
 
-// The edits. Deleted needs no more of the record than its key.
+// The edits. Deleted needs no more of the entry than its key.
 const (
 	Stored Edit = iota + 1
 	Deleted
@@ -103,10 +103,10 @@ const patchHeaderSize = 3
 
 // AppendPatch appends one change to a page. Patches follow the page's image on
 // disk, so that a small write need not store the whole page again.
-func AppendPatch(dst []byte, edit Edit, r Record) []byte {
-	dst = appendField(append(dst, byte(edit), r.tag, r.marks), r.body)
-	if r.marks&hasBlock != 0 {
-		dst = appendField(dst, r.block)
+func AppendPatch(dst []byte, edit Edit, e Entry) []byte {
+	dst = appendField(append(dst, byte(edit), e.tag, e.marks), e.body)
+	if e.marks&hasBlock != 0 {
+		dst = appendField(dst, e.block)
 	}
 	return dst
 }
@@ -125,18 +125,18 @@ func (p *Page) patch(src []byte, pool *Pool) (rest []byte, err error) {
 	if len(src) < patchHeaderSize {
 		return nil, ErrMalformed
 	}
-	edit, r := Edit(src[0]), Record{tag: src[1], marks: src[2]}
+	edit, e := Edit(src[0]), Entry{tag: src[1], marks: src[2]}
 	var ok bool
-	r.body, rest, ok = cutField(src[patchHeaderSize:])
-	if ok && r.marks&hasBlock != 0 {
-		r.block, rest, ok = cutBlock(rest)
+	e.body, rest, ok = cutField(src[patchHeaderSize:])
+	if ok && e.marks&hasBlock != 0 {
+		e.block, rest, ok = cutBlock(rest)
 	}
-	if !ok || !wellFormed(r.marks, r.body) {
+	if !ok || !wellFormed(e.marks, e.body) {
 		return nil, ErrMalformed
 	}
-	switch i := p.Find(uint64(r.tag), r.Key()); {
+	switch i := p.Find(uint64(e.tag), e.Key()); {
 	case edit == Stored:
-		p.Put(i, r, pool)
+		p.Put(i, e, pool)
 	case edit == Deleted && i >= 0:
 		p.Delete(i, pool)
 	default:

@@ -13,19 +13,19 @@ import (
 // Never is the Due of a page without deadlines.
 const Never = math.MaxInt64
 
-// A record's slot is where its body ends, its marks and its tag.
+// An entry's slot is where its body ends, its marks and its tag.
 const (
 	endSize  = 4
 	slotSize = endSize + 2
 )
 
-// Page is a set of records with distinct keys. The zero value is empty.
+// Page is a set of entries with distinct keys. The zero value is empty.
 type Page struct {
-	// buf has the records' bodies, then their ends, their marks and their tags.
+	// buf has the entries' bodies, then their ends, their marks and their tags.
 	// The tags lie together so that one vector instruction tests dozens of them.
 	buf []byte
 	n   int
-	// blocks has the large values, in the order of their records.
+	// blocks has the large values, in the order of their entries.
 	blocks [][]byte
 }
 
@@ -33,13 +33,13 @@ func (p *Page) ends() []byte  { return p.buf[len(p.buf)-slotSize*p.n : len(p.buf
 func (p *Page) marks() []byte { return p.buf[len(p.buf)-2*p.n : len(p.buf)-p.n] }
 func (p *Page) tags() []byte  { return p.buf[len(p.buf)-p.n:] }
 
-// Len returns the number of records.
+// Len returns the number of entries.
 func (p *Page) Len() int { return p.n }
 
-// InlineSize returns the packed size of the records without their blocks.
+// InlineSize returns the packed size of the entries without their blocks.
 func (p *Page) InlineSize() int { return len(p.buf) }
 
-// Size returns the packed size of the records.
+// Size returns the packed size of the entries.
 func (p *Page) Size() int {
 	size := len(p.buf)
 	for _, block := range p.blocks {
@@ -57,7 +57,7 @@ func (p *Page) Footprint() int {
 	return size
 }
 
-// Find returns the index of the record with this key and hash, or -1.
+// Find returns the index of the entry with this key and hash, or -1.
 func (p *Page) Find(hash uint64, key []byte) int {
 	tags := p.tags()
 	for i := 0; ; i++ {
@@ -78,14 +78,14 @@ func (p *Page) key(i int) []byte {
 	return key
 }
 
-// At returns record i, which is valid until p changes.
-func (p *Page) At(i int) Record {
+// At returns entry i, which is valid until p changes.
+func (p *Page) At(i int) Entry {
 	start, end := p.bounds(i)
-	r := Record{tag: p.tags()[i], marks: p.marks()[i], body: p.buf[start:end]}
-	if r.marks&hasBlock != 0 {
-		r.block = p.blocks[p.blocksBefore(i)]
+	e := Entry{tag: p.tags()[i], marks: p.marks()[i], body: p.buf[start:end]}
+	if e.marks&hasBlock != 0 {
+		e.block = p.blocks[p.blocksBefore(i)]
 	}
-	return r
+	return e
 }
 
 func (p *Page) bounds(i int) (start, end int) {
@@ -105,12 +105,12 @@ func (p *Page) blocksBefore(i int) (count int) {
 	return count
 }
 
-// Deadline returns the deadline of record i, or Never.
+// Deadline returns the deadline of entry i, or Never.
 func (p *Page) Deadline(i int) int64 {
 	if p.marks()[i]&hasDeadline == 0 {
 		return Never
 	}
-	return p.At(i).Entry().Deadline
+	return p.At(i).Unpack().Deadline
 }
 
 // Due returns the earliest deadline in p, or Never.
@@ -124,17 +124,17 @@ func (p *Page) Due() int64 {
 	return due
 }
 
-// Heat returns how often record i has been used of late.
+// Heat returns how often entry i has been used of late.
 func (p *Page) Heat(i int) int { return int(p.marks()[i] & heatBits) }
 
-// Warm counts a use of record i.
+// Warm counts a use of entry i.
 func (p *Page) Warm(i int) {
 	if p.Heat(i) < MaxHeat {
 		p.marks()[i]++
 	}
 }
 
-// Cool halves the heat of every record.
+// Cool halves the heat of every entry.
 func (p *Page) Cool() {
 	marks := p.marks()
 	for i, m := range marks {
@@ -142,50 +142,50 @@ func (p *Page) Cool() {
 	}
 }
 
-// Put copies r into p. It replaces record i, whose heat it takes over, unless i is -1.
-func (p *Page) Put(i int, r Record, pool *Pool) {
+// Put copies e into p. It replaces entry i, whose heat it takes over, unless i is -1.
+func (p *Page) Put(i int, e Entry, pool *Pool) {
 	if i >= 0 {
 		old := p.At(i)
-		r.marks = r.marks&^heatBits | old.marks&heatBits
-		if len(r.body) == len(old.body) && len(r.block) == len(old.block) {
-			copy(old.body, r.body)
-			copy(old.block, r.block)
-			p.marks()[i] = r.marks
+		e.marks = e.marks&^heatBits | old.marks&heatBits
+		if len(e.body) == len(old.body) && len(e.block) == len(old.block) {
+			copy(old.body, e.body)
+			copy(old.block, e.block)
+			p.marks()[i] = e.marks
 			return
 		}
 	}
 	// The new block may be a part of the old one, so it is copied first.
-	if r.marks&hasBlock != 0 {
-		r.block = pool.clone(r.block)
+	if e.marks&hasBlock != 0 {
+		e.block = pool.clone(e.block)
 	}
 	if i >= 0 {
 		p.remove(i, pool)
 	}
-	p.buf = pool.fit(p.buf, len(p.buf)+slotSize+len(r.body))
-	p.add(r)
+	p.buf = pool.fit(p.buf, len(p.buf)+slotSize+len(e.body))
+	p.add(e)
 }
 
-// Delete removes record i.
+// Delete removes entry i.
 func (p *Page) Delete(i int, pool *Pool) {
 	p.remove(i, pool)
 	p.buf = pool.fit(p.buf, len(p.buf))
 }
 
-// add appends r, for which buf has the capacity, and takes over its block.
-func (p *Page) add(r Record) {
+// add appends e, for which buf has the capacity, and takes over its block.
+func (p *Page) add(e Entry) {
 	ends, marks, tags := p.ends(), p.marks(), p.tags()
 	start := len(p.buf) - slotSize*p.n
-	p.buf = p.buf[:len(p.buf)+slotSize+len(r.body)]
+	p.buf = p.buf[:len(p.buf)+slotSize+len(e.body)]
 	last := p.n
 	p.n++
 	copy(p.tags(), tags)
 	copy(p.marks(), marks)
 	copy(p.ends(), ends)
-	copy(p.buf[start:], r.body)
-	p.tags()[last], p.marks()[last] = r.tag, r.marks
-	binary.LittleEndian.PutUint32(p.ends()[endSize*last:], uint32(start+len(r.body)))
-	if r.marks&hasBlock != 0 {
-		p.blocks = append(p.blocks, r.block)
+	copy(p.buf[start:], e.body)
+	p.tags()[last], p.marks()[last] = e.tag, e.marks
+	binary.LittleEndian.PutUint32(p.ends()[endSize*last:], uint32(start+len(e.body)))
+	if e.marks&hasBlock != 0 {
+		p.blocks = append(p.blocks, e.block)
 	}
 }
 
@@ -208,7 +208,7 @@ func (p *Page) remove(i int, pool *Pool) {
 	p.n--
 }
 
-// Select returns a page of the records whose index keep accepts. It shares their
+// Select returns a page of the entries whose index keep accepts. It shares their
 // blocks with p, so only one of the two may be changed afterwards.
 func (p *Page) Select(keep func(i int) bool, pool *Pool) Page {
 	size := 0
@@ -227,7 +227,7 @@ func (p *Page) Select(keep func(i int) bool, pool *Pool) Page {
 	return selected
 }
 
-// Split moves the records whose index moves accepts to a new page.
+// Split moves the entries whose index moves accepts to a new page.
 func (p *Page) Split(moves func(i int) bool, pool *Pool) Page {
 	moved := p.Select(moves, pool)
 	kept := p.Select(func(i int) bool { return !moves(i) }, pool)
@@ -236,7 +236,7 @@ func (p *Page) Split(moves func(i int) bool, pool *Pool) Page {
 	return moved
 }
 
-// Absorb moves all records of other, whose keys p does not have, to p.
+// Absorb moves all entries of other, whose keys p does not have, to p.
 func (p *Page) Absorb(other *Page, pool *Pool) {
 	p.buf = pool.fit(p.buf, len(p.buf)+len(other.buf))
 	for i := range other.n {

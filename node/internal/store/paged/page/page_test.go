@@ -20,7 +20,7 @@ var examples = []kv.Entry{
 // sameHash makes every search compare keys.
 const sameHash = 7
 
-func pack(e kv.Entry) Record { return new(Packer).Pack(sameHash, e) }
+func pack(e kv.Entry) Entry { return new(Packer).Pack(sameHash, e) }
 
 func pageOf(entries []kv.Entry, pool *Pool) (p Page) {
 	for _, e := range entries {
@@ -31,7 +31,7 @@ func pageOf(entries []kv.Entry, pool *Pool) (p Page) {
 
 func entries(p Page) (all []kv.Entry) {
 	for i := range p.Len() {
-		all = append(all, p.At(i).Entry())
+		all = append(all, p.At(i).Unpack())
 	}
 	return all
 }
@@ -54,7 +54,7 @@ func TestAnImageWithPatchesRestoresThePage(t *testing.T) {
 	require.ErrorIs(t, err, ErrMalformed)
 }
 
-func TestSplitAndAbsorbKeepEveryRecord(t *testing.T) {
+func TestSplitAndAbsorbKeepEveryEntry(t *testing.T) {
 	pool := NewPool(1 << 20)
 	p := pageOf(examples, pool)
 	upper := p.Split(func(i int) bool { return i >= 3 }, pool)

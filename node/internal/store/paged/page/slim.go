@@ -7,22 +7,22 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
-// Slots and the keys' common prefix are a fair part of a page of small records. Its
-// slim form leaves them out, and costs both ends a pass over the records.
+// Slots and the keys' common prefix are a fair part of a page of small entries. Its
+// slim form leaves them out, and costs both ends a pass over the entries.
 //
-// The form is the number of records, the page's size, and the prefix. Each record
+// The form is the number of entries, the page's size, and the prefix. Each entry
 // follows as the length of the rest of its key, twice the length of the rest of its
 // body plus 1 if marks follow, any marks, and those two rests.
 
 const (
-	// A page is small enough for its slim form if its records average under slimRecord.
-	slimRecord = 128
-	maxSlim    = 64 << 10
+	// A page is small enough for its slim form if its entries average under slimEntry.
+	slimEntry = 128
+	maxSlim   = 64 << 10
 )
 
 // Slims reports whether p has a slim form.
 func (p *Page) Slims() bool {
-	return len(p.blocks) == 0 && len(p.buf) < min(p.n*slimRecord, maxSlim)
+	return len(p.blocks) == 0 && len(p.buf) < min(p.n*slimEntry, maxSlim)
 }
 
 // AppendSlim appends the slim form of p, which must have one.

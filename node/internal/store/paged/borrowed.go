@@ -28,8 +28,8 @@ func (c *cache) borrow(r, first *resident, slack int) *resident {
 	return r
 }
 
-// repay gives r and its siblings bytes of their own, if they have none.
-func (s *Store) repay(r *resident) {
+// copyBorrowedBytes gives r and its siblings bytes of their own, if they have none.
+func (s *Store) copyBorrowedBytes(r *resident) {
 	for r.sibling != nil {
 		next := r.sibling
 		r.sibling, r.slack = nil, 0

@@ -11,10 +11,10 @@ import (
 // few large values would move at most writes, and leave the heap full of holes.
 const MaxInline = 512
 
-// MaxHeat is where a record's count of uses stops.
+// MaxHeat is where an entry's count of uses stops.
 const MaxHeat = 15
 
-// The bits of a record's marks.
+// The bits of an entry's marks.
 const (
 	heatBits    = MaxHeat
 	hasDeadline = 1 << 4
@@ -24,8 +24,8 @@ const (
 
 const deadlineSize = 8
 
-// Record is a packed entry. It is a view: it owns none of its bytes.
-type Record struct {
+// Entry is a kv.Entry as a page has it. It is a view: it owns none of its bytes.
+type Entry struct {
 	// tag is a byte of the key's hash, which spares a search most comparisons.
 	tag   byte
 	marks byte
@@ -38,52 +38,52 @@ type Record struct {
 // Packer packs entries, one at a time, in a buffer that it reuses.
 type Packer struct{ body []byte }
 
-// Pack returns e as a record, valid until the next call. Only a large value is
-// not copied, so e may point into the page that the record is meant for.
-func (p *Packer) Pack(hash uint64, e kv.Entry) Record {
-	r := Record{tag: byte(hash)}
+// Pack returns e in packed form, valid until the next call. Only a large value is
+// not copied, so e may point into the page that the entry is meant for.
+func (p *Packer) Pack(hash uint64, e kv.Entry) Entry {
+	packed := Entry{tag: byte(hash)}
 	body := binary.AppendUvarint(appendField(p.body[:0], e.Key), e.Version)
 	if e.Deadline != 0 {
-		r.marks |= hasDeadline
+		packed.marks |= hasDeadline
 		body = binary.LittleEndian.AppendUint64(body, uint64(e.Deadline))
 	}
 	if len(e.Value) > MaxInline {
-		r.marks |= hasBlock
-		r.block = e.Value
+		packed.marks |= hasBlock
+		packed.block = e.Value
 	} else {
 		body = append(body, e.Value...)
 	}
-	p.body, r.body = body, body
-	return r
+	p.body, packed.body = body, body
+	return packed
 }
 
-// Size returns the bytes that r adds to a page's Size.
-func (r Record) Size() int { return slotSize + len(r.body) + len(r.block) }
+// Size returns the bytes that e adds to a page's Size.
+func (e Entry) Size() int { return slotSize + len(e.body) + len(e.block) }
 
-// Key returns the record's key.
-func (r Record) Key() []byte {
-	key, _, _ := cutField(r.body)
+// Key returns the entry's key.
+func (e Entry) Key() []byte {
+	key, _, _ := cutField(e.body)
 	return key
 }
 
-// Entry unpacks r without copying.
-func (r Record) Entry() kv.Entry {
-	key, rest, _ := cutField(r.body)
+// Unpack returns the fields of e without copying.
+func (e Entry) Unpack() kv.Entry {
+	key, rest, _ := cutField(e.body)
 	version, width := binary.Uvarint(rest)
-	e := kv.Entry{Key: key, Version: version, Value: rest[width:]}
-	if r.marks&hasDeadline != 0 {
-		e.Deadline = int64(binary.LittleEndian.Uint64(e.Value))
-		e.Value = e.Value[deadlineSize:]
+	plain := kv.Entry{Key: key, Version: version, Value: rest[width:]}
+	if e.marks&hasDeadline != 0 {
+		plain.Deadline = int64(binary.LittleEndian.Uint64(plain.Value))
+		plain.Value = plain.Value[deadlineSize:]
 	}
-	if r.marks&hasBlock != 0 {
-		e.Value = r.block
+	if e.marks&hasBlock != 0 {
+		plain.Value = e.block
 	}
-	// An append by the caller must not run into the next record.
-	e.Value = e.Value[:len(e.Value):len(e.Value)]
-	return e
+	// An append by the caller must not run into the next entry.
+	plain.Value = plain.Value[:len(plain.Value):len(plain.Value)]
+	return plain
 }
 
-// wellFormed reports whether Entry can unpack a record with this body and marks.
+// wellFormed reports whether Unpack can read an entry with this body and marks.
 func wellFormed(marks byte, body []byte) bool {
 	key, rest, ok := cutField(body)
 	if !ok || len(key) > kv.MaxKeySize || marks&^knownMarks != 0 {
