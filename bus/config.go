@@ -92,7 +92,8 @@ func (c *Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) 
 	case hosts == nil:
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	default:
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %w; %s", strings.Join(hosts, ", "), err, remedy(err))
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %w; %s", strings.Join(hosts, ", "), err,
+			cmp.Or(Remedy(err), "start a server (nats-server -js, or pushgrid-embedded --nodes 0) or name a running one with --nats"))
 	}
 }
 
@@ -207,8 +208,8 @@ func hostsOf(servers []string) ([]string, error) {
 	return hosts, nil
 }
 
-// remedy says what to do about a failure to connect.
-func remedy(err error) string {
+// Remedy says what to do about a failure to connect. It is empty if no server answered.
+func Remedy(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	switch {
@@ -218,7 +219,8 @@ func remedy(err error) string {
 		return "check --tls-ca, --tls-cert and --tls-key against the server's TLS settings"
 	case unresolved:
 		return "check the host name in --nats"
-	default:
-		return "start a server (nats-server -js, or pushgrid-embedded --nodes 0) or name a running one with --nats"
+	case errors.Is(err, nats.ErrMaxConnectionsExceeded), errors.Is(err, nats.ErrMaxAccountConnectionsExceeded):
+		return "raise max_connections of the NATS server or account: a node takes several, and a client one"
 	}
+	return ""
 }

@@ -54,6 +54,9 @@ func (s Subjects) member(id uuid.UUID) string { return s.prefix + "node." + id.S
 // Heartbeats reaches every member.
 func (s Subjects) Heartbeats() string { return s.prefix + "node.all" }
 
+// Health takes what each node has found wrong to every other.
+func (s Subjects) Health() string { return s.prefix + "node.health" }
+
 // Read takes clients' reads for one member.
 func (s Subjects) Read(id uuid.UUID) string { return s.ReadAPI("node." + id.String()) }
 

@@ -3,35 +3,20 @@
 groups:
   - name: pushgrid
     rules:
-      - alert: PushgridSegmentsUnavailable
-        expr: max by (job) (pushgrid_segments_unavailable) > 0
+      # These two repeat the grid's own verdict, with its cause, nodes and remedy.
+      - alert: PushgridCritical
+        expr: max by (job, cause, title, nodes, remedy) (pushgrid_problem_keys_ratio{level="critical"})
         for: 30s
         labels: {severity: critical}
-        annotations:
-          summary: "{{ $value }} segments have no live owner"
-          description: Their keys cannot be read or written. Bring an owner back, or declare the segments lost.
+        annotations: &verdict
+          summary: "{{ $labels.title }}: {{ $value | humanizePercentage }} of keys{{ with $labels.nodes }}, concerning {{ . }}{{ end }}"
+          description: "{{ $labels.remedy }}"
 
-      - alert: PushgridLogFaulty
-        expr: max by (job) (pushgrid_log_faulty) == 1
-        labels: {severity: critical}
-        annotations:
-          summary: The grid's log was deleted, rewound or forked
-          description: Nodes change no membership, and so survive no failure, until the log is reseeded.
-
-      - alert: PushgridWritesRefused
-        expr: sum by (job) (rate(pushgrid_refused_full_total[5m])) > 0
-        labels: {severity: critical}
-        annotations:
-          summary: Writes are refused because an owner is at its memory limit
-          description: Add a node, raise --max-memory or delete keys.
-
-      - alert: PushgridCopiesMissing
-        expr: max by (job) (pushgrid_missing_copies) > 0
+      - alert: PushgridWarning
+        expr: max by (job, cause, title, nodes, remedy) (pushgrid_problem_keys_ratio{level="warning"})
         for: 5m
         labels: {severity: warning}
-        annotations:
-          summary: "{{ $value }} copies of segments are missing"
-          description: Another failure may lose data. The grid has too few members, or they have no room.
+        annotations: *verdict
 
       - alert: PushgridRehashStalled
         expr: >-
@@ -42,15 +27,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} segments are waiting to move, and none has moved lately"
-          description: The live page says which receiver refuses a push, and why.
-
-      - alert: PushgridLogUnreachable
-        expr: pushgrid_log_reachable == 0
-        for: 1m
-        labels: {severity: warning}
-        annotations:
-          summary: "JetStream does not answer {{ $labels.instance }}"
-          description: Settled segments keep serving, but a failed node cannot be replaced.
+          description: The live page shows each push.
 
       - alert: PushgridLogLagging
         expr: pushgrid_log_lag > 0

@@ -5,6 +5,7 @@ package admin
 import (
 	"github.com/google/uuid"
 
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -17,7 +18,9 @@ type Status struct {
 	GridID  uuid.UUID `json:"grid_id"`
 	Owners  int       `json:"owners"`
 	View    uint64    `json:"view"`
-	// Ready says that this node is a member and takes requests.
+	// Health is the verdict on the whole grid, on which nodes that hear each other agree.
+	Health health.Verdict `json:"health"`
+	// Ready says that this node is a member, reaches NATS and takes requests.
 	Ready bool `json:"ready"`
 	// Settled says that the grid has settled, and that this node is a member that
 	// has invalidated what it gave away.

@@ -117,7 +117,8 @@ func TestAcceptLoss(t *testing.T) {
 	held := victim.Status().Entries
 	victim.Kill()
 	s.await(func(v operate.Survey) bool { return v.Segments.Unavailable > 0 })
-	require.Contains(t, s.ok("status"), "accept-loss")
+	require.Regexp(t, `SEGMENTS UNAVAILABLE(?s).*Affects [\d.]+% of keys. Concerns node-.*accept-loss`, s.ok("status"))
+	require.Contains(t, s.fails(exitUnavailable, "status", "--check"), "critical: Segments unavailable")
 	s.fails(exitUnavailable, "verify")
 	s.fails(exitUnavailable, "export")
 

@@ -8,12 +8,15 @@ import (
 	"strings"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/operate"
 )
 
-type statusCommand struct{}
+type statusCommand struct {
+	Check bool `help:"Exit with 4 if the verdict is a warning, and with 5 if it is critical."`
+}
 
-func (*statusCommand) Run(ctx context.Context, s *session) error {
+func (c *statusCommand) Run(ctx context.Context, s *session) error {
 	ctx, g, err := s.grid(ctx)
 	if err != nil {
 		return err
@@ -22,11 +25,26 @@ func (*statusCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return show(s, survey, func(w io.Writer) { writeSurvey(w, survey) })
+	if err := show(s, survey, func(w io.Writer) { writeSurvey(w, survey) }); err != nil || !c.Check {
+		return err
+	}
+	return check(survey.Health)
+}
+
+func check(v health.Verdict) error {
+	switch err := fmt.Errorf("%s: %s", v.Level, v.Title); v.Level {
+	case health.Warning:
+		return coded{exitCondition, err}
+	case health.Critical:
+		return coded{exitUnavailable, err}
+	}
+	return nil
 }
 
 func writeSurvey(w io.Writer, s operate.Survey) {
-	fmt.Fprintf(w, "%s\n\n%s\tKEYS\tDATA\tMEMORY\n", headline(s), memberColumns)
+	fmt.Fprintln(w, headline(s))
+	writeProblems(w, s.Health)
+	fmt.Fprintf(w, "\n%s\tKEYS\tDATA\tMEMORY\n", memberColumns)
 	for _, m := range s.Members {
 		if n := s.Node(m); n == nil {
 			fmt.Fprintf(w, "%s\t?\t?\t?\n", memberRow(m, "silent", s.Members))
@@ -48,14 +66,28 @@ func writeSurvey(w io.Writer, s operate.Survey) {
 			fmt.Fprintln(w)
 		}
 	}
-	if notes := notes(s); len(notes) > 0 {
-		fmt.Fprintf(w, "\n%s\n", strings.Join(notes, "\n"))
+}
+
+func writeProblems(w io.Writer, v health.Verdict) {
+	for _, p := range v.Problems {
+		if p.Level == health.Busy {
+			continue
+		}
+		fmt.Fprintf(w, "\n%s: %s. %s\n", strings.ToUpper(quoted(string(p.Level))), quoted(p.Title), oneLine(p.Text))
+		if p.Remedy != "" {
+			fmt.Fprintf(w, "  %s\n", oneLine(p.Remedy))
+		}
 	}
 }
 
+func oneLine(text string) string { return inert(strings.Join(strings.Fields(text), " ")) }
+
 func headline(s operate.Survey) string {
-	return fmt.Sprintf("Grid %s, view %d: %s\n%s", quoted(s.Grid), s.View,
-		condition(s.Settled, s.Segments), shape(len(s.Members), s.Segments.Total, s.Owners))
+	state := condition(s.Settled, s.Segments)
+	if s.Health.Level.Rank() >= health.Warning.Rank() {
+		state = strings.ToUpper(quoted(s.Health.Title))
+	}
+	return fmt.Sprintf("Grid %s, view %d: %s\n%s", quoted(s.Grid), s.View, state, shape(len(s.Members), s.Segments.Total, s.Owners))
 }
 
 func shape(members, segments, owners int) string {
@@ -80,24 +112,6 @@ func condition(settled bool, segments admin.Segments) string {
 		}
 	}
 	return strings.Join(parts, ", ")
-}
-
-// notes says what needs an operator.
-func notes(s operate.Survey) (notes []string) {
-	if s.Segments.Unavailable > 0 {
-		notes = append(notes, "Bring back an owner of the unavailable segments, or run pushgrid accept-loss.")
-	}
-	for _, n := range s.Nodes {
-		switch {
-		case n.Log.Fault != "":
-			notes = append(notes, fmt.Sprintf("%s does not trust the log (%s): run pushgrid reseed.", quoted(n.Name), quoted(n.Log.Fault)))
-		case !n.Log.Reachable:
-			notes = append(notes, quoted(n.Name)+" cannot reach the log, so changes of membership wait.")
-		case !n.Ready:
-			notes = append(notes, quoted(n.Name)+" is running, but takes no requests.")
-		}
-	}
-	return notes
 }
 
 const memberColumns = "NAME\tSTATE\tSITE/RACK/MACHINE\tWEIGHT\tCOPIES\tSHARE\tHEADS"

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 )
 
 const (
@@ -24,7 +25,8 @@ type Survey struct {
 	View   uint64 `json:"view"`
 	// Settled says that every member has answered, and has settled in this view.
 	Settled bool `json:"settled"`
-	// Members and Segments are as the most advanced node has folded them.
+	// Health, Members and Segments are the most advanced node's.
+	Health   health.Verdict `json:"health"`
 	Members  []admin.Member `json:"members"`
 	Segments admin.Segments `json:"segments"`
 	// Silent names the members that did not answer.
@@ -51,10 +53,13 @@ func (g Grid) survey(ctx context.Context, wait time.Duration) (Survey, error) {
 
 func summarize(nodes []admin.Status) Survey {
 	slices.SortFunc(nodes, func(a, b admin.Status) int { return cmp.Compare(a.Name, b.Name) })
-	latest := slices.MaxFunc(nodes, func(a, b admin.Status) int { return cmp.Compare(a.Log.Position, b.Log.Position) })
+	latest := slices.MaxFunc(nodes, func(a, b admin.Status) int {
+		// A report reaches the other nodes a moment after its own has it.
+		return cmp.Or(cmp.Compare(a.Log.Position, b.Log.Position), len(a.Health.Problems)-len(b.Health.Problems))
+	})
 	s := Survey{
 		Grid: latest.Grid, Owners: latest.Owners, View: latest.View, Settled: latest.Settled,
-		Members: latest.Members, Segments: latest.Segments, Silent: []string{}, Nodes: nodes,
+		Health: latest.Health, Members: latest.Members, Segments: latest.Segments, Silent: []string{}, Nodes: nodes,
 	}
 	for _, m := range s.Members {
 		node := s.Node(m)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/natsserver"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/ring"
@@ -35,6 +36,8 @@ type puppetGrid struct {
 	state   *events.State
 	recent  []events.Stamped
 	surveys int
+	// findings are what the members have reported.
+	findings []health.Finding
 	// adjust, if set, edits each status. A member is silent if it returns false.
 	adjust func(*admin.Status) bool
 }
@@ -86,9 +89,11 @@ func (g *puppetGrid) Status() admin.Status {
 	defer g.mu.Unlock()
 	members := admin.MembersOf(g.state)
 	if len(members) == 0 {
-		return admin.Status{Name: "newcomer", Grid: g.subjects.Grid()}
+		joining := health.Report{Node: "newcomer", Findings: []health.Finding{{Cause: health.Joining}}}
+		return admin.Status{Name: joining.Node, Grid: g.subjects.Grid(), Health: health.Judge(g.state, []health.Report{joining})}
 	}
 	status, _ := g.statusOf(members[0], members)
+	status.Health = health.Judge(g.state, []health.Report{{Node: status.Name, Findings: g.findings}})
 	return status
 }
 
@@ -136,6 +141,12 @@ func (g *puppetGrid) setAdjust(adjust func(*admin.Status) bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.adjust = adjust
+}
+
+func (g *puppetGrid) report(findings ...health.Finding) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.findings = findings
 }
 
 func (g *puppetGrid) surveyCount() int {

@@ -2,12 +2,14 @@ package web
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 )
 
 // metricsHandler has a registry of its own, since several nodes may share a process.
@@ -42,6 +44,8 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 
 	metrics <- prometheus.MustNewConstMetric(describe("info", "Names this node. Always 1.", "grid", "name", "version"),
 		prometheus.GaugeValue, 1, s.Grid, s.Name, s.Version)
+	gauge("health_level", float64(s.Health.Level.Rank()), "The verdict on the grid: 0 ok, 1 busy, 2 warning, 3 critical.")
+	collectProblems(s.Health.Problems, metrics)
 	gauge("ready", oneIf(s.Ready), "1 if this node is a member and takes requests.")
 	gauge("settled", oneIf(s.Settled), "1 if the grid has settled and this node has invalidated what it gave away.")
 	gauge("view", float64(s.View), "Number of the latest view.")
@@ -83,6 +87,20 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("log_lag", float64(s.Log.Lag), "Entries that another member has folded beyond that.")
 	gauge("log_reachable", oneIf(s.Log.Reachable), "1 if JetStream answers.")
 	gauge("log_faulty", oneIf(s.Log.Fault != ""), "1 if this node no longer trusts the log, which must then be reseeded.")
+}
+
+// collectProblems makes one series of the problems that differ only in their detail.
+func collectProblems(problems []health.Problem, metrics chan<- prometheus.Metric) {
+	desc := describe("problem_keys_ratio", "One series for each problem in the verdict: the share of keys that it affects.",
+		"cause", "level", "title", "nodes", "remedy")
+	shares := map[[5]string]float64{}
+	for _, p := range problems {
+		labels := [...]string{string(p.Cause), string(p.Level), p.Title, strings.Join(p.Nodes, ", "), p.Remedy}
+		shares[labels] = max(shares[labels], p.Share)
+	}
+	for labels, share := range shares {
+		metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, share, labels[:]...)
+	}
 }
 
 func oneIf(condition bool) float64 {

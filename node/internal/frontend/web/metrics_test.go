@@ -70,6 +70,8 @@ func TestMetricsFollowTheStatus(t *testing.T) {
 
 	assert.Subset(t, strings.Split(page, "\n"), []string{
 		`pushgrid_info{grid="default",name="\"a\\",version="v1.2.3"} 1`,
+		"pushgrid_health_level 2",
+		`pushgrid_problem_keys_ratio{cause="too_few_nodes",level="warning",nodes="",remedy="Start another node.",title="Short of copies"} 1`,
 		"pushgrid_members 1", "pushgrid_settled 0", "pushgrid_missing_copies 1024", "pushgrid_segments_unavailable 0",
 		"pushgrid_log_lag 7", "pushgrid_log_faulty 1", "pushgrid_evicted_total 3", "pushgrid_read_only_seconds_total 0.25",
 		"pushgrid_pushed_bytes_total 4096", "pushgrid_push_remaining_bytes 15", "pushgrid_pushes_blocked 1",

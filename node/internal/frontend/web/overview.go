@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -20,7 +21,7 @@ type overview struct {
 	Name     string         `json:"name"`
 	Version  string         `json:"version"`
 	Ready    bool           `json:"ready"`
-	Log      admin.Log      `json:"log"`
+	Health   health.Verdict `json:"health"`
 	View     uint64         `json:"view"`
 	Settled  bool           `json:"settled"`
 	Owners   int            `json:"owners"`
@@ -49,7 +50,6 @@ type report struct {
 	Version        string       `json:"version"`
 	Entries        int          `json:"entries"`
 	Memory         admin.Memory `json:"memory"`
-	Log            admin.Log    `json:"log"`
 	CallsPerSecond float64      `json:"calls_per_second"`
 }
 
@@ -80,10 +80,12 @@ func (o *overseer) overview() *overview {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if time.Now().After(o.expiry) {
-		self, state := o.node.Status(), o.node.State()
-		o.history = o.history.with(takeSurvey(o.node, self, state))
-		o.latest = newOverview(self, state, o.history)
-		o.latest.Timeline = timelineOf(o.node.Recent())
+		o.history = o.history.with(takeSurvey(o.node))
+		// A silent member holds the survey up, so the rest is read after it. The timeline
+		// comes first, and so never tells of more than the verdict has weighed.
+		timeline, state := timelineOf(o.node.Recent()), o.node.State()
+		o.latest = newOverview(o.node.Status(), state, o.history)
+		o.latest.Timeline = timeline
 		o.expiry = time.Now().Add(overviewLife)
 	}
 	return o.latest
@@ -91,7 +93,7 @@ func (o *overseer) overview() *overview {
 
 func newOverview(self admin.Status, state *events.State, h history) *overview {
 	o := &overview{
-		Grid: self.Grid, Name: self.Name, Version: self.Version, Ready: self.Ready, Log: self.Log,
+		Grid: self.Grid, Name: self.Name, Version: self.Version, Ready: self.Ready, Health: self.Health,
 		View: state.View, Settled: state.Settled(), Owners: state.Grid.Owners, Segments: admin.SegmentsOf(state),
 		Nodes: []nodeOverview{}, Pushes: []pushOverview{},
 	}
@@ -120,7 +122,7 @@ func newOverview(self admin.Status, state *events.State, h history) *overview {
 func reportOf(status admin.Status, h history) *report {
 	calls := func(s admin.Status) float64 { return float64(s.Counters.Reads + s.Counters.Writes) }
 	return &report{
-		Version: status.Version, Entries: status.Entries, Memory: status.Memory, Log: status.Log,
+		Version: status.Version, Entries: status.Entries, Memory: status.Memory,
 		CallsPerSecond: h.rate(status.ID, calls),
 	}
 }

@@ -35,6 +35,18 @@ func TestOverviewTellsDownFromSilentMembers(t *testing.T) {
 	assert.Equal(t, events.TypeDown, o.Timeline[0].Type)
 }
 
+func TestVerdictIsNoOlderThanTheTimeline(t *testing.T) {
+	grid := settledGrid(t, 3)
+	grid.setAdjust(func(s *admin.Status) bool { return s.Name != "c" })
+	shown := make(chan *overview)
+	go func() { shown <- (&overseer{node: grid}).overview() }()
+	require.Eventually(t, func() bool { return grid.surveyCount() > 0 }, 10*time.Second, time.Millisecond)
+	grid.down("c") // The survey still waits for it.
+
+	o := <-shown
+	assert.Equal(t, o.Timeline[0].Type == events.TypeDown, o.Health.Title == "Restoring copies")
+}
+
 func TestOverviewOutlivesNATS(t *testing.T) {
 	grid := settledGrid(t, 2)
 	grid.nc.Close()

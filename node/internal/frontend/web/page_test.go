@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/ring"
 	"github.com/pushgrid/pushgrid/tests/outside"
 )
@@ -28,7 +29,7 @@ func TestPage(t *testing.T) {
 	t.Run("follows a grid through its life", func(t *testing.T) {
 		grid := newPuppetGrid(t)
 		page := openPage(browser, t, serve(t, grid, Config{}))
-		page.await("#verdict", "Not ready")
+		page.await("#verdict", "Node joining")
 
 		grid.create()
 		for _, name := range []string{"a", "b", "c"} {
@@ -53,11 +54,12 @@ func TestPage(t *testing.T) {
 		assert.Len(t, page.texts("#ring path.moving"), 1)
 
 		grid.down("b")
-		page.await("#notices", `68\d segments lack a copy: \d`)
+		page.await("#notices", `^Restoring copies. Affects 66.\d% of keys. Concerns b.Stop no other`)
 		page.await(".node.down", "^bdown")
 		grid.down("c")
 		page.await("#verdict", "Segments unavailable")
-		page.await("#notices", `34\d segments have no live owner: \d`)
+		page.await("#notices", `No owner is live for 34\d of 1024 segments. Affects 33.\d% of keys. Concerns b, c. Segments: \d.*pushgrid accept-loss`)
+		page.look()
 		page.assertQuietConsole()
 	})
 
@@ -81,11 +83,41 @@ func TestPage(t *testing.T) {
 		page := openPage(browser, t, serve(t, grid, Config{}))
 
 		page.await("#pushes li", "Blocked: the receiver has no room")
-		page.await("#pushes-summary", "left")
+		page.await("#pushes-summary", "to go · .* blocked$")
 		assert.Equal(t, []string{"site zone-0", "site zone-1", "site zone-2"}, page.texts(".site > h3"))
 		assert.Equal(t, []string{"pushgrid-3", "pushgrid-9", "pushgrid-15", "pushgrid-21", "pushgrid-27"},
 			page.texts(".site:first-child .rack:last-child .node .label"))
 		assert.Len(t, page.texts("#ring path[data-node]"), 27)
+		page.look()
+		page.assertQuietConsole()
+	})
+
+	t.Run("shows what the nodes have found", func(t *testing.T) {
+		grid := settledGrid(t, 3)
+		grid.report(health.Finding{Cause: health.MemoryFull, Nodes: []string{"b"}})
+		page := openPage(browser, t, serve(t, grid, Config{}))
+		page.await("#verdict.bad", "^Writes refused for memory$")
+		page.await("#notices", `Affects 66.\d% of keys. Concerns b.Delete keys`)
+		page.await(".node .badge", "^memory full$")
+
+		grid.report(health.Finding{Cause: health.CutOff}, health.Finding{Cause: health.LogUnreachable})
+		page.await("#verdict.bad", "^Cut off from NATS$")
+		assert.Len(t, page.texts(".notice.bad:not([hidden])"), 1)
+		assert.Empty(t, page.texts(".notice.warn"))
+
+		grid.join("d", ring.Topology{})
+		grid.plan()
+		grid.report(health.Finding{Cause: health.PushBlocked, Nodes: []string{"d"}, Detail: "no room"})
+		grid.setAdjust(func(s *admin.Status) bool {
+			for i := range s.Pushes {
+				s.Pushes[i].Blocked = "no room"
+			}
+			return true
+		})
+		page.await("#verdict.warn", "^Rehash blocked$")
+		page.await("#pushes-summary", "blocked$")
+		assert.Equal(t, []string{"push blocked"}, page.texts(".node .badge"))
+		assert.NotContains(t, page.texts("#pushes-panel")[0], "left")
 		page.look()
 		page.assertQuietConsole()
 	})
@@ -99,16 +131,17 @@ func TestPage(t *testing.T) {
 		grid.join("constructor", ring.Topology{})
 		grid.plan()
 		grid.setAdjust(func(s *admin.Status) bool {
-			s.Version, s.Log.Fault = hostile, hostile
+			s.Version = hostile
 			for i := range s.Pushes {
 				s.Pushes[i].Blocked = hostile
 			}
 			return true
 		})
+		grid.report(health.Finding{Cause: health.LogBroken, Detail: hostile, Remedy: "`" + hostile})
 		page := openPage(browser, t, serve(t, grid, Config{}))
 
 		page.await("#pushes", "Blocked")
-		for _, part := range []string{"#source", "#notices", "#pushes .route", "#pushes .blocked", "#timeline", ".site > h3", ".node h4"} {
+		for _, part := range []string{"#source", "#notices", "#notices code", "#pushes .route", "#pushes .blocked", "#timeline", ".site > h3", ".node h4"} {
 			assert.Contains(t, strings.Join(page.texts(part), ""), hostile, part)
 		}
 		assert.Empty(t, page.texts("main img, body script, [onerror]"))

@@ -42,7 +42,7 @@ type Node interface {
 	State() *events.State
 	// Recent returns the latest entries of the log, oldest first.
 	Recent() []events.Stamped
-	// Conn is called only while the node's status says that it is ready.
+	// Conn is called only once the node has joined.
 	Conn() *nats.Conn
 	Subjects() bus.Subjects
 }

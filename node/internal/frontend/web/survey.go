@@ -24,11 +24,12 @@ type survey struct {
 	statuses map[ring.ID]admin.Status
 }
 
-// takeSurvey asks the live members of state for their status. Self is this node's,
-// which is all there is to show while NATS is out of reach.
-func takeSurvey(node Node, self admin.Status, state *events.State) survey {
+// takeSurvey asks the live members for their status. This node's own is all there is
+// to show while NATS is out of reach.
+func takeSurvey(node Node) survey {
+	self, state := node.Status(), node.State()
 	s := survey{at: time.Now(), statuses: map[ring.ID]admin.Status{self.ID: self}}
-	if !self.Ready || !slices.ContainsFunc(state.Members, s.awaits) {
+	if !state.Live(self.ID) || !slices.ContainsFunc(state.Members, s.awaits) {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)

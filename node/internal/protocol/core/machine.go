@@ -113,6 +113,7 @@ type Machine struct {
 	stirred bool
 
 	summary   summary
+	refusals  refusals
 	malformed uint64
 	fault     error
 }

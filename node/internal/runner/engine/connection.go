@@ -25,6 +25,8 @@ type connection struct {
 	dial    func(...nats.Option) (*nats.Conn, error)
 	logger  *slog.Logger
 	current atomic.Pointer[nats.Conn]
+	// outage, unless nil, is why the connection is down.
+	outage atomic.Pointer[error]
 	// closed is signalled when any Conn that dial returned has closed.
 	closed chan struct{}
 
@@ -65,8 +67,10 @@ func (c *connection) keep(subscribe Subscriber) (cancel func(), err error) {
 func (c *connection) open() error {
 	nc, err := c.dial(nats.ClosedHandler(func(*nats.Conn) { signal(c.closed) }))
 	if err != nil {
+		c.noteOutage(err)
 		return err
 	}
+	c.outage.Store(nil)
 	replaced, err := c.moveTo(nc)
 	if err != nil {
 		nc.Close()

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
@@ -68,6 +70,10 @@ type Engine struct {
 	// heartbeats holds the one that is to be sent next.
 	heartbeats chan []byte
 	net        network
+
+	reports peerReports
+	// cutOff, unless nil, says why the node cannot reach the grid.
+	cutOff atomic.Pointer[health.Finding]
 
 	ctx                         context.Context
 	cancel                      context.CancelFunc
@@ -132,6 +138,9 @@ func (l *locker) Unlock() { (*Engine)(l).unlock() }
 // Do implements kv.Executor.
 func (e *Engine) Do(ctx context.Context, calls []kv.Call) {
 	e.machine.Router().Do(ctx, (*locker)(e), calls)
+	if cutOff := e.cutOff.Load(); cutOff != nil {
+		blameOutage(calls, cutOff)
+	}
 }
 
 // Segments implements kv.Executor.
@@ -151,7 +160,10 @@ func (e *Engine) State() *events.State {
 
 // Status describes the node and its view of the grid.
 func (e *Engine) Status() (status admin.Status) {
-	e.step(func(m *core.Machine) { status = m.Status() })
+	var own health.Report
+	e.step(func(m *core.Machine) { status, own = m.Status(), e.ownReport(m) })
+	status.Health = e.judge(own)
+	status.Ready = status.Ready && !slices.ContainsFunc(own.Findings, isCutOff)
 	status.Grid, status.Version = e.Subjects().Grid(), e.cfg.Version
 	return status
 }

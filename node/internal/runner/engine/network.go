@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"sync/atomic"
 
@@ -58,7 +57,7 @@ func (e *Engine) connect(ctx context.Context) error {
 		c.logger, c.closed = e.logger.With("connection", c.role), make(chan struct{}, 1)
 		c.dial = func(extra ...nats.Option) (*nats.Conn, error) {
 			name := fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role)
-			return e.cfg.Bus.Connect(name, slices.Concat(e.handlers(c.logger), extra, []nats.Option{c.tuning})...)
+			return e.cfg.Bus.Connect(name, slices.Concat(e.handlers(c.connection), extra, []nats.Option{c.tuning})...)
 		}
 		if err := c.open(); err != nil {
 			return err
@@ -69,7 +68,8 @@ func (e *Engine) connect(ctx context.Context) error {
 		return err
 	}
 	_, err = n.pulse.keep(e.listener(e.subjects.Heartbeats(), e.fromNode))
-	return errors.Join(err, e.serveOperators())
+	_, reportsErr := n.pulse.keep(e.listener(e.subjects.Health(), e.hearReport))
+	return errors.Join(err, reportsErr, e.serveOperators())
 }
 
 // watchConnections starts to replace the connections that close.
@@ -99,21 +99,26 @@ func dialRaw(o *nats.Options) error {
 	return nil
 }
 
-func (e *Engine) handlers(logger *slog.Logger) []nats.Option {
+func (e *Engine) handlers(c *connection) []nats.Option {
 	return []nats.Option{
 		nats.WriteBufferSize(128 << 10), // A system call then carries several frames of a push.
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if e.ctx.Err() == nil {
-				logger.Warn("disconnected from NATS", "cause", err)
+				c.noteOutage(err)
+				c.logger.Warn("disconnected from NATS", "cause", err)
 				e.step((*core.Machine).Reconnected)
 			}
 		}),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.noteOutage(err) }),
 		nats.ReconnectHandler(func(nc *nats.Conn) {
-			logger.Info("connected to NATS again", "server", nc.ConnectedAddr())
+			c.outage.Store(nil)
+			c.logger.Info("connected to NATS again", "server", nc.ConnectedAddr())
 			e.step((*core.Machine).Reconnected)
 		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			logger.Warn("NATS reports an error", "cause", err)
+			if c.outage.Load() == nil { // A refused login repeats ten times a second, and the verdict tells of it.
+				c.logger.Warn("NATS reports an error", "cause", err)
+			}
 		}),
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
@@ -51,7 +52,7 @@ func (e *Engine) answer(reply string, body func() []byte) {
 	send(e.Conn(), reply, "", body())
 }
 
-func mustJSON[T admin.Status | admin.Reply](v T) []byte {
+func mustJSON[T admin.Status | admin.Reply | health.Report](v T) []byte {
 	data, err := json.Marshal(v)
 	if err != nil {
 		panic(fmt.Sprintf("engine: encode %T: %v", v, err))

@@ -3,12 +3,14 @@
 import { chip, paint } from "./colour.js";
 import { bar, byId, el, label, show } from "./dom.js";
 import { bytes, count, plural, roughly } from "./format.js";
+import { tones } from "./summary.js";
 
 const nearlyFull = 0.9;
 const alphabet = new Intl.Collator("en", { numeric: true });
 
-export function renderNodes({ nodes }) {
-  show(byId("nodes"), nodes, () => groups(nodes, "site", (site) => groups(site, "rack", cards)));
+export function renderNodes({ nodes, health }) {
+  const judged = nodes.map((node) => ({ ...node, problem: health.problems.find((problem) => problem.nodes.includes(node.name)) }));
+  show(byId("nodes"), judged, () => groups(judged, "site", (site) => groups(site, "rack", cards)));
 }
 
 // groups sorts nodes by one field of their topology. A field that none of them
@@ -53,9 +55,8 @@ function memory({ used, limit }) {
 function stateOf(node) {
   if (node.held) return ["restarting", "busy"];
   if (node.down) return ["down", "bad"];
+  if (node.problem) return [node.problem.cause.replaceAll("_", " "), tones[node.problem.level]];
   if (!node.report) return ["no answer", "warn"];
-  if (node.report.log.fault) return ["log fault", "bad"];
-  if (!node.report.log.reachable) return ["no log", "warn"];
   if (node.leaving) return ["leaving", "busy"];
   if (node.target > node.copies) return ["filling", "busy"];
   return [];

@@ -15,10 +15,13 @@ export function renderPushes({ pushes, settled }) {
   byId("pushes-summary").textContent = current.every(done) ? "" : summary(current);
 }
 
-// summary expects the rehash to end when its slowest sender does.
+// summary expects the rehash to end when its slowest sender does. Nobody knows when
+// a blocked push will.
 function summary(pushes) {
   const left = (some) => sum(some, (push) => push.bytes_left);
   const rate = (some) => sum(some, (push) => push.bytes_per_second);
+  const blocked = pushes.filter((push) => push.blocked);
+  if (blocked.length > 0) return `${bytes(left(pushes))} to go · ${bytes(left(blocked))} blocked`;
   const senders = [...Map.groupBy(pushes, (push) => push.from).values()].filter((own) => rate(own) > 0);
   const seconds = Math.max(...senders.map((own) => left(own) / rate(own)));
   return `${bytes(left(pushes))} to go` + (senders.length > 0 ? ` · ${pace(rate(pushes), seconds)}` : "");

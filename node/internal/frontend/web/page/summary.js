@@ -1,31 +1,24 @@
 // Shows the grid at a glance: a verdict, a few figures, and whatever is wrong.
 
 import { byId, el, label, show } from "./dom.js";
-import { bytes, count, plural, ranges, roughly, sum } from "./format.js";
+import { bytes, count, ranges, roughly, sum } from "./format.js";
+
+export const tones = { ok: "good", busy: "busy", warning: "warn", critical: "bad" };
 
 export function renderSummary(overview, segments) {
   byId("grid").textContent = overview.grid;
   show(byId("source"), [overview.name, overview.version], ([name, version]) => ["seen from ", label(name), version && " · ", version && label(version)]);
-  renderVerdict(...verdictOf(overview));
+  renderVerdict(overview.health.title, tones[overview.health.level]);
   show(byId("figures"), figuresOf(overview), (figures) =>
     figures.map(([name, value, tone]) => el("div", tone, el("dt", "", name), el("dd", "", value))));
   show(byId("notices"), noticesOf(overview, segments), (notices) =>
-    notices.map(([tone, lead, text]) => el("p", `notice ${tone}`, el("strong", "", lead), " ", text)));
+    notices.map(([tone, lead, text, remedy]) => el("p", `notice ${tone}`, el("strong", "", lead), " ", text, remedy && el("span", "remedy", ...withCode(remedy)))));
 }
 
 export function renderVerdict(text, tone) {
   show(byId("verdict"), text, () => [text]);
   byId("verdict").className = `badge ${tone}`;
   document.title = `${text} · Pushgrid ${byId("grid").textContent}`;
-}
-
-function verdictOf({ ready, log, segments, settled }) {
-  if (log.fault) return ["Log fault", "bad"];
-  if (!ready) return ["Not ready", "warn"];
-  if (segments.unavailable > 0) return ["Segments unavailable", "bad"];
-  if (segments.missing_copies > 0) return [segments.moving > 0 ? "Restoring copies" : "Short of copies", "warn"];
-  if (!log.reachable) return ["Log unreachable", "warn"];
-  return settled ? ["Settled", "good"] : ["Rehashing", "busy"];
 }
 
 function figuresOf({ nodes, segments }) {
@@ -43,16 +36,15 @@ function figuresOf({ nodes, segments }) {
   ];
 }
 
-function noticesOf({ ready, log }, segments) {
-  const about = (condition, tone, one, many) => {
-    const numbers = segments.filter((segment) => segment.condition === condition).map((segment) => segment.number);
-    return numbers.length > 0 && [tone, `${plural(numbers.length, one, many)}:`, ranges(numbers)];
-  };
+// noticesOf leaves out what is only busy, which the panels below show better.
+function noticesOf({ ready, health }, segments) {
+  const unavailable = segments.filter((segment) => segment.condition === "unavailable").map((segment) => segment.number);
+  const textOf = ({ cause, text }) => (cause === "unavailable" ? `${text} Segments: ${ranges(unavailable)}` : text);
   return [
-    log.fault && ["bad", "The log must be reseeded:", log.fault],
-    !ready && ["warn", "This node takes no requests.", "It is starting, joining again or stopping, and may not know the latest."],
-    ready && !log.reachable && ["warn", "JetStream does not answer.", "Settled segments keep serving; changes of membership wait."],
-    about("unavailable", "bad", "segment has no live owner", "segments have no live owner"),
-    about("short", "warn", "segment lacks a copy", "segments lack a copy"),
+    ...health.problems.filter(({ level }) => level !== "busy").map((problem) => [tones[problem.level], `${problem.title}.`, textOf(problem), problem.remedy]),
+    !ready && ["warn", "This node is not ready.", "What it shows may be out of date."],
   ].filter(Boolean);
 }
+
+// withCode sets what lies between backquotes as a command.
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", "", part) : part));

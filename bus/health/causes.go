@@ -1,0 +1,95 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// Cause names a kind of problem. The names are stable, and docs/monitoring.md lists them.
+type Cause string
+
+// The causes.
+const (
+	CutOff         Cause = "cut_off"
+	Unavailable    Cause = "unavailable"
+	LogBroken      Cause = "log_broken"
+	MemoryFull     Cause = "memory_full"
+	Silent         Cause = "silent"
+	LogUnreachable Cause = "log_unreachable"
+	PushBlocked    Cause = "push_blocked"
+	TooFewNodes    Cause = "too_few_nodes"
+	CopiesMissing  Cause = "copies_missing"
+	Joining        Cause = "joining"
+	Rehashing      Cause = "rehashing"
+)
+
+// rule says what a cause means.
+type rule struct {
+	cause         Cause
+	level         Level
+	title, remedy string
+	// affects returns the members through which a segment can suffer from the cause.
+	// If it is nil, no keys do.
+	affects func(*events.Segment) ring.Owners
+	// lapses says that a node is no longer concerned once it affects no segment. The
+	// log can show that sooner than the next report does.
+	lapses bool
+	// explains lists the causes that follow from this one, and so are not shown for the same node.
+	explains []Cause
+}
+
+func owners(g *events.Segment) ring.Owners { return g.Chain }
+
+// rules has the most urgent cause first.
+var rules = []rule{
+	{
+		cause: CutOff, level: Critical, title: "Cut off from NATS", affects: owners,
+		remedy:   "Check that the NATS servers run, and the network between them and the node.",
+		explains: []Cause{Silent, LogUnreachable, Joining},
+	},
+	{
+		cause: Unavailable, level: Critical, title: "Segments unavailable",
+		remedy: "Bring one of these nodes back, with its store if it has one. If their data is gone, run `pushgrid accept-loss`.",
+	},
+	{
+		cause: LogBroken, level: Critical, title: "Log broken",
+		remedy:   "Start every node, then run `pushgrid reseed`. Until then no failed node is replaced.",
+		explains: []Cause{LogUnreachable, Joining},
+	},
+	{
+		cause: MemoryFull, level: Critical, title: "Writes refused for memory", affects: owners, lapses: true,
+		remedy: "Delete keys, add a node, or restart these with a higher --max-memory.",
+	},
+	{
+		cause: Silent, level: Warning, title: "Member not answering", affects: owners, lapses: true,
+		remedy: "Calls on its keys wait until it answers or is declared down. Check its process and its link to NATS.",
+	},
+	{
+		cause: LogUnreachable, level: Warning, title: "Log unreachable",
+		remedy: "Bring JetStream back. Until then no node can join, and no failed node is replaced.",
+	},
+	{
+		cause: PushBlocked, level: Warning, title: "Rehash blocked", affects: (*events.Segment).Gains, lapses: true,
+		remedy: "Make room on these nodes, lower their share with `pushgrid weight`, or add a node.",
+	},
+	{
+		cause: TooFewNodes, level: Warning, title: "Short of copies",
+		remedy: "Start another node.",
+	},
+	{
+		cause: CopiesMissing, level: Warning, title: "Restoring copies",
+		remedy: "Stop no other node until the copies are back.",
+	},
+	{cause: Joining, level: Busy, title: "Node joining"},
+	{cause: Rehashing, level: Busy, title: "Rehashing"},
+}
+
+// ruleOf also has a rule for a cause that only a later release knows.
+func ruleOf(cause Cause) (r rule, order int) {
+	if i := slices.IndexFunc(rules, func(r rule) bool { return r.cause == cause }); i >= 0 {
+		return rules[i], i
+	}
+	return rule{cause: cause, level: Warning, title: string(cause)}, len(rules)
+}
