@@ -173,6 +173,9 @@ type Call struct {
 	// Arena, unless nil, may be given the bytes of Results. Calls that share one must
 	// go to the same Do.
 	Arena *Arena
+	// Room, unless 0, is the ResultSize that the caller has room for. A call whose
+	// results would be larger may end with ErrNoRoom, and Needs then says their size.
+	Room, Needs int
 	// Err matches either ErrNotApplied or ErrOutcomeUnknown.
 	Err error
 }

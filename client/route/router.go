@@ -120,7 +120,7 @@ func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
 	case len(r.table.Routes) == 0:
 		code = kv.ErrUnavailable
 	}
-	call.Results, call.Err = call.Results[:0], nil
+	call.Results, call.Needs, call.Err = call.Results[:0], 0, nil
 	if code != kv.OK {
 		call.Err = kv.NotApplied(code)
 		w.Finished(call)
@@ -128,6 +128,7 @@ func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
 	}
 	writes := kv.Writes(call.Ops)
 	if !writes && r.Local != nil && r.Local.Read(segment, call) {
+		call.Err = dropUnlessItFits(call)
 		w.Finished(call)
 		return 0
 	}
@@ -169,10 +170,23 @@ func (r *Router) Deliver(p wire.Response) {
 	default:
 		results, err := wire.ReadResults(f.call.Results[:0], p.Results)
 		if err == nil && len(results) == len(f.call.Ops) {
-			f.call.Results = results
-			r.finish(f, nil)
+			if f.call.Results = results; !f.writes {
+				err = dropUnlessItFits(f.call)
+			}
+			r.finish(f, err)
 		}
 	}
+}
+
+// dropUnlessItFits lets go of the results of a read if its caller has no room for them.
+func dropUnlessItFits(call *kv.Call) error {
+	size := kv.ResultSize(call.Results)
+	if call.Room == 0 || size <= call.Room {
+		return nil
+	}
+	clear(call.Results)
+	call.Results, call.Needs = call.Results[:0], size
+	return kv.ErrNoRoom
 }
 
 func (r *Router) refused(f *flight, p wire.Response) {

@@ -66,6 +66,9 @@ func (t *traffic) count(calls []kv.Call, took time.Duration) {
 	var reads, writes uint64
 	for i := range calls {
 		call := &calls[i]
+		if call.Needs > 0 {
+			continue // It counts when it is made again, with room for its results.
+		}
 		for j := range call.Ops {
 			if call.Ops[j].Kind.Writes() {
 				writes++
