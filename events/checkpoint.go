@@ -39,8 +39,9 @@ func (s *State) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	next := State(j.plainState)
-	chains, chainsErr := fromIndexes(j.Chains, next.ids(), &next.Grid)
-	targets, targetsErr := fromIndexes(j.Targets, next.ids(), &next.Grid)
+	// A segment has more owners than the grid's setting for a while after that is lowered.
+	chains, chainsErr := fromIndexes(j.Chains, next.ids(), next.Grid.Segments, MaxOwners)
+	targets, targetsErr := fromIndexes(j.Targets, next.ids(), next.Grid.Segments, MaxOwners)
 	err := errors.Join(next.Grid.Validate(), chainsErr, targetsErr)
 	for i := range next.Members {
 		err = errors.Join(err, next.Members[i].Validate())
@@ -67,14 +68,14 @@ func (s *State) ids() []ring.ID {
 	return ids
 }
 
-func fromIndexes(rows [][]int, members []ring.ID, grid *Created) (ring.Table, error) {
-	if len(rows) != grid.Segments {
-		return nil, fmt.Errorf("a table has %d segments, not %d", len(rows), grid.Segments)
+func fromIndexes(rows [][]int, members []ring.ID, segments, mostOwners int) (ring.Table, error) {
+	if len(rows) != segments {
+		return nil, fmt.Errorf("a table has %d segments, not %d", len(rows), segments)
 	}
 	table := make(ring.Table, len(rows))
 	for i, row := range rows {
 		for _, m := range row {
-			if m < 0 || m >= len(members) || table[i].Has(members[m]) || len(row) > grid.Owners {
+			if m < 0 || m >= len(members) || table[i].Has(members[m]) || len(row) > mostOwners {
 				return nil, fmt.Errorf("segment %d has impossible owners %v", i, row)
 			}
 			table[i] = append(table[i], members[m])

@@ -1,9 +1,13 @@
 package events
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -15,7 +19,8 @@ type Stamped struct {
 	Text string
 }
 
-// Describe returns one readable line about e, taking names from the state before it.
+// Describe returns one readable line about e, given the state before it. It does not
+// say whether e takes effect, and it leaves the names in it unescaped.
 func Describe(e Event, before *State) string {
 	name := func(ids ...ring.ID) string {
 		names := make([]string, len(ids))
@@ -26,14 +31,11 @@ func Describe(e Event, before *State) string {
 	}
 	switch e := e.(type) {
 	case *Created:
-		return fmt.Sprintf("grid created with %d segments, %d owners and eviction %s", e.Segments, e.Owners, e.Eviction)
+		return fmt.Sprintf("grid created with %s, %s each, and eviction %s", segments(e.Segments), owners(e.Owners), e.Eviction)
 	case *Join:
-		if len(e.Replaces) > 0 {
-			return fmt.Sprintf("%s joins, replacing its former incarnation", e.Name)
-		}
-		return e.Name + " joins"
+		return describeJoin(e)
 	case *Leave:
-		return name(e.Member) + " wants to leave"
+		return name(e.Member) + " is leaving"
 	case *Down:
 		if len(e.Members) == 1 && e.Members[0] == e.By {
 			return name(e.By) + " has stopped"
@@ -42,28 +44,54 @@ func Describe(e Event, before *State) string {
 	case *Probe:
 		return name(e.By) + " hears no majority, and checks that it can reach the log"
 	case *Reweigh:
-		return fmt.Sprintf("%s now has weight %v", name(e.Member), e.Weight)
+		return fmt.Sprintf("%s takes weight %g", name(e.Member), e.Weight)
 	case *Hold:
-		return fmt.Sprintf("%s will restart, and is waited for %v s", name(e.Member), e.Seconds)
+		return fmt.Sprintf("%s is to restart within %v", name(e.Member), time.Duration(e.Seconds*float64(time.Second)))
 	case *Release:
-		return "the restart hold has run out"
+		return "a restart hold has run out"
+	case *Owners:
+		return "each segment is to have " + owners(e.Owners)
 	case *View:
-		return fmt.Sprintf("view %d: %s", e.Number, name(e.Members...))
+		return fmt.Sprintf("view %d of %s: %s to move", e.Number, name(e.Members...), segments(e.moves(before)))
 	case *Handover:
-		return fmt.Sprintf("%s hands over %s", name(e.By), count(e.Segments))
+		return fmt.Sprintf("%s hands over %s, %d to go", name(e.By), before.decided(e.Segments), before.moving()-before.current(e.Segments))
 	case *Shrink:
-		return fmt.Sprintf("%s carries on with %s, without the owners that are down", name(e.By), count(e.Segments))
+		return fmt.Sprintf("%s carries on with %s, without the owners that are down", name(e.By), before.decided(e.Segments))
 	case *Resume:
-		return fmt.Sprintf("%s resumes %s from its own copies", name(e.By), count(e.Segments))
+		return fmt.Sprintf("%s resumes %s from its own copies", name(e.By), before.decided(e.Segments))
 	case *Lost:
-		return fmt.Sprintf("%s declares %s lost, to start again empty", name(e.By), count(e.Segments))
+		return fmt.Sprintf("%s declares %s lost, to start again empty", name(e.By), before.decided(e.Segments))
 	case *Checkpoint:
-		if e.State != nil && e.State.Era > before.Era {
-			return "checkpoint of a reseeded log"
-		}
-		return "checkpoint"
+		return describeCheckpoint(e, before)
 	}
 	return "a message that is no event"
+}
+
+func describeJoin(e *Join) string {
+	text := fmt.Sprintf("%s joins with weight %g", e.Name, e.Weight)
+	for _, label := range [][2]string{{"site", e.Site}, {"rack", e.Rack}, {"machine", e.Machine}} {
+		if label[1] != "" {
+			text += ", " + label[0] + " " + label[1]
+		}
+	}
+	if len(e.OldCopies) > 0 {
+		text += ", with old copies of " + segments(len(e.OldCopies))
+	}
+	if len(e.Replaces) > 0 {
+		text += ", replacing its former incarnation"
+	}
+	return text
+}
+
+func describeCheckpoint(e *Checkpoint, before *State) string {
+	switch {
+	case e.State == nil || !before.Exists():
+	case e.State.Era > before.Era:
+		return "checkpoint of a reseeded log"
+	case e.State.Grid.Format > before.Grid.Format:
+		return fmt.Sprintf("checkpoint that raises the grid's format to %d", e.State.Grid.Format)
+	}
+	return "checkpoint"
 }
 
 // Name returns what to call id: its member's name if that is still known.
@@ -77,9 +105,34 @@ func (s *State) Name(id ring.ID) string {
 	return id.String()[:8]
 }
 
-func count(segments []At) string {
-	if len(segments) == 1 {
-		return "1 segment"
+// moves counts the segments that have owners, and other ones in the view.
+func (e *View) moves(before *State) (n int) {
+	target, _ := fromIndexes(e.Target, e.Members, len(before.Segments), MaxOwners) // An impossible view moves nothing.
+	for i, owners := range target {
+		if g := (Segment{Chain: before.Segments[i].Chain, Target: owners}); before.Available(&g) && g.Moving() {
+			n++
+		}
 	}
-	return fmt.Sprintf("%d segments", len(segments))
+	return n
 }
+
+func (s *State) moving() (n int) {
+	for i := range s.Segments {
+		if g := &s.Segments[i]; g.Moving() && s.Available(g) {
+			n++
+		}
+	}
+	return n
+}
+
+// current counts the segments of a decision that have not moved on since it was made.
+func (s *State) current(named []At) int {
+	return len(slices.DeleteFunc(slices.Clone(named), func(at At) bool { return s.at(at) == nil }))
+}
+
+// decided words the segments that a decision changes or, if it has lapsed, names.
+func (s *State) decided(named []At) string { return segments(cmp.Or(s.current(named), len(named))) }
+
+func segments(n int) string { return english.Plural(n, "segment", "") }
+
+func owners(n int) string { return english.Plural(n, "owner", "") }

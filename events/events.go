@@ -12,9 +12,6 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// Format is the version of the log that this package writes and reads.
-const Format = 1
-
 // Type names a kind of event, as it appears in the log.
 type Type string
 
@@ -34,7 +31,7 @@ const (
 	EvictLFU  Eviction = "lfu"
 )
 
-// Created starts a grid, and fixes what its nodes must agree on. The first one counts.
+// Created starts a grid, and sets what its nodes must agree on. The first one counts.
 type Created struct {
 	ID       uuid.UUID `json:"id"`
 	Format   int       `json:"format"`
@@ -55,6 +52,8 @@ type Node struct {
 	// Process names the node's memory, and Store its disk store if it has one.
 	Process uuid.UUID `json:"process"`
 	Store   uuid.UUID `json:"store,omitzero"`
+	// Format is the newest that the node can read. Release 0.1.0 leaves it out.
+	Format int `json:"format,omitempty"`
 	// OldCopies lists the segments of which it kept an old copy.
 	OldCopies []int `json:"holds,omitempty"`
 }
@@ -112,6 +111,12 @@ type Release struct {
 	Revision uint64  `json:"revision"`
 }
 
+// Owners changes the number of copies that each segment is to have.
+type Owners struct {
+	Owners   int    `json:"owners"`
+	Revision uint64 `json:"revision"`
+}
+
 // View sets the target table (NEW_CH) for one revision of the membership.
 type View struct {
 	By       ring.ID   `json:"by"`
@@ -148,7 +153,8 @@ type (
 )
 
 // Checkpoint carries the whole state as of the position just before it, so that
-// what precedes it may be trimmed. One of a later era reseeds a broken log.
+// what precedes it may be trimmed. One of a later era reseeds a broken log, and
+// one with a higher format raises the grid's.
 type Checkpoint struct {
 	State *State `json:"state"`
 }
@@ -163,6 +169,7 @@ const (
 	TypeReweigh    Type = "REWEIGH"
 	TypeHold       Type = "HOLD"
 	TypeRelease    Type = "RELEASE"
+	TypeOwners     Type = "OWNERS"
 	TypeView       Type = "VIEW"
 	TypeHandover   Type = "HANDOVER"
 	TypeShrink     Type = "SHRINK"
@@ -194,6 +201,9 @@ func (*Hold) Type() Type { return TypeHold }
 
 // Type returns TypeRelease.
 func (*Release) Type() Type { return TypeRelease }
+
+// Type returns TypeOwners.
+func (*Owners) Type() Type { return TypeOwners }
 
 // Type returns TypeView.
 func (*View) Type() Type { return TypeView }

@@ -10,10 +10,11 @@ import (
 
 // The ways in which an entry can show that the log is not the one folded so far.
 var (
-	ErrHole      = errors.New("the log has a hole")
-	ErrForked    = errors.New("the log has forked")
-	ErrOtherGrid = errors.New("the log is another grid's")
-	ErrFormat    = errors.New("the log was written by a newer version of Pushgrid")
+	ErrHole       = errors.New("the log has a hole")
+	ErrForked     = errors.New("the log has forked")
+	ErrOtherGrid  = errors.New("the log is another grid's")
+	ErrFormat     = errors.New("the log was written by a newer version of Pushgrid")
+	ErrUnreadable = errors.New("the log has an event that this version cannot read")
 )
 
 // keptCheckpoints is how many checkpoints the log reaches back after a trim.
@@ -23,7 +24,7 @@ const keptCheckpoints = 4
 // Entries already folded are passed over, and a checkpoint may follow a gap. After
 // an error s is unchanged.
 func (s *State) Apply(e Entry) (bool, error) {
-	if err := s.admit(e.Event); err != nil {
+	if err := s.admit(e); err != nil {
 		return false, err
 	}
 	base := e.base()
@@ -37,6 +38,10 @@ func (s *State) Apply(e Entry) (bool, error) {
 		return false, nil
 	case e.Position > s.Position+1:
 		return false, fmt.Errorf("%w: position %d follows %d", ErrHole, e.Position, s.Position)
+	case base != nil && base.Grid.Format > s.Grid.Format:
+		// Its state replaces the reader's, which may lack fields if it came from a
+		// checkpoint or a store that an older release wrote.
+		*s = *base.Clone()
 	}
 	s.Position, s.Last = e.Position, e.Hash
 	s.Digest = Digest(xxh3.HashSeed(binary.LittleEndian.AppendUint64(nil, uint64(e.Hash)), uint64(s.Digest)))
@@ -53,25 +58,6 @@ func (e Entry) Reseeds(s *State) bool {
 func (e Entry) base() *State {
 	if c, ok := e.Event.(*Checkpoint); ok && c.State != nil && c.State.Position+1 == e.Position {
 		return c.State
-	}
-	return nil
-}
-
-// admit refuses what this state can never be folded with.
-func (s *State) admit(event Event) error {
-	switch e := event.(type) {
-	case *Created:
-		if !s.Exists() && e.Format > Format {
-			return ErrFormat
-		}
-	case *Checkpoint:
-		switch {
-		case e.State == nil:
-		case s.Exists() && e.State.Grid.ID != s.Grid.ID:
-			return ErrOtherGrid
-		case e.State.Grid.Format > Format:
-			return ErrFormat
-		}
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (l *log) must(all ...events.Event) {
 }
 
 func (l *log) join(id ring.ID, name string) *events.Join {
-	return &events.Join{Node: events.Node{ID: id, Name: name, Weight: 1, Process: id}, Seen: l.Position}
+	return &events.Join{Node: events.Node{ID: id, Name: name, Weight: 1, Process: id, Format: events.Format}, Seen: l.Position}
 }
 
 // rejoin returns the JOIN of incarnation d of the process that was former.
@@ -197,6 +197,7 @@ func history(t testing.TB) *log {
 	}))
 	l.must(&events.Resume{By: d, Segments: l.first()})
 	l.must(&events.Leave{Member: b}, down(b, b))
+	l.must(&events.Owners{Owners: 1, Revision: l.Revision})
 	l.must(l.view(ring.Owners{d}, ring.Owners{d}))
 	l.must(&events.Lost{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
 	return l

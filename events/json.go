@@ -13,8 +13,11 @@ import (
 type Entry struct {
 	Position uint64
 	Hash     Digest
-	// Event is nil if the message was not an event. It then folds as nothing.
-	Event Event
+	// Event is nil if the message could not be read. It then folds as nothing, unless
+	// it claims to be an event of some type, or states a newer format.
+	Event  Event
+	claims Type
+	format int
 }
 
 // Encode returns the JSON form of e: its fields, after a "type".
@@ -38,9 +41,11 @@ func Decode(position uint64, data []byte) (Entry, error) {
 	}
 	event := head.Type.blank()
 	if event == nil {
+		entry.claims = head.Type
 		return entry, fmt.Errorf("log position %d: unknown event type %q", position, head.Type)
 	}
 	if err := json.Unmarshal(data, event); err != nil {
+		entry.claims, entry.format = head.Type, statedFormat(head.Type, data)
 		return entry, fmt.Errorf("log position %d: %s: %w", position, head.Type, err)
 	}
 	entry.Event = event
@@ -68,6 +73,8 @@ func (t Type) blank() Event {
 		return new(Hold)
 	case TypeRelease:
 		return new(Release)
+	case TypeOwners:
+		return new(Owners)
 	case TypeView:
 		return new(View)
 	case TypeHandover:

@@ -61,7 +61,7 @@ func TestAnotherLogIsRefused(t *testing.T) {
 }
 
 func TestAMessageThatIsNoEventOnlyTakesItsPosition(t *testing.T) {
-	for _, message := range []string{"", "hello", `{"type":"NOVEL"}`, `{"type":"DOWN","by":7}`} {
+	for _, message := range []string{"", "hello", `{"hello":1}`, `{"type":7}`} {
 		l := newLog(t)
 		before := l.Clone()
 		entry, err := events.Decode(l.Position+1, []byte(message))
@@ -164,7 +164,7 @@ func TestEveryFormatStillFoldsToTheSameState(t *testing.T) {
 			types[entry.Event.Type()] = true
 		}
 		require.JSONEq(t, string(want), marshal(t, &l.State))
-		require.Len(t, types, 14, "the fixture has every type of event")
+		require.Len(t, types, []int{1: 14, 2: 15}[format], "the fixture has every type of event")
 	}
 }
 
@@ -177,7 +177,9 @@ func TestEachEventIsDescribedByName(t *testing.T) {
 		l.must(e)
 	}
 	require.Subset(t, lines, []string{
-		"view 1: a, b, c", "a hands over 1 segment", "a declares c down", "a joins, replacing its former incarnation", "b has stopped",
+		"view 2 of a, b, c: 1 segment to move", "a hands over 1 segment, 0 to go", "a declares c down", "b has stopped",
+		"a joins with weight 1, site s, rack r, machine m, with old copies of 1 segment, replacing its former incarnation",
+		"each segment is to have 1 owner",
 	})
 	require.NotContains(t, lines, events.Describe(nil, &whole.State))
 }

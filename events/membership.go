@@ -18,7 +18,7 @@ func (s *State) Rivals(node *Node) (rivals []ring.ID) {
 }
 
 func (e *Join) fold(s *State) bool {
-	if !s.Exists() || e.Validate() != nil || e.Seen < s.Forgotten || s.Member(e.ID) != nil {
+	if !s.Exists() || e.Validate() != nil || !e.Reads(s.Grid.Format) || e.Seen < s.Forgotten || s.Member(e.ID) != nil {
 		return false
 	}
 	rivals := s.Rivals(&e.Node)
@@ -97,6 +97,15 @@ func (e *Release) fold(s *State) bool {
 		return false
 	}
 	s.Holds = nil
+	s.revise()
+	return true
+}
+
+func (e *Owners) fold(s *State) bool {
+	if s.Grid.Format < 2 || e.Revision != s.Revision || e.Owners == s.Grid.Owners || ValidateOwners(e.Owners) != nil {
+		return false
+	}
+	s.Grid.Owners, s.OwnersChanged, s.Holds = e.Owners, true, nil
 	s.revise()
 	return true
 }

@@ -22,7 +22,7 @@ func (e *View) fold(s *State) bool {
 	if e.Number != s.View+1 || e.Revision != s.Revision || len(s.Survivors(e.Members)) < len(e.Members) {
 		return false
 	}
-	target, err := fromIndexes(e.Target, e.Members, &s.Grid)
+	target, err := fromIndexes(e.Target, e.Members, s.Grid.Segments, s.Grid.Owners)
 	if err != nil {
 		return false
 	}
@@ -82,10 +82,10 @@ func (e *Lost) fold(s *State) bool {
 // returns for it, unless that is nil.
 func (s *State) rechain(segments []At, next func(*Segment) ring.Owners) (applied bool) {
 	for _, at := range segments {
-		if at.Segment < 0 || at.Segment >= len(s.Segments) || s.Segments[at.Segment].Epoch != at.Epoch {
+		g := s.at(at)
+		if g == nil {
 			continue
 		}
-		g := &s.Segments[at.Segment]
 		if chain := next(g); chain != nil {
 			g.Chain, applied = chain, true
 			g.Epoch++
@@ -93,4 +93,12 @@ func (s *State) rechain(segments []At, next func(*Segment) ring.Owners) (applied
 	}
 	s.forget()
 	return applied
+}
+
+// at returns a segment if it is still at the stated epoch, and otherwise nil.
+func (s *State) at(at At) *Segment {
+	if at.Segment < 0 || at.Segment >= len(s.Segments) || s.Segments[at.Segment].Epoch != at.Epoch {
+		return nil
+	}
+	return &s.Segments[at.Segment]
 }

@@ -10,7 +10,9 @@ import (
 
 // State is the log, folded. The zero value is the state before its first entry.
 type State struct {
-	Grid Created `json:"grid"`
+	// Grid has the present settings. OwnersChanged says that an OWNERS has changed them.
+	Grid          Created `json:"grid"`
+	OwnersChanged bool    `json:"owners_changed,omitempty"`
 	// Era counts the times that the log has been reseeded.
 	Era uint64 `json:"era"`
 	// Position is that of the last entry folded, Last is that entry's hash, and

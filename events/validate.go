@@ -27,10 +27,16 @@ func (e *Created) Validate() error {
 		return errors.New("a grid needs an id and a format")
 	case e.Segments < 1 || e.Segments > ring.Slots:
 		return fmt.Errorf("segments must be between 1 and %d, not %d", ring.Slots, e.Segments)
-	case e.Owners < 1 || e.Owners > MaxOwners:
-		return fmt.Errorf("owners must be between 1 and %d, not %d", MaxOwners, e.Owners)
 	case e.Eviction != EvictNone && e.Eviction != EvictLFU:
 		return fmt.Errorf("eviction must be %s or %s, not %q", EvictNone, EvictLFU, e.Eviction)
+	}
+	return ValidateOwners(e.Owners)
+}
+
+// ValidateOwners checks a grid's number of copies.
+func ValidateOwners(owners int) error {
+	if owners < 1 || owners > MaxOwners {
+		return fmt.Errorf("owners must be between 1 and %d, not %d", MaxOwners, owners)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func (s *story) appendRaw(kind events.Type, data []byte) {
 }
 
 func (s *story) join() {
-	s.append(&events.Join{Node: events.Node{ID: uuid.New(), Process: uuid.New(), Name: fmt.Sprint("n", len(s.states)), Weight: 1}})
+	s.append(&events.Join{Node: events.Node{ID: uuid.New(), Process: uuid.New(), Name: fmt.Sprint("n", len(s.states)), Weight: 1, Format: events.Format}})
 }
 
 func (s *story) next(updates func() (observer.Update, error, bool), position int) observer.Update {

@@ -63,7 +63,19 @@ func showUpdate(s *session, u observer.Update) error {
 	if u.Event != nil {
 		kind, line.Event = u.Event.Type(), events.Encode(u.Event)
 	}
-	return showLine(s, line, "%6d  %s  %-10s  %s", u.Position, u.Time.Local().Format(time.DateTime+".000"), kind, line.Text)
+	return showLine(s, line, "%6d  %s  %-10s  %s", u.Position, u.Time.Local().Format(time.DateTime+".000"), kind, quoted(line.Text))
+}
+
+// describe puts an entry of the log into words, with what became of it.
+func describe(u observer.Update) string {
+	switch text := events.Describe(u.Event, u.Before); {
+	case u.Event != nil && !u.Applied:
+		return "(ignored) " + text
+	case u.Before.Exists() && !u.Before.Settled() && u.State.Settled():
+		return text + "; settled"
+	default:
+		return text
+	}
 }
 
 type historyCommand struct {

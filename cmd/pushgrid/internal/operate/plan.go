@@ -107,7 +107,7 @@ func (c Change) imagine(state *events.State) (*events.State, error) {
 	}
 	for _, node := range c.Add {
 		node.ID = uuid.NewSHA1(next.Grid.ID, []byte(node.Name)) // so that a plan comes out the same each time
-		node.Process, node.Topology = node.ID, completed(node.Topology, state)
+		node.Process, node.Format, node.Topology = node.ID, events.Format, completed(node.Topology, state)
 		if err := node.Validate(); err != nil {
 			return nil, err
 		}

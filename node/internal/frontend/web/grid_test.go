@@ -173,7 +173,7 @@ func (g *puppetGrid) create() {
 
 func (g *puppetGrid) join(name string, at ring.Topology) {
 	g.fold(&events.Join{
-		Node: events.Node{ID: uuid.New(), Name: name, Topology: at, Weight: 1, Process: uuid.New()},
+		Node: events.Node{ID: uuid.New(), Name: name, Topology: at, Weight: 1, Process: uuid.New(), Format: events.Format},
 		Seen: g.State().Position,
 	})
 }

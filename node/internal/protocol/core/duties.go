@@ -157,16 +157,28 @@ func (m *Machine) decide(r *reminder, segments []events.At) (*events.Decision, b
 	return &events.Decision{By: m.node.ID, Segments: segments}, len(segments) > 0 && r.due(m.now, subject)
 }
 
-// checkpoint keeps the log short. It is strict, since it describes the position
-// before its own, and so waits for a quiet moment unless it is long overdue.
+// checkpoint keeps the log short, and raises the grid's format. It is strict, since it
+// describes the position before its own, and so waits for a quiet moment unless it is
+// long overdue.
 func (m *Machine) checkpoint() {
 	s := &m.state
+	if m.seniority() > 0 {
+		return
+	}
+	// The oldest member has read every other's JOIN itself. A younger one may know of
+	// them only from an older release's checkpoint, which leaves their formats out.
+	if upgrade := s.Upgrade(); upgrade != nil {
+		if m.duties.checkpoint.due(m.now, s.Position) {
+			m.proposeStrictly(upgrade)
+		}
+		return
+	}
 	age := s.Position
 	if n := len(s.Checkpoints); n > 0 {
 		age -= s.Checkpoints[n-1]
 	}
 	every := m.cfg.CheckpointEvery
-	if age >= every && m.seniority() == 0 && (age >= 2*every || s.Settled()) && m.duties.checkpoint.due(m.now, s.Position) {
+	if age >= every && (age >= 2*every || s.Settled()) && m.duties.checkpoint.due(m.now, s.Position) {
 		m.proposeStrictly(&events.Checkpoint{State: s.Clone()})
 	}
 }

@@ -47,7 +47,7 @@ func (m *Machine) Joined() bool { return m.joined }
 
 // incarnate takes a fresh id, with which the node is yet to join.
 func (m *Machine) incarnate() {
-	m.node.ID = m.newID()
+	m.node.ID, m.node.Format = m.newID(), cmp.Or(m.node.Format, events.Format)
 	m.inbox = chain.Caller(m.cfg.Inbox(m.node.ID))
 	m.links = link.New(m.node.ID)
 	m.links.Advance(m.now)
@@ -81,7 +81,7 @@ func (m *Machine) weight() float64 {
 func (m *Machine) wanted(id uuid.UUID) *events.Created {
 	asked := m.cfg.Grid
 	return &events.Created{
-		ID: id, Format: events.Format,
+		ID: id, Format: m.node.Format,
 		Segments: cmp.Or(asked.Segments, DefaultSegments),
 		Owners:   cmp.Or(asked.Owners, DefaultOwners),
 		Eviction: cmp.Or(asked.Eviction, events.EvictNone),
@@ -91,6 +91,12 @@ func (m *Machine) wanted(id uuid.UUID) *events.Created {
 // adopt checks that the grid is the one that was asked for, and ties the store to it.
 func (m *Machine) adopt() error {
 	asked, grid := m.cfg.Grid, m.state.Grid
+	if !m.node.Reads(grid.Format) {
+		return events.ErrFormat
+	}
+	if m.state.OwnersChanged {
+		asked.Owners = 0 // An operator's order outranks the flag that the nodes are deployed with.
+	}
 	if err := errors.Join(
 		agree("owners", asked.Owners, grid.Owners),
 		agree("segments", asked.Segments, grid.Segments),

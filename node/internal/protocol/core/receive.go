@@ -1,6 +1,9 @@
 package core
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/ring"
@@ -61,7 +64,7 @@ func (m *Machine) deliver(from ring.ID, msg wire.Message) {
 	}
 	switch msg.Verb {
 	case wire.Replicate, wire.Ack:
-		m.count(m.chains.Receive(from, msg))
+		m.stopIfUnread(from, m.chains.Receive(from, msg))
 	case wire.Offer, wire.Chunk, wire.Delta, wire.Complete, wire.Forward, wire.Overtake:
 		if m.log.fault == nil { // A push replaces a copy.
 			m.count(m.receiver.Receive(from, msg))
@@ -71,7 +74,20 @@ func (m *Machine) deliver(from ring.ID, msg wire.Message) {
 	case wire.Ready, wire.Confirm, wire.Outrun:
 		m.handovers.Receive(from, msg)
 	default:
+		m.stopIfUnread(from, fmt.Errorf("it has the unknown verb %d", msg.Verb))
+	}
+}
+
+// ErrUnreadable means that another member has sent what this one cannot read.
+var ErrUnreadable = errors.New("cannot read a message")
+
+// stopIfUnread ends the node's part. A lane sends nothing again that has arrived, so
+// whatever follows from the message would otherwise wait for ever. The other owners
+// go on without this one.
+func (m *Machine) stopIfUnread(from ring.ID, cause error) {
+	if cause != nil {
 		m.malformed++
+		m.fault = fmt.Errorf("%w from %s, which may run a newer version: %w", ErrUnreadable, m.state.Name(from), cause)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 )
 
@@ -27,17 +28,18 @@ type lane struct {
 // checks at the end: a member that lies can break any promise, but must crash nobody.
 func stopAt(t *testing.T, verb wire.Verb) *midPush {
 	m := &midPush{newStory(t, sim.Setup{}), map[lane]uint64{}}
-	a, b, c := m.node(), m.node(), m.node()
-	m.place(a, b)
-	m.fill(a, 3)
-	reached := false
+	moving, reached := false, false
 	m.drops = append(m.drops, func(from, to *sim.Endpoint, frame []byte) bool {
-		reached = reached || carries(frame, verb)
+		reached = reached || moving && carries(frame, verb)
 		if h, _, err := wire.ReadLink(frame); err == nil && !reached && h.Flags&wire.LinkData != 0 {
 			m.last[lane{from, to, h.Lane}] = h.Seq
 		}
 		return reached && wire.KindOf(frame) == wire.KindLink
 	})
+	a, b, c := m.node(), m.node(), m.node()
+	m.place(a, b)
+	m.fill(a, 3)
+	moving = true
 	m.aim(a, c)
 	m.await("the move has come so far", func() bool { return reached })
 	m.Run(time.Millisecond)
@@ -71,7 +73,7 @@ func FuzzAMemberSurvivesAnyMessage(f *testing.F) {
 		message := wire.Message{Verb: wire.Verb(verb), Epoch: m.segment().Epoch, Number: number, Body: body}
 		m.forge(from, to, message.Append(nil))
 		m.Run(time.Second)
-		require.NotNil(t, to.Machine(), "it has stopped: %v", to.Exit)
+		requireSurvives(t, to)
 	})
 }
 
@@ -90,15 +92,41 @@ func FuzzAMemberSurvivesAnyFrame(f *testing.F) {
 		}
 		m.Run(time.Second)
 		for _, n := range m.Nodes {
-			require.NotNil(t, n.Machine(), "it has stopped: %v", n.Exit)
+			requireSurvives(t, n)
 		}
 	})
 }
 
+// requireSurvives lets a node stop only for a message on a lane that it cannot read.
+func requireSurvives(t *testing.T, n *sim.Node) {
+	t.Helper()
+	if n.Machine() == nil {
+		require.ErrorIs(t, n.Exit, core.ErrUnreadable)
+	}
+}
+
+func TestAMemberThatCannotReadARecordStopsAndItsChainGoesOn(t *testing.T) {
+	for name, message := range map[string]wire.Message{
+		"an unknown verb": {Verb: 255},
+		"an unknown mark": {Verb: wire.Replicate, Body: []byte{1 << 7}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := stopAt(t, wire.Complete)
+			a, b := m.Nodes[0], m.Nodes[1]
+			message.Epoch, message.Number = m.segment().Epoch, b.Machine().Replica(0).Seq()+1
+			m.forge(a, b, message.Append(nil))
+			require.ErrorIs(t, b.Machine().Fault(), core.ErrUnreadable)
+
+			b.Crash()
+			m.do(a, put("k", "new"))
+			m.expectFilled(a, 3)
+		})
+	}
+}
+
 func TestWhatCannotBeReadIsCountedAndDropped(t *testing.T) {
 	for name, payload := range map[string]func(epoch uint64) []byte{
-		"half a message":  func(uint64) []byte { return []byte{byte(wire.Chunk), 0} },
-		"an unknown verb": func(epoch uint64) []byte { return (&wire.Message{Verb: 255, Epoch: epoch}).Append(nil) },
+		"half a message": func(uint64) []byte { return []byte{byte(wire.Chunk), 0} },
 		"an unknown segment": func(epoch uint64) []byte {
 			return (&wire.Message{Verb: wire.Ack, Segment: 1, Epoch: epoch}).Append(nil)
 		},
