@@ -9,6 +9,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -59,13 +60,13 @@ func layoutOf(state *events.State, process uuid.UUID) redis.Layout {
 }
 
 // Info implements redis.Grid.
-func (g *redisGrid) Info() redis.Info {
+func (g *redisGrid) Info() command.Node {
 	state, status := g.node.State(), g.node.Status()
 	shortest := state.Grid.Owners
 	for _, segment := range state.Segments {
 		shortest = min(shortest, len(state.Survivors(segment.Chain)))
 	}
-	return redis.Info{
+	return command.Node{
 		Version: status.Version, Uptime: time.Since(g.started),
 		MemoryUsed: status.Memory.Used, MemoryLimit: status.Memory.Limit,
 		Evicts: state.Grid.Eviction == events.EvictLFU, Replicas: max(shortest-1, 0),

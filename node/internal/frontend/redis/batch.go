@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -20,22 +22,13 @@ const (
 	batchBytes = 2 * kv.MaxValueSize
 )
 
-// opList collects the operations of a command.
-type opList []kv.Op
-
-func (l *opList) add(op kv.Op) { *l = append(*l, op) }
-
-// A planner adds a command's operations to ops, or adds none and refuses it.
-type planner func(ops *opList, args [][]byte) (replier, error)
-
-// A replier writes a command's reply, given one result for each of its operations.
-type replier func(w *resp.Writer, results []kv.Result)
-
 // batch holds the commands that have been read and not yet answered. All their
 // operations on one slot go into one call, in order, and the calls run at once.
 type batch struct {
-	// ops holds the operations of the command being planned, until add.
-	ops opList
+	// plan holds the operations of the command being planned, until add.
+	plan command.Plan
+	// closed says that no further command may join.
+	closed bool
 
 	steps  []step
 	parts  []part
@@ -52,7 +45,7 @@ type batch struct {
 
 // step is one command, with its runs of parts and of places.
 type step struct {
-	reply  replier
+	reply  command.Replier
 	err    error
 	writes bool
 	parts  span
@@ -70,17 +63,19 @@ type place struct{ call, op int }
 
 type span struct{ from, to int }
 
-func (b *batch) full() bool { return len(b.steps) >= batchSize || len(b.places) >= batchSize }
+func (b *batch) full() bool {
+	return b.closed || len(b.steps) >= batchSize || len(b.places) >= batchSize
+}
 
 // fail adds a command whose reply is err.
 func (b *batch) fail(err error) { b.steps = append(b.steps, step{err: err}) }
 
-// add adds the command whose operations are in ops. It takes what a planner returns.
-func (b *batch) add(reply replier, err error) {
-	s := step{reply: reply, err: err, writes: kv.Writes(b.ops)}
+// add adds the command whose operations are in plan. It takes what a command.Planner returns.
+func (b *batch) add(replier command.Replier, err error) {
+	s := step{reply: replier, err: err, writes: kv.Writes(b.plan.Ops)}
 	s.parts.from, s.places.from = len(b.parts), len(b.places)
-	for i := range b.ops {
-		op := &b.ops[i]
+	for i := range b.plan.Ops {
+		op := &b.plan.Ops[i]
 		n := b.callFor(ring.Slot(op.Key))
 		call := &b.calls[n]
 		if b.lastPart[n] < s.parts.from {
@@ -96,8 +91,8 @@ func (b *batch) add(reply replier, err error) {
 	}
 	s.parts.to, s.places.to = len(b.parts), len(b.places)
 	b.steps = append(b.steps, s)
-	clear(b.ops)
-	b.ops = b.ops[:0]
+	clear(b.plan.Ops)
+	b.plan.Ops = b.plan.Ops[:0]
 }
 
 func (b *batch) callFor(slot int) int {
@@ -141,11 +136,11 @@ func (b *batch) run(ctx context.Context, ex kv.Executor, w *resp.Writer) {
 		}
 		switch {
 		case s.err == nil:
-			s.reply(w, b.results)
+			w.Write(s.reply(b.results))
 		case errors.Is(s.err, kv.ErrCheckFailed) && errors.Is(s.err, kv.ErrNotApplied):
-			w.NullArray() // only EXEC has checks that fail a call
+			w.Write(reply.NullArray) // only EXEC has checks that fail a call
 		default:
-			writeError(w, s.err)
+			w.Write(command.Failure(s.err))
 		}
 		clear(b.results)
 		b.results = b.results[:0]
@@ -173,7 +168,7 @@ func (b *batch) settle(ctx context.Context, ex kv.Executor, s *step) (err error)
 			var size int
 			size, err = b.repeat(ctx, ex, p)
 			if room -= size; room < 0 {
-				err = errReplyTooLarge
+				err = command.ErrReplyTooLarge
 			}
 		}
 		if tally.Add(err); err != nil && !s.writes {
@@ -229,7 +224,7 @@ func (b *batch) repeat(ctx context.Context, ex kv.Executor, p part) (size int, e
 func (b *batch) reset() {
 	const usualCall = 32
 	if len(b.places) > 2*batchSize {
-		*b = batch{}
+		*b = batch{plan: command.Plan{Caller: b.plan.Caller}}
 		return
 	}
 	for i := range b.calls {
@@ -243,5 +238,5 @@ func (b *batch) reset() {
 	clear(b.steps)
 	clear(b.bySlot)
 	b.steps, b.parts, b.places = b.steps[:0], b.parts[:0], b.places[:0]
-	b.calls, b.lastPart, b.reads = b.calls[:0], b.lastPart[:0], 0
+	b.calls, b.lastPart, b.reads, b.closed = b.calls[:0], b.lastPart[:0], 0, false
 }

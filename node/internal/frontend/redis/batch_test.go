@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command"
 )
 
 const oom = "-OOM command not allowed when used memory > 'maxmemory'. (not applied)"
@@ -67,7 +68,7 @@ func TestErrorsSayWhetherACommandApplied(t *testing.T) {
 }
 
 func TestWhatNeedsAtomicityStaysInOneSlot(t *testing.T) {
-	crossSlot := "-" + string(errCrossSlot)
+	crossSlot := "-" + string(command.ErrCrossSlot)
 	c := connect(t, serve(t, newTestGrid(), Config{}))
 	c.check("MSETNX a 1 b 2;RENAME a b;COPY a b", crossSlot, crossSlot, crossSlot)
 	c.check("MULTI;SET a 1;SET b 1;EXEC", "+OK", "+QUEUED", "+QUEUED", crossSlot)

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // labels are what a client has said about itself.
@@ -21,9 +24,9 @@ const (
 func checkLabel(what string, label []byte) error {
 	switch {
 	case len(label) > maxLabelSize:
-		return refusef("ERR %s cannot be longer than %d bytes.", what, maxLabelSize)
+		return command.Refusef("ERR %s cannot be longer than %d bytes.", what, maxLabelSize)
 	case slices.ContainsFunc(label, func(c byte) bool { return c < '!' || c > '~' }):
-		return refusef("ERR %s cannot contain spaces, newlines or special characters.", what)
+		return command.Refusef("ERR %s cannot contain spaces, newlines or special characters.", what)
 	}
 	return nil
 }
@@ -34,49 +37,45 @@ func (c *conn) setLabel(field *string, label []byte) {
 	*field = string(label)
 }
 
-func (c *conn) relabel(what string, field *string, label []byte) error {
+func (c *conn) relabel(what string, field *string, label []byte) (reply.Value, error) {
 	err := checkLabel(what, label)
 	if err == nil {
 		c.setLabel(field, label)
-		c.out.OK()
 	}
-	return err
+	return reply.OK, err
 }
 
-func (c *conn) clientSetName(args [][]byte) error {
+func (c *conn) clientSetName(args [][]byte) (reply.Value, error) {
 	return c.relabel(clientNames, &c.labels.name, args[2])
 }
 
-func (c *conn) clientSetInfo(args [][]byte) error {
+func (c *conn) clientSetInfo(args [][]byte) (reply.Value, error) {
 	switch {
-	case isWord(args[2], "lib-name"):
+	case command.IsWord(args[2], "lib-name"):
 		return c.relabel(string(args[2]), &c.labels.library, args[3])
-	case isWord(args[2], "lib-ver"):
+	case command.IsWord(args[2], "lib-ver"):
 		return c.relabel(string(args[2]), &c.labels.version, args[3])
 	}
-	return refusef("ERR Unrecognized option '%s'", excerpt(args[2]))
+	return reply.Null, command.Refusef("ERR Unrecognized option '%s'", command.Excerpt(args[2]))
 }
 
-func (c *conn) clientGetName([][]byte) error {
+func (c *conn) clientGetName([][]byte) (reply.Value, error) {
 	if c.labels.name == "" {
-		c.out.Null()
-	} else {
-		c.out.String(c.labels.name)
+		return reply.Null, nil
 	}
-	return nil
+	return reply.String(c.labels.name), nil
 }
 
-func (c *conn) clientID([][]byte) error {
-	c.out.Int(c.id)
-	return nil
+func (c *conn) clientID([][]byte) (reply.Value, error) {
+	return reply.Int(c.id), nil
 }
 
 // clientNoEvict has nothing to set: no client is ever dropped to free memory.
-func (c *conn) clientNoEvict(args [][]byte) error {
-	if !isWord(args[2], "on") && !isWord(args[2], "off") {
-		return errSyntax
+func (c *conn) clientNoEvict(args [][]byte) (reply.Value, error) {
+	if !command.IsWord(args[2], "on") && !command.IsWord(args[2], "off") {
+		return reply.Null, command.ErrSyntax
 	}
-	return c.agree(args)
+	return reply.OK, nil
 }
 
 func (c *conn) describe() string {
@@ -85,12 +84,11 @@ func (c *conn) describe() string {
 		defaultUser, c.labels.library, c.labels.version)
 }
 
-func (c *conn) clientInfo([][]byte) error {
-	c.out.Text(c.describe())
-	return nil
+func (c *conn) clientInfo([][]byte) (reply.Value, error) {
+	return reply.Text(c.describe()), nil
 }
 
-func (c *conn) clientList([][]byte) error {
+func (c *conn) clientList([][]byte) (reply.Value, error) {
 	var list strings.Builder
 	c.listener.mu.Lock()
 	byID := func(a, b *conn) int { return cmp.Compare(a.id, b.id) }
@@ -98,6 +96,5 @@ func (c *conn) clientList([][]byte) error {
 		list.WriteString(other.describe())
 	}
 	c.listener.mu.Unlock()
-	c.out.Text(list.String())
-	return nil
+	return reply.Text(list.String()), nil
 }

@@ -6,21 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// clustered limits a command to cluster mode.
-func clustered(run func(*conn, [][]byte) error) func(*conn, [][]byte) error {
-	return func(c *conn, args [][]byte) error {
-		if c.routes == nil {
-			return errNoCluster
-		}
-		return run(c, args)
-	}
-}
-
 // clusterSlots lists heads only, since no other owner answers from its own copy.
-func (c *conn) clusterSlots([][]byte) error {
+func (c *conn) clusterSlots([][]byte) (reply.Value, error) {
 	type served struct {
 		slotRange
 		by *shard
@@ -32,49 +23,35 @@ func (c *conn) clusterSlots([][]byte) error {
 		}
 	}
 	slices.SortFunc(all, func(a, b served) int { return cmp.Compare(a.first, b.first) })
-	w := c.out
-	w.Array(len(all))
-	for _, slots := range all {
-		w.Array(3)
-		w.Int(int64(slots.first))
-		w.Int(int64(slots.last))
-		w.Array(4)
-		w.String(slots.by.host)
-		w.Int(slots.by.port)
-		w.String(nodeID(slots.by.ID))
-		w.Map(0)
-	}
-	return nil
+	return reply.Array(reply.Each(all, func(slots served) reply.Value {
+		node := reply.Array(reply.String(slots.by.host), reply.Int(slots.by.port), reply.String(nodeID(slots.by.ID)), reply.Map())
+		return reply.Array(reply.Int(slots.first), reply.Int(slots.last), node)
+	})...), nil
 }
 
-func (c *conn) clusterShards([][]byte) error {
+func (c *conn) clusterShards([][]byte) (reply.Value, error) {
 	port := "port"
 	if c.tls != nil {
 		port = "tls-port"
 	}
-	w := c.out
-	w.Array(len(c.routes.shards))
-	for _, s := range c.routes.shards {
-		w.Map(2)
-		w.String("slots")
-		w.Array(2 * len(s.slots))
+	return reply.Array(reply.Each(c.routes.shards, func(s *shard) reply.Value {
+		var bounds []reply.Value
 		for _, slots := range s.slots {
-			w.Int(int64(slots.first))
-			w.Int(int64(slots.last))
+			bounds = append(bounds, reply.Int(slots.first), reply.Int(slots.last))
 		}
-		w.String("nodes")
-		w.Array(1)
-		w.Map(7)
-		w.String("id", nodeID(s.ID), port)
-		w.Int(s.port)
-		w.String("ip", s.host, "endpoint", s.host, "role", "master", "replication-offset")
-		w.Int(0)
-		w.String("health", "online")
-	}
-	return nil
+		node := reply.Map(
+			reply.String("id"), reply.String(nodeID(s.ID)),
+			reply.String(port), reply.Int(s.port),
+			reply.String("ip"), reply.String(s.host),
+			reply.String("endpoint"), reply.String(s.host),
+			reply.String("role"), reply.String("master"),
+			reply.String("replication-offset"), reply.Int(0),
+			reply.String("health"), reply.String("online"))
+		return reply.Map(reply.String("slots"), reply.Array(bounds...), reply.String("nodes"), reply.Array(node))
+	})...), nil
 }
 
-func (c *conn) clusterNodes([][]byte) error {
+func (c *conn) clusterNodes([][]byte) (reply.Value, error) {
 	var text strings.Builder
 	for _, s := range c.routes.shards {
 		flags := "master"
@@ -89,34 +66,28 @@ func (c *conn) clusterNodes([][]byte) error {
 		}
 		text.WriteByte('\n')
 	}
-	c.out.Text(text.String())
-	return nil
+	return reply.Text(text.String()), nil
 }
 
 // clusterInfo says "ok" even if some segment is unavailable. The others are still
 // served, and on "fail" some clients stop sending anything.
-func (c *conn) clusterInfo([][]byte) error {
+func (c *conn) clusterInfo([][]byte) (reply.Value, error) {
 	state, assigned, size := "fail", 0, 0
 	for _, s := range c.routes.shards {
 		if len(s.slots) > 0 {
 			state, assigned, size = "ok", ring.Slots, size+1
 		}
 	}
-	epoch := c.routes.layout.Epoch
-	c.out.Text(report(field{"cluster_state", state},
-		number("cluster_slots_assigned", assigned), number("cluster_slots_ok", assigned),
-		number("cluster_slots_pfail", 0), number("cluster_slots_fail", 0),
-		number("cluster_known_nodes", len(c.routes.shards)), number("cluster_size", size),
-		number("cluster_current_epoch", epoch), number("cluster_my_epoch", epoch)))
-	return nil
+	const report = "cluster_state:%s\r\ncluster_slots_assigned:%d\r\ncluster_slots_ok:%[2]d\r\n" +
+		"cluster_slots_pfail:0\r\ncluster_slots_fail:0\r\ncluster_known_nodes:%d\r\ncluster_size:%d\r\n" +
+		"cluster_current_epoch:%d\r\ncluster_my_epoch:%[5]d\r\n"
+	return reply.Text(fmt.Sprintf(report, state, assigned, len(c.routes.shards), size, c.routes.layout.Epoch)), nil
 }
 
-func (c *conn) clusterMyID([][]byte) error {
-	c.out.String(nodeID(c.routes.layout.Self))
-	return nil
+func (c *conn) clusterMyID([][]byte) (reply.Value, error) {
+	return reply.String(nodeID(c.routes.layout.Self)), nil
 }
 
-func (c *conn) clusterKeySlot(args [][]byte) error {
-	c.out.Int(int64(ring.Slot(args[2])))
-	return nil
+func (c *conn) clusterKeySlot(args [][]byte) (reply.Value, error) {
+	return reply.Int(ring.Slot(args[2])), nil
 }

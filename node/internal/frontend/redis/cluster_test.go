@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -71,7 +72,7 @@ func TestClusterReplies(t *testing.T) {
 		shards, err := client.ClusterShards(ctx).Result()
 		require.NoError(t, err)
 		assert.Equal(t, []redis.SlotRange{{Start: 8192, End: 16383}}, shards[1].Slots)
-		assert.EqualValues(t, cluster.listeners[1].port(), shards[1].Nodes[0].Port)
+		assert.EqualValues(t, cluster.listeners[1].describe().Port, shards[1].Nodes[0].Port)
 
 		assert.Len(t, client.ClusterMyID(ctx).Val(), 40)
 		assert.Equal(t, fmt.Sprintf("%s %s@0 myself,master - 0 0 1 connected 0-8191\n%s %s@0 master - 0 0 1 connected 8192-16383\n",
@@ -82,7 +83,7 @@ func TestClusterReplies(t *testing.T) {
 
 	moved := "-MOVED 15495 " + b.Addr
 	c := connect(t, cluster.listeners[0])
-	c.check("GET a;WATCH a;SET b 1;MGET b c", moved, moved, "+OK", "-"+string(errCrossSlot))
+	c.check("GET a;WATCH a;SET b 1;MGET b c", moved, moved, "+OK", "-"+string(command.ErrCrossSlot))
 	c.check("MULTI;INCR a;EXEC", "+OK", moved, "-EXECABORT Transaction discarded because of previous errors.")
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -36,15 +38,19 @@ type conn struct {
 	closing       bool
 	// routes is nil except in cluster mode. It and readAt change only between reads, so
 	// that commands sent together on one key are all served or all redirected.
-	routes  *routes
-	readAt  time.Time
-	batch   batch
-	tx      transaction
-	density kv.Density
+	routes   *routes
+	readAt   time.Time
+	batch    batch
+	tx       transaction
+	keyspace command.Keyspace
 }
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
 	c := &conn{listener: l, sock: sock, id: id, since: time.Now()}
+	c.batch.plan.Caller, c.keyspace.Grid = c, l.grid
+	if l.cfg.Cluster {
+		c.keyspace.Only = func(segment int) bool { return c.routes.isOwn(segment) }
+	}
 	var stream io.ReadWriter = sock
 	if l.tls != nil {
 		c.tls = tls.Server(sock, l.tls)
@@ -53,6 +59,12 @@ func newConn(l *Listener, sock *socket, id int64) *conn {
 	c.in, c.out = resp.NewReader(stream, strangerLimits), resp.NewWriter(stream)
 	return c
 }
+
+// Keyspace implements command.Caller.
+func (c *conn) Keyspace() *command.Keyspace { return &c.keyspace }
+
+// Server implements command.Caller.
+func (c *conn) Server() command.Server { return c.listener.describe() }
 
 func (c *conn) serve() {
 	defer c.sock.hangUp()
@@ -121,66 +133,66 @@ func (c *conn) refuse(err error) {
 }
 
 func (c *conn) dispatch(args [][]byte) {
-	cmd, err := c.listener.commands.find(args)
+	cmd, err := c.listener.commands.Find(args)
 	if err == nil {
 		err = c.admit(cmd, args)
 	}
 	switch {
-	case errors.Is(err, errHTTP):
+	case cmd == nil && (command.IsWord(args[0], "post") || command.IsWord(args[0], "host:")):
 		// A web page can make a browser post commands to a port on loopback.
 		c.listener.warn("dropped an HTTP request to the Redis listener", slog.Any("client", c.sock.RemoteAddr()))
 		c.closing = true
-	case err != nil && cmd != nil && cmd.name == "exec":
+	case err != nil && cmd != nil && cmd.Name == "exec":
 		c.tx.reset()
 		c.batch.fail(abortedBy(err))
 	case err != nil:
 		c.refuse(err)
-	case c.tx.open && !cmd.is(immediate):
+	case c.tx.open && !cmd.Is(command.Immediate):
 		c.enqueue(cmd, args)
-	case cmd.plan != nil:
-		c.batch.add(cmd.plan(&c.batch.ops, args))
-	case cmd.steer != nil:
-		cmd.steer(c, args)
+	case cmd.Plan != nil:
+		c.batch.add(cmd.Plan(&c.batch.plan, args))
 	default:
 		c.runBatch()
-		c.run(cmd, args)
+		c.out.Write(c.run(cmd, args))
 	}
 }
 
-func (c *conn) run(cmd *command, args [][]byte) {
-	if err := cmd.run(c, args); err != nil {
-		writeError(c.out, err)
+func (c *conn) run(cmd *command.Command, args [][]byte) reply.Value {
+	value, err := cmd.Run(c.listener.ctx, c, args)
+	if err != nil {
+		return command.Failure(err)
 	}
+	return value
 }
 
 // admit says why this connection may not run cmd now, if it may not.
-func (c *conn) admit(cmd *command, args [][]byte) error {
+func (c *conn) admit(cmd *command.Command, args [][]byte) error {
 	switch {
-	case !c.authenticated && !cmd.is(noAuth):
+	case !c.authenticated && !cmd.Is(command.NoAuth):
 		return errNoAuth
-	case c.tx.open && cmd.is(noMulti):
-		return refusef("ERR Command '%s' not allowed inside a transaction", cmd.name)
-	case c.tx.open && cmd.is(wholeGrid):
-		return errCrossSlot
-	case cmd.keys.first == 0:
+	case c.tx.open && cmd.Is(command.NoMulti):
+		return command.Refusef("ERR Command '%s' not allowed inside a transaction", cmd.Name)
+	case c.tx.open && cmd.Is(command.WholeGrid):
+		return command.ErrCrossSlot
+	case !cmd.Keys.Any():
 		return nil
 	}
-	oneSlot := c.routes != nil || cmd.is(indivisible)
-	slot := 0
-	for i, last := cmd.keys.first, cmd.keys.lastIn(args); i <= last; i += cmd.keys.step {
-		if len(args[i]) > kv.MaxKeySize {
+	oneSlot := c.routes != nil || cmd.Is(command.Indivisible)
+	slot := -1
+	for key := range cmd.Keys.In(args) {
+		if len(key) > kv.MaxKeySize {
 			return errKeyTooLarge
 		}
 		if oneSlot {
-			own := ring.Slot(args[i])
-			if i > cmd.keys.first && own != slot {
-				return errCrossSlot
+			own := ring.Slot(key)
+			if slot >= 0 && own != slot {
+				return command.ErrCrossSlot
 			}
 			slot = own
 		}
 	}
 	// A transaction that began here ends here, even if its segment has moved since.
-	if c.routes == nil || len(c.tx.ops) > 0 {
+	if c.routes == nil || len(c.tx.plan.Ops) > 0 {
 		return nil
 	}
 	return c.listener.router.redirect(c.routes, slot, c.readAt)

@@ -1,4 +1,5 @@
-// Package redis serves the grid over the Redis protocol.
+// Package redis serves the grid over the Redis protocol. It keeps sockets,
+// connection state and batching; package command says what commands mean.
 //
 // A command on keys is planned into operations and joins its connection's batch,
 // which runs in one round trip when no more input is buffered. Any other command
@@ -6,9 +7,8 @@
 package redis
 
 import (
-	"time"
-
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -19,7 +19,7 @@ type Grid interface {
 	// Layout returns the same pointer until something in it changes. In cluster
 	// mode it is called for every batch.
 	Layout() *Layout
-	Info() Info
+	Info() command.Node
 }
 
 // Layout says who heads each segment. It is never changed in place.
@@ -39,16 +39,4 @@ type Member struct {
 	Name string
 	// Addr is the HOST:PORT at which clients reach its listener, or empty if it has none.
 	Addr string
-}
-
-// Info is what INFO, CONFIG GET and WAIT report about the node.
-type Info struct {
-	Version     string
-	Uptime      time.Duration
-	MemoryUsed  int64
-	MemoryLimit int64
-	// Evicts says that the grid drops cold keys at the limit instead of refusing writes.
-	Evicts bool
-	// Replicas is the length of the shortest chain, less its head.
-	Replicas int
 }

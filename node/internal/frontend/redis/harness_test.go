@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 )
 
@@ -56,8 +57,8 @@ func (g *testGrid) failing(fail func(ops []kv.Op) error) *testGrid {
 
 func (g *testGrid) Layout() *Layout { return g.layout.Load() }
 
-func (g *testGrid) Info() Info {
-	return Info{Version: "1.2.3", Uptime: time.Minute, MemoryUsed: 100, MemoryLimit: 4096, Replicas: 1}
+func (g *testGrid) Info() command.Node {
+	return command.Node{Version: "1.2.3", Uptime: time.Minute, MemoryUsed: 100, MemoryLimit: 4096, Replicas: 1}
 }
 
 func serve(t testing.TB, grid Grid, cfg Config, adjust ...func(*Listener)) *Listener {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/pushgrid/pushgrid/node/internal/command"
 )
 
 // Listener accepts Redis clients and serves each on a goroutine of its own.
@@ -20,7 +22,7 @@ type Listener struct {
 	tcp      *net.TCPListener
 	tls      *tls.Config
 	patience patience
-	commands commandTable
+	commands command.Table
 	grid     Grid
 	log      *slog.Logger
 	router   router
@@ -41,7 +43,7 @@ type Listener struct {
 // Listen binds addr, so that a bad setting or a taken port shows before the node
 // joins a grid. Clients that connect wait until Serve.
 func Listen(addr string, cfg Config) (*Listener, error) {
-	l := &Listener{cfg: cfg, patience: defaultPatience, commands: newCommandTable(), conns: map[*conn]struct{}{}}
+	l := &Listener{cfg: cfg, patience: defaultPatience, commands: command.NewTable(connectionCommands()...), conns: map[*conn]struct{}{}}
 	l.warnings.Interval = time.Minute
 	l.cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
 	if err := l.bind(addr); err != nil {
@@ -148,6 +150,14 @@ func (l *Listener) Shutdown(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return nil
+}
+
+func (l *Listener) describe() command.Server {
+	s := command.Server{Node: l.grid.Info(), Port: l.Addr().(*net.TCPAddr).Port, Cluster: l.cfg.Cluster, MaxClients: l.cfg.MaxClients}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.Clients, s.Accepted, s.Rejected = len(l.conns), l.accepted, l.rejected
+	return s
 }
 
 func (l *Listener) clients() int {

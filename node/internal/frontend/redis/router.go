@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -128,7 +129,7 @@ func (rt *router) redirect(r *routes, slot int, now time.Time) error {
 		return nil
 	}
 	s := r.bySegment[segment]
-	return refusef("MOVED %d %s:%d", slot, s.host, s.port)
+	return command.Refusef("MOVED %d %s:%d", slot, s.host, s.port)
 }
 
 // linger waits while clients still come here for segments that are elsewhere.

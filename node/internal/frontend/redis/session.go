@@ -4,12 +4,10 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 
+	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 )
-
-// redisVersion is the version that clients are told, since they choose commands by
-// it. Valkey reports the same one.
-const redisVersion = "7.2.4"
 
 const defaultUser = "default"
 
@@ -18,54 +16,49 @@ func (c *conn) login(user, password []byte) error {
 	required := c.listener.cfg.Password
 	got, want := sha256.Sum256(password), sha256.Sum256([]byte(required))
 	if string(user) != defaultUser || required != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-		return refusal("WRONGPASS invalid username-password pair or user is disabled.")
+		return command.Refusal("WRONGPASS invalid username-password pair or user is disabled.")
 	}
 	c.setAuthenticated(true)
 	return nil
 }
 
-func (c *conn) auth(args [][]byte) error {
+func (c *conn) auth(args [][]byte) (reply.Value, error) {
 	user := []byte(defaultUser)
 	switch {
 	case len(args) > 3:
-		return errSyntax
+		return reply.Null, command.ErrSyntax
 	case len(args) == 3:
 		user = args[1]
 	case c.listener.cfg.Password == "":
-		return refusal("ERR AUTH <password> called without any password configured for the default user. " +
+		return reply.Null, command.Refusal("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	}
-	err := c.login(user, args[len(args)-1])
-	if err == nil {
-		c.out.OK()
-	}
-	return err
+	return reply.OK, c.login(user, args[len(args)-1])
 }
 
-func (c *conn) hello(args [][]byte) error {
+func (c *conn) hello(args [][]byte) (reply.Value, error) {
 	protocol, ok := int64(c.out.Protocol), true
 	if len(args) > 1 {
 		protocol, ok = resolve.ParseInt(args[1])
 	}
 	switch {
 	case !ok:
-		return refusal("ERR Protocol version is not an integer or out of range")
+		return reply.Null, command.Refusal("ERR Protocol version is not an integer or out of range")
 	case protocol != 2 && protocol != 3:
-		return refusal("NOPROTO unsupported protocol version")
+		return reply.Null, command.Refusal("NOPROTO unsupported protocol version")
 	}
 	if err := c.helloOptions(args[min(2, len(args)):]); err != nil {
-		return err
+		return reply.Null, err
 	}
-	w := c.out
-	w.Protocol = int(protocol)
-	w.Map(7)
-	w.String("server", "pushgrid", "version", redisVersion, "proto")
-	w.Int(protocol)
-	w.String("id")
-	w.Int(c.id)
-	w.String("mode", c.mode(), "role", "master", "modules")
-	w.Array(0)
-	return nil
+	c.out.Protocol = int(protocol)
+	return reply.Map(
+		reply.String("server"), reply.String("pushgrid"),
+		reply.String("version"), reply.String(command.RedisVersion),
+		reply.String("proto"), reply.Int(protocol),
+		reply.String("id"), reply.Int(c.id),
+		reply.String("mode"), reply.String(command.Server{Cluster: c.listener.cfg.Cluster}.Mode()),
+		reply.String("role"), reply.String("master"),
+		reply.String("modules"), reply.Array()), nil
 }
 
 // helloOptions applies AUTH and SETNAME, or neither.
@@ -73,15 +66,15 @@ func (c *conn) helloOptions(options [][]byte) error {
 	var credentials, name [][]byte
 	for len(options) > 0 {
 		switch {
-		case isWord(options[0], "auth") && len(options) > 2:
+		case command.IsWord(options[0], "auth") && len(options) > 2:
 			credentials, options = options[1:3], options[3:]
-		case isWord(options[0], "setname") && len(options) > 1:
+		case command.IsWord(options[0], "setname") && len(options) > 1:
 			name, options = options[1:2], options[2:]
 			if err := checkLabel(clientNames, name[0]); err != nil {
 				return err
 			}
 		default:
-			return refusef("ERR Syntax error in HELLO option '%s'", excerpt(options[0]))
+			return command.Refusef("ERR Syntax error in HELLO option '%s'", command.Excerpt(options[0]))
 		}
 	}
 	if credentials != nil {
@@ -90,7 +83,7 @@ func (c *conn) helloOptions(options [][]byte) error {
 		}
 	}
 	if !c.authenticated {
-		return refusal("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+		return command.Refusal("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and " +
 			"select the RESP protocol version at the same time")
 	}
@@ -100,19 +93,12 @@ func (c *conn) helloOptions(options [][]byte) error {
 	return nil
 }
 
-func (c *conn) mode() string {
-	if c.listener.cfg.Cluster {
-		return "cluster"
-	}
-	return "standalone"
-}
-
-func (c *conn) quit(args [][]byte) error {
+func (c *conn) quit([][]byte) (reply.Value, error) {
 	c.closing = true
-	return c.agree(args)
+	return reply.OK, nil
 }
 
-func (c *conn) reset([][]byte) error {
+func (c *conn) reset([][]byte) (reply.Value, error) {
 	c.tx.reset()
 	c.setLabel(&c.labels.name, nil)
 	// A stranger's RESET must not buy it more time to log in.
@@ -120,35 +106,10 @@ func (c *conn) reset([][]byte) error {
 		c.setAuthenticated(false)
 	}
 	c.out.Protocol = 2
-	c.out.Status("RESET")
-	return nil
-}
-
-func (c *conn) ping(args [][]byte) error {
-	switch len(args) {
-	case 1:
-		c.out.Status("PONG")
-		return nil
-	case 2:
-		return c.echo(args)
-	}
-	return errArity("ping")
-}
-
-func (c *conn) echo(args [][]byte) error {
-	c.out.Bulk(args[1])
-	return nil
-}
-
-func (c *conn) selectDB(args [][]byte) error {
-	if err := checkDB(args[1]); err != nil {
-		return err
-	}
-	return c.agree(args)
+	return reply.Status("RESET"), nil
 }
 
 // agree answers a command that leaves nothing to do.
-func (c *conn) agree([][]byte) error {
-	c.out.OK()
-	return nil
+func (c *conn) agree([][]byte) (reply.Value, error) {
+	return reply.OK, nil
 }

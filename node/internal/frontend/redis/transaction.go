@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
+	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -16,8 +17,8 @@ type transaction struct {
 	doomed bool
 	// blind says that a WATCH failed, so that a change could go unseen.
 	blind bool
-	// ops has a Check for each watched key, then the operations of queue.
-	ops     opList
+	// plan has a Check for each watched key, then the operations of queue.
+	plan    command.Plan
 	watched int
 	queue   []queued
 	size    int
@@ -26,7 +27,7 @@ type transaction struct {
 // queued is a command that waits for EXEC. It has so many of the transaction's ops.
 type queued struct {
 	ops   int
-	reply replier
+	reply command.Replier
 	err   error
 }
 
@@ -41,7 +42,7 @@ func (tx *transaction) keep(args [][]byte) ([][]byte, bool) {
 	for _, arg := range args {
 		size += len(arg) + overhead
 	}
-	if size > kv.MaxCallSize || max(len(tx.ops), len(tx.queue)) >= kv.MaxCallOps {
+	if size > kv.MaxCallSize || max(len(tx.plan.Ops), len(tx.queue)) >= kv.MaxCallOps {
 		return nil, false
 	}
 	tx.size, args = size, slices.Clone(args)
@@ -51,84 +52,87 @@ func (tx *transaction) keep(args [][]byte) ([][]byte, bool) {
 	return args, true
 }
 
-func (c *conn) multi([][]byte) {
-	c.tx.open = true
-	c.batch.add(replyOK, nil)
+// always returns the replier of a command whose reply needs no results.
+func always(value reply.Value) command.Replier { return func([]kv.Result) reply.Value { return value } }
+
+var replyOK, replyQueued = always(reply.OK), always(reply.Status("QUEUED"))
+
+func (c *conn) multi(*command.Plan, [][]byte) (command.Replier, error) {
+	c.tx.open, c.tx.plan.Caller = true, c
+	return replyOK, nil
 }
 
-func (c *conn) discard([][]byte) {
+func (c *conn) discard(*command.Plan, [][]byte) (command.Replier, error) {
 	if !c.tx.open {
-		c.batch.fail(refusal("ERR DISCARD without MULTI"))
-		return
+		return nil, command.Refusal("ERR DISCARD without MULTI")
 	}
 	c.tx.reset()
-	c.batch.add(replyOK, nil)
+	return replyOK, nil
 }
 
-// watch runs at once. Writes in one call share a version, so a later write that
-// joined this batch would not be seen as a change.
-func (c *conn) watch(args [][]byte) {
+// watch ends its batch. Writes in one call share a version, so a later write that
+// joined it would not be seen as a change.
+func (c *conn) watch(p *command.Plan, args [][]byte) (command.Replier, error) {
 	args, ok := c.tx.keep(args)
 	wasBlind := c.tx.blind
 	if c.tx.blind = true; !ok {
-		c.batch.fail(errTransactionTooLarge)
-		return
+		return nil, errTransactionTooLarge
 	}
-	c.batch.add(onEachKey(kv.Stat, func(w *resp.Writer, results []kv.Result) {
+	for _, key := range args[1:] {
+		p.Add(kv.Op{Kind: kv.Stat, Key: key})
+	}
+	c.batch.closed = true
+	return func(results []kv.Result) reply.Value {
 		for i, key := range args[1:] {
-			c.tx.ops.add(kv.Op{Kind: kv.Check, If: kv.IfVersion, Key: key, Version: results[i].Version})
+			c.tx.plan.Add(kv.Op{Kind: kv.Check, If: kv.IfVersion, Key: key, Version: results[i].Version})
 		}
-		c.tx.watched, c.tx.blind = len(c.tx.ops), wasBlind
-		w.OK()
-	})(&c.batch.ops, args))
-	c.runBatch()
+		c.tx.watched, c.tx.blind = len(c.tx.plan.Ops), wasBlind
+		return reply.OK
+	}, nil
 }
 
-func (c *conn) unwatch([][]byte) error {
+func (c *conn) unwatch([][]byte) (reply.Value, error) {
 	c.tx.reset()
-	c.out.OK()
-	return nil
+	return reply.OK, nil
 }
 
-func (c *conn) enqueue(cmd *command, args [][]byte) {
+func (c *conn) enqueue(cmd *command.Command, args [][]byte) {
 	args, ok := c.tx.keep(args)
 	if !ok {
 		c.refuse(errTransactionTooLarge)
 		return
 	}
 	var q queued
-	switch before := len(c.tx.ops); {
-	case cmd.plan != nil:
-		q.reply, q.err = cmd.plan(&c.tx.ops, args)
-		q.ops = len(c.tx.ops) - before
-	case cmd.name == "unwatch":
+	switch before := len(c.tx.plan.Ops); {
+	case cmd.Plan != nil:
+		q.reply, q.err = cmd.Plan(&c.tx.plan, args)
+		q.ops = len(c.tx.plan.Ops) - before
+	case cmd.Name == "unwatch":
 		// EXEC does that anyway, and by its reply the next transaction may have begun.
 		q.reply = replyOK
 	default:
-		q.reply = func(*resp.Writer, []kv.Result) { c.run(cmd, args) }
+		q.reply = func([]kv.Result) reply.Value { return c.run(cmd, args) }
 	}
 	c.tx.queue = append(c.tx.queue, q)
 	c.batch.add(replyQueued, nil)
 }
 
-func (c *conn) exec([][]byte) {
+func (c *conn) exec(p *command.Plan, _ [][]byte) (command.Replier, error) {
 	if !c.tx.open {
-		c.batch.fail(refusal("ERR EXEC without MULTI"))
-		return
+		return nil, command.Refusal("ERR EXEC without MULTI")
 	}
 	tx := c.tx
 	c.tx.reset()
 	switch {
 	case tx.doomed:
-		c.batch.fail(refusal("EXECABORT Transaction discarded because of previous errors."))
+		return nil, command.Refusal("EXECABORT Transaction discarded because of previous errors.")
 	case tx.blind:
-		c.batch.fail(kv.NotApplied(kv.ErrCheckFailed))
-	case !inOneSlot(tx.ops):
-		c.batch.fail(errCrossSlot)
-	default:
-		c.batch.ops = append(c.batch.ops, tx.ops...)
-		c.batch.add(tx.reply, nil)
+		return nil, kv.NotApplied(kv.ErrCheckFailed)
+	case !inOneSlot(tx.plan.Ops):
+		return nil, command.ErrCrossSlot
 	}
+	p.Ops = append(p.Ops, tx.plan.Ops...)
+	return tx.reply, nil
 }
 
 func inOneSlot(ops []kv.Op) bool {
@@ -140,15 +144,14 @@ func inOneSlot(ops []kv.Op) bool {
 	return true
 }
 
-func (tx *transaction) reply(w *resp.Writer, results []kv.Result) {
+func (tx *transaction) reply(results []kv.Result) reply.Value {
 	results = results[tx.watched:]
-	w.Array(len(tx.queue))
-	for _, q := range tx.queue {
+	return reply.Array(reply.Each(tx.queue, func(q queued) reply.Value {
 		if q.err != nil {
-			writeError(w, q.err)
-			continue
+			return command.Failure(q.err)
 		}
-		q.reply(w, results[:q.ops])
+		own := results[:q.ops]
 		results = results[q.ops:]
-	}
+		return q.reply(own)
+	})...)
 }

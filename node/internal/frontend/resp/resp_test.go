@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 var small = Limits{Args: 3, ArgSize: 8, Size: 12}
@@ -110,13 +112,11 @@ func TestWriterSpeaksBothVersions(t *testing.T) {
 		var out strings.Builder
 		w := NewWriter(&out)
 		w.Protocol = protocol
-		w.Map(1)
-		w.Set(0)
-		w.Null()
-		w.NullArray()
-		w.Text("hi")
-		w.Int(-5)
-		w.Error("ERR a\r\n+OK")
+		w.Write(reply.Map(reply.Set(), reply.Null))
+		w.Write(reply.NullArray)
+		w.Write(reply.Text("hi"))
+		w.Write(reply.Int(-5))
+		w.Write(reply.Error("ERR a\r\n+OK"))
 		require.NoError(t, w.Flush())
 		assert.Equal(t, want, strings.ReplaceAll(out.String(), "\r\n", "|"))
 	}
@@ -126,7 +126,7 @@ func TestWriterKeepsLittle(t *testing.T) {
 	w := NewWriter(io.Discard)
 	for _, size := range []int{1000, flushAt - 1, 10 * flushAt} {
 		for range 300 {
-			w.Bulk(make([]byte, size))
+			w.Write(reply.Bulk(make([]byte, size)))
 		}
 	}
 	assert.LessOrEqual(t, cap(w.buf), 3*flushAt)

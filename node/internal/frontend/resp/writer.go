@@ -3,6 +3,8 @@ package resp
 import (
 	"io"
 	"strconv"
+
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // flushAt is how many bytes of replies may wait for the end of their batch.
@@ -48,9 +50,9 @@ func (w *Writer) header(kind byte, n int64) {
 
 // oneLine writes text with spaces for its line breaks, which would end the reply
 // early and pass the rest off as another.
-func (w *Writer) oneLine(kind byte, text string) {
+func (w *Writer) oneLine(kind byte, text []byte) {
 	w.buf = append(w.buf, kind)
-	for _, c := range []byte(text) {
+	for _, c := range text {
 		if c == '\r' || c == '\n' {
 			c = ' '
 		}
@@ -59,20 +61,30 @@ func (w *Writer) oneLine(kind byte, text string) {
 	w.endLine()
 }
 
-// Status writes a simple string.
-func (w *Writer) Status(text string) { w.oneLine('+', text) }
+// Write encodes v.
+func (w *Writer) Write(v reply.Value) {
+	switch v.Kind {
+	case reply.KindNull:
+		w.null('$')
+	case reply.KindNullArray:
+		w.null('*')
+	case reply.KindInt:
+		w.header(':', v.Int)
+	case reply.KindBulk:
+		w.bulk(v.Bytes)
+	case reply.KindText:
+		w.text(v.Bytes)
+	case reply.KindStatus:
+		w.oneLine('+', v.Bytes)
+	case reply.KindError:
+		w.oneLine('-', v.Bytes)
+	case reply.KindArray, reply.KindSet, reply.KindMap:
+		w.aggregate(v.Kind, v.Items)
+	}
+}
 
-// OK writes the status OK.
-func (w *Writer) OK() { w.Status("OK") }
-
-// Error writes an error, whose first word is its code.
-func (w *Writer) Error(text string) { w.oneLine('-', text) }
-
-// Int writes an integer.
-func (w *Writer) Int(n int64) { w.header(':', n) }
-
-// Bulk writes a string of any bytes. A large one is sent without being copied.
-func (w *Writer) Bulk(p []byte) {
+// bulk sends a large string without copying it.
+func (w *Writer) bulk(p []byte) {
 	w.header('$', int64(len(p)))
 	if len(p) >= flushAt {
 		_ = w.Flush() // the error is kept for the next Flush
@@ -83,17 +95,9 @@ func (w *Writer) Bulk(p []byte) {
 	w.endLine()
 }
 
-// String is Bulk for each of texts.
-func (w *Writer) String(texts ...string) {
-	for _, text := range texts {
-		w.Bulk([]byte(text))
-	}
-}
-
-// Text writes a report that a client should show as it is.
-func (w *Writer) Text(text string) {
+func (w *Writer) text(text []byte) {
 	if w.Protocol == 2 {
-		w.String(text)
+		w.bulk(text)
 		return
 	}
 	const format = "txt:"
@@ -102,37 +106,24 @@ func (w *Writer) Text(text string) {
 	w.endLine()
 }
 
-// Null writes the absence of a string.
-func (w *Writer) Null() { w.null('$') }
-
-// NullArray writes the absence of an array.
-func (w *Writer) NullArray() { w.null('*') }
-
 func (w *Writer) null(kind byte) {
 	if w.Protocol == 2 {
 		w.header(kind, -1)
 	} else {
-		w.oneLine('_', "")
+		w.oneLine('_', nil)
 	}
 }
 
-// Array starts an array of n replies.
-func (w *Writer) Array(n int) { w.header('*', int64(n)) }
-
-// Set starts a set of n replies.
-func (w *Writer) Set(n int) {
-	if w.Protocol == 2 {
-		w.Array(n)
-	} else {
-		w.header('~', int64(n))
+func (w *Writer) aggregate(kind reply.Kind, items []reply.Value) {
+	switch n := int64(len(items)); {
+	case kind == reply.KindArray || w.Protocol == 2:
+		w.header('*', n)
+	case kind == reply.KindSet:
+		w.header('~', n)
+	default:
+		w.header('%', n/2)
 	}
-}
-
-// Map starts a map of n pairs.
-func (w *Writer) Map(n int) {
-	if w.Protocol == 2 {
-		w.Array(2 * n)
-	} else {
-		w.header('%', int64(n))
+	for i := range items {
+		w.Write(items[i])
 	}
 }

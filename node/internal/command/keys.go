@@ -1,4 +1,4 @@
-package redis
+package command
 
 import (
 	"bytes"
@@ -12,40 +12,40 @@ var (
 	replyRenamedNX = ifFound(replyApplied)
 )
 
-func planDelIfEq(ops *opList, args [][]byte) (replier, error) {
-	ops.add(kv.Op{Kind: kv.Delete, If: kv.IfValue, Key: args[1], Expect: args[2]})
+func planDelIfEq(p *Plan, args [][]byte) (Replier, error) {
+	p.Add(kv.Op{Kind: kv.Delete, If: kv.IfValue, Key: args[1], Expect: args[2]})
 	return replyApplied, nil
 }
 
-func planRename(ops *opList, args [][]byte) (replier, error) {
-	ops.add(kv.Op{Kind: kv.Rename, Key: args[1], Value: args[2]})
+func planRename(p *Plan, args [][]byte) (Replier, error) {
+	p.Add(kv.Op{Kind: kv.Rename, Key: args[1], Value: args[2]})
 	return replyRenamed, nil
 }
 
-func planRenameNX(ops *opList, args [][]byte) (replier, error) {
-	ops.add(kv.Op{Kind: kv.Rename, If: kv.IfAbsent, Key: args[1], Value: args[2]})
+func planRenameNX(p *Plan, args [][]byte) (Replier, error) {
+	p.Add(kv.Op{Kind: kv.Rename, If: kv.IfAbsent, Key: args[1], Value: args[2]})
 	return replyRenamedNX, nil
 }
 
-func planCopy(ops *opList, args [][]byte) (replier, error) {
+func planCopy(p *Plan, args [][]byte) (Replier, error) {
 	op := kv.Op{Kind: kv.Copy, If: kv.IfAbsent, Key: args[1], Value: args[2]}
 	for i := 3; i < len(args); i++ {
 		switch {
-		case isWord(args[i], "replace"):
+		case IsWord(args[i], "replace"):
 			op.If = 0
-		case isWord(args[i], "db") && i+1 < len(args):
+		case IsWord(args[i], "db") && i+1 < len(args):
 			i++
 			if err := checkDB(args[i]); err != nil {
 				return nil, err
 			}
 		default:
-			return nil, errSyntax
+			return nil, ErrSyntax
 		}
 	}
 	if bytes.Equal(op.Key, op.Value) {
-		return nil, refusal("ERR source and destination objects are the same")
+		return nil, Refusal("ERR source and destination objects are the same")
 	}
-	ops.add(op)
+	p.Add(op)
 	return replyApplied, nil
 }
 
@@ -55,7 +55,7 @@ func checkDB(arg []byte) error {
 	case err != nil:
 		return err
 	case db < math.MinInt32 || db > math.MaxInt32:
-		return refusef("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
+		return Refusef("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
 	case db != 0:
 		return errNoSuchDB
 	}

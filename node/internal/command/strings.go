@@ -1,33 +1,33 @@
-package redis
+package command
 
 import (
 	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // onEachKey plans a command whose arguments are all keys.
-func onEachKey(kind kv.Kind, reply replier) planner {
-	return func(ops *opList, args [][]byte) (replier, error) {
+func onEachKey(kind kv.Kind, replier Replier) Planner {
+	return func(p *Plan, args [][]byte) (Replier, error) {
 		for _, key := range args[1:] {
-			ops.add(kv.Op{Kind: kind, Key: key})
+			p.Add(kv.Op{Kind: kind, Key: key})
 		}
-		return reply, nil
+		return replier, nil
 	}
 }
 
 // withValue plans a command whose arguments are a key and a value.
-func withValue(kind kv.Kind, reply replier) planner {
-	return func(ops *opList, args [][]byte) (replier, error) {
-		ops.add(kv.Op{Kind: kind, Key: args[1], Value: args[2]})
-		return reply, nil
+func withValue(kind kv.Kind, replier Replier) Planner {
+	return func(p *Plan, args [][]byte) (Replier, error) {
+		p.Add(kv.Op{Kind: kind, Key: args[1], Value: args[2]})
+		return replier, nil
 	}
 }
 
 // counting plans INCR and its kin, which count by 1 unless given a number.
-func counting(sign int64) planner {
-	return func(ops *opList, args [][]byte) (_ replier, err error) {
+func counting(sign int64) Planner {
+	return func(p *Plan, args [][]byte) (_ Replier, err error) {
 		by := int64(1)
 		if len(args) > 2 {
 			if by, err = intArg(args[2]); err != nil {
@@ -35,31 +35,31 @@ func counting(sign int64) planner {
 			}
 		}
 		if sign < 0 && by == math.MinInt64 {
-			return nil, refusal("ERR decrement would overflow")
+			return nil, Refusal("ERR decrement would overflow")
 		}
-		ops.add(kv.Op{Kind: kv.Increment, Key: args[1], Number: sign * by})
+		p.Add(kv.Op{Kind: kv.Increment, Key: args[1], Number: sign * by})
 		return replyNumber, nil
 	}
 }
 
-func planSet(ops *opList, args [][]byte) (_ replier, err error) {
+func planSet(p *Plan, args [][]byte) (_ Replier, err error) {
 	put := kv.Op{Kind: kv.Put, Key: args[1], Value: args[2]}
 	var get bool
 	var ttl ttlOption
 	for rest := args[3:]; len(rest) > 0; {
 		taken := 1
 		switch option := rest[0]; {
-		case isWord(option, "nx") && put.If&^kv.IfAbsent == 0:
+		case IsWord(option, "nx") && put.If&^kv.IfAbsent == 0:
 			put.If = kv.IfAbsent
-		case isWord(option, "xx") && put.If&^kv.IfPresent == 0:
+		case IsWord(option, "xx") && put.If&^kv.IfPresent == 0:
 			put.If = kv.IfPresent
-		case isWord(option, "ifeq") && put.If == 0 && len(rest) > 1:
+		case IsWord(option, "ifeq") && put.If == 0 && len(rest) > 1:
 			put.If, put.Expect, taken = kv.IfValue, rest[1], 2
-		case isWord(option, "get"):
+		case IsWord(option, "get"):
 			get = true
 		default:
 			if taken = ttl.take(rest, "keepttl"); taken == 0 {
-				return nil, errSyntax
+				return nil, ErrSyntax
 			}
 		}
 		rest = rest[taken:]
@@ -71,47 +71,47 @@ func planSet(ops *opList, args [][]byte) (_ replier, err error) {
 		put.Expiry.Mode = kv.Keep
 	}
 	if get {
-		return readThen(ops, put)
+		return readThen(p, put)
 	}
-	ops.add(put)
+	p.Add(put)
 	return replyOKIfApplied, nil
 }
 
 // readThen plans a command that answers with the value that op finds.
-func readThen(ops *opList, op kv.Op) (replier, error) {
-	ops.add(kv.Op{Kind: kv.Get, Key: op.Key})
-	ops.add(op)
+func readThen(p *Plan, op kv.Op) (Replier, error) {
+	p.Add(kv.Op{Kind: kv.Get, Key: op.Key})
+	p.Add(op)
 	return replyValue, nil
 }
 
-func planSetNX(ops *opList, args [][]byte) (replier, error) {
-	ops.add(kv.Op{Kind: kv.Put, If: kv.IfAbsent, Key: args[1], Value: args[2]})
+func planSetNX(p *Plan, args [][]byte) (Replier, error) {
+	p.Add(kv.Op{Kind: kv.Put, If: kv.IfAbsent, Key: args[1], Value: args[2]})
 	return replyApplied, nil
 }
 
-func (u timeUnit) planSetEx(ops *opList, args [][]byte) (replier, error) {
+func (u timeUnit) planSetEx(p *Plan, args [][]byte) (Replier, error) {
 	expiry, err := u.parse(args[0], args[2], 1)
 	if err != nil {
 		return nil, err
 	}
-	ops.add(kv.Op{Kind: kv.Put, Key: args[1], Value: args[3], Expiry: expiry})
+	p.Add(kv.Op{Kind: kv.Put, Key: args[1], Value: args[3], Expiry: expiry})
 	return replyOK, nil
 }
 
-func planGetSet(ops *opList, args [][]byte) (replier, error) {
-	return readThen(ops, kv.Op{Kind: kv.Put, Key: args[1], Value: args[2]})
+func planGetSet(p *Plan, args [][]byte) (Replier, error) {
+	return readThen(p, kv.Op{Kind: kv.Put, Key: args[1], Value: args[2]})
 }
 
-func planGetDel(ops *opList, args [][]byte) (replier, error) {
-	return readThen(ops, kv.Op{Kind: kv.Delete, Key: args[1]})
+func planGetDel(p *Plan, args [][]byte) (Replier, error) {
+	return readThen(p, kv.Op{Kind: kv.Delete, Key: args[1]})
 }
 
-func planGetEx(ops *opList, args [][]byte) (replier, error) {
+func planGetEx(p *Plan, args [][]byte) (Replier, error) {
 	var ttl ttlOption
 	for rest := args[2:]; len(rest) > 0; {
 		taken := ttl.take(rest, "persist")
 		if taken == 0 {
-			return nil, errSyntax
+			return nil, ErrSyntax
 		}
 		rest = rest[taken:]
 	}
@@ -119,23 +119,23 @@ func planGetEx(ops *opList, args [][]byte) (replier, error) {
 	case err != nil:
 		return nil, err
 	case ttl.bare:
-		return readThen(ops, persist(args[1]))
+		return readThen(p, persist(args[1]))
 	case expiry.Mode != kv.Never:
-		return readThen(ops, kv.Op{Kind: kv.Expire, Key: args[1], Expiry: expiry})
+		return readThen(p, kv.Op{Kind: kv.Expire, Key: args[1], Expiry: expiry})
 	}
-	ops.add(kv.Op{Kind: kv.Get, Key: args[1]})
+	p.Add(kv.Op{Kind: kv.Get, Key: args[1]})
 	return replyValue, nil
 }
 
-func planMSet(ops *opList, args [][]byte) (replier, error) {
+func planMSet(p *Plan, args [][]byte) (Replier, error) {
 	if len(args)%2 == 0 {
 		return nil, errArity("mset")
 	}
-	putPairs(ops, args[1:])
+	putPairs(p, args[1:])
 	return replyOK, nil
 }
 
-func planMSetNX(ops *opList, args [][]byte) (replier, error) {
+func planMSetNX(p *Plan, args [][]byte) (Replier, error) {
 	if len(args)%2 == 0 {
 		return nil, errArity("msetnx")
 	}
@@ -144,31 +144,31 @@ func planMSetNX(ops *opList, args [][]byte) (replier, error) {
 	following := int64(len(args) - 1)
 	for i := 1; i < len(args); i += 2 {
 		following--
-		ops.add(kv.Op{Kind: kv.Check, If: kv.IfAbsent, Key: args[i], Number: following})
+		p.Add(kv.Op{Kind: kv.Check, If: kv.IfAbsent, Key: args[i], Number: following})
 	}
-	putPairs(ops, args[1:])
+	putPairs(p, args[1:])
 	return replyApplied, nil
 }
 
-func putPairs(ops *opList, pairs [][]byte) {
+func putPairs(p *Plan, pairs [][]byte) {
 	for i := 0; i < len(pairs); i += 2 {
-		ops.add(kv.Op{Kind: kv.Put, Key: pairs[i], Value: pairs[i+1]})
+		p.Add(kv.Op{Kind: kv.Put, Key: pairs[i], Value: pairs[i+1]})
 	}
 }
 
-func planSetRange(ops *opList, args [][]byte) (replier, error) {
+func planSetRange(p *Plan, args [][]byte) (Replier, error) {
 	offset, err := intArg(args[2])
 	switch {
 	case err != nil:
 		return nil, err
 	case offset < 0:
-		return nil, refusal("ERR offset is out of range")
+		return nil, Refusal("ERR offset is out of range")
 	}
-	ops.add(kv.Op{Kind: kv.Overwrite, Key: args[1], Number: offset, Value: args[3]})
+	p.Add(kv.Op{Kind: kv.Overwrite, Key: args[1], Number: offset, Value: args[3]})
 	return replyNumber, nil
 }
 
-func planGetRange(ops *opList, args [][]byte) (replier, error) {
+func planGetRange(p *Plan, args [][]byte) (Replier, error) {
 	first, err := intArg(args[2])
 	if err != nil {
 		return nil, err
@@ -177,8 +177,8 @@ func planGetRange(ops *opList, args [][]byte) (replier, error) {
 	if err != nil {
 		return nil, err
 	}
-	ops.add(kv.Op{Kind: kv.Get, Key: args[1]})
-	return func(w *resp.Writer, results []kv.Result) { w.Bulk(between(results[0].Value, first, last)) }, nil
+	p.Add(kv.Op{Kind: kv.Get, Key: args[1]})
+	return func(results []kv.Result) reply.Value { return reply.Bulk(between(results[0].Value, first, last)) }, nil
 }
 
 // between returns the bytes from first to last. Negative places count from the end.

@@ -1,4 +1,4 @@
-package redis
+package command
 
 import (
 	"bytes"
@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // timeUnit is one of the four ways in which Redis states a deadline.
@@ -34,7 +34,7 @@ func (u timeUnit) parse(command, arg []byte, least int64) (kv.Expiry, error) {
 		most -= time.Now().Add(24 * time.Hour).UnixMilli()
 	}
 	if n < max(least, math.MinInt64/u.millis) || n > most/u.millis {
-		return kv.Expiry{}, refusef("ERR invalid expire time in '%s' command", bytes.ToLower(command))
+		return kv.Expiry{}, Refusef("ERR invalid expire time in '%s' command", bytes.ToLower(command))
 	}
 	return kv.Expiry{Mode: u.mode, Millis: n * u.millis}, nil
 }
@@ -52,16 +52,16 @@ type ttlOption struct {
 func (o *ttlOption) take(args [][]byte, bare string) int {
 	var unit timeUnit
 	switch option := args[0]; {
-	case isWord(option, bare) && o.unit == unit:
+	case IsWord(option, bare) && o.unit == unit:
 		o.bare = true
 		return 1
-	case isWord(option, "ex"):
+	case IsWord(option, "ex"):
 		unit = inSeconds
-	case isWord(option, "px"):
+	case IsWord(option, "px"):
 		unit = inMillis
-	case isWord(option, "exat"):
+	case IsWord(option, "exat"):
 		unit = atSecond
-	case isWord(option, "pxat"):
+	case IsWord(option, "pxat"):
 		unit = atMilli
 	default:
 		return 0
@@ -80,54 +80,54 @@ func (o *ttlOption) expiry(command []byte) (kv.Expiry, error) {
 	return o.unit.parse(command, o.time, 1)
 }
 
-func (u timeUnit) planExpire(ops *opList, args [][]byte) (_ replier, err error) {
+func (u timeUnit) planExpire(p *Plan, args [][]byte) (_ Replier, err error) {
 	op := kv.Op{Kind: kv.Expire, Key: args[1]}
 	for _, option := range args[3:] {
 		switch {
-		case isWord(option, "nx"):
+		case IsWord(option, "nx"):
 			op.If |= kv.IfNoDeadline
-		case isWord(option, "xx"):
+		case IsWord(option, "xx"):
 			op.If |= kv.IfDeadline
-		case isWord(option, "gt"):
+		case IsWord(option, "gt"):
 			op.If |= kv.IfLater
-		case isWord(option, "lt"):
+		case IsWord(option, "lt"):
 			op.If |= kv.IfSooner
 		default:
-			return nil, refusef("ERR Unsupported option %s", excerpt(option))
+			return nil, Refusef("ERR Unsupported option %s", Excerpt(option))
 		}
 	}
 	switch {
 	case op.If&kv.IfNoDeadline != 0 && op.If != kv.IfNoDeadline:
-		return nil, refusal("ERR NX and XX, GT or LT options at the same time are not compatible")
+		return nil, Refusal("ERR NX and XX, GT or LT options at the same time are not compatible")
 	case op.If&kv.IfLater != 0 && op.If&kv.IfSooner != 0:
-		return nil, refusal("ERR GT and LT options at the same time are not compatible")
+		return nil, Refusal("ERR GT and LT options at the same time are not compatible")
 	}
 	if op.Expiry, err = u.parse(args[0], args[2], math.MinInt64); err != nil {
 		return nil, err
 	}
-	ops.add(op)
+	p.Add(op)
 	return replyApplied, nil
 }
 
 func persist(key []byte) kv.Op { return kv.Op{Kind: kv.Expire, If: kv.IfDeadline, Key: key} }
 
-func planPersist(ops *opList, args [][]byte) (replier, error) {
-	ops.add(persist(args[1]))
+func planPersist(p *Plan, args [][]byte) (Replier, error) {
+	p.Add(persist(args[1]))
 	return replyApplied, nil
 }
 
 // replyDeadline answers TTL and its kin, to the nearest unit.
-func (u timeUnit) replyDeadline(w *resp.Writer, results []kv.Result) {
+func (u timeUnit) replyDeadline(results []kv.Result) reply.Value {
 	const noKey, noDeadline = -2, -1
 	switch millis := results[0].Deadline; {
 	case !results[0].Found:
-		w.Int(noKey)
+		return reply.Int(noKey)
 	case millis == 0:
-		w.Int(noDeadline)
+		return reply.Int(noDeadline)
 	default:
 		if u.mode == kv.After {
 			millis = max(millis-time.Now().UnixMilli(), 0)
 		}
-		w.Int(millis/u.millis + millis%u.millis*2/u.millis)
+		return reply.Int(millis/u.millis + millis%u.millis*2/u.millis)
 	}
 }

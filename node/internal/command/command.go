@@ -1,0 +1,115 @@
+// Package command gives the commands of Redis their meaning, for every front end.
+//
+// A command turns its arguments into operations, and their results into a reply
+// value. It knows no socket and no encoding. Package resolve in turn gives the
+// operations theirs, at the head.
+package command
+
+import (
+	"context"
+	"iter"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+)
+
+// Command describes a command. It has either Plan or Run, unless it only groups subcommands.
+type Command struct {
+	// Name is in lower case; a subcommand's is like "client|id".
+	Name string
+	// Arity is the number of arguments with the name, or negated, the least number.
+	Arity int
+	Flags Flag
+	Keys  KeyRange
+	// Tips tell cluster clients where to send the command and how to join the replies.
+	Tips []string
+
+	// Plan is for a command that is only operations on keys. Whoever calls it runs
+	// them, and so may join those of many commands in one call.
+	Plan Planner
+	// Run is for any other, and must come after the caller's earlier commands have ended.
+	Run Runner
+
+	subcommands Table
+}
+
+// A Planner adds a command's operations to p, or adds none and refuses it. The
+// operations and the Replier may keep the bytes of args.
+type Planner func(p *Plan, args [][]byte) (Replier, error)
+
+// A Replier returns a command's reply, given one result for each of its operations.
+type Replier func(results []kv.Result) reply.Value
+
+// A Runner does all that a command does. Failure gives the reply for its error.
+type Runner func(ctx context.Context, c Caller, args [][]byte) (reply.Value, error)
+
+// Caller is whoever gives commands, such as a connection.
+type Caller interface {
+	// Keyspace returns the same pointer each time.
+	Keyspace() *Keyspace
+	Server() Server
+}
+
+// Plan collects the operations of a caller's commands.
+type Plan struct {
+	Caller Caller
+	Ops    []kv.Op
+}
+
+// Add adds an operation.
+func (p *Plan) Add(op kv.Op) { p.Ops = append(p.Ops, op) }
+
+// Flag is a set of facts about a command.
+type Flag uint8
+
+// The flags.
+const (
+	Reads Flag = 1 << iota
+	Writes
+	// NoAuth commands are served before the password is given.
+	NoAuth
+	// NoMulti commands are refused in a transaction, and Immediate ones not queued.
+	NoMulti
+	Immediate
+	// Indivisible commands cannot work key by key, so their keys must share a slot.
+	Indivisible
+	// WholeGrid commands cover every segment, so no transaction can hold them.
+	WholeGrid
+)
+
+// Is reports whether cmd has any of flags.
+func (cmd *Command) Is(flags Flag) bool { return cmd.Flags&flags != 0 }
+
+func (cmd *Command) takes(args int) bool {
+	return args == cmd.Arity || cmd.Arity < 0 && args >= -cmd.Arity
+}
+
+// KeyRange says which arguments are keys. A last of -1 is the last argument. The
+// zero value is for a command without keys.
+type KeyRange struct{ first, last, step int }
+
+// Where commands have their keys.
+var (
+	OneKey   = KeyRange{1, 1, 1}
+	TwoKeys  = KeyRange{1, 2, 1}
+	AllKeys  = KeyRange{1, -1, 1}
+	KeyPairs = KeyRange{1, -1, 2}
+)
+
+// Any reports whether there are keys.
+func (k KeyRange) Any() bool { return k.first > 0 }
+
+// In returns the keys among args, which must fit the command's arity.
+func (k KeyRange) In(args [][]byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		last := k.last
+		if last < 0 {
+			last = len(args) - 1
+		}
+		for i := k.first; k.Any() && i <= last; i += k.step {
+			if !yield(args[i]) {
+				return
+			}
+		}
+	}
+}

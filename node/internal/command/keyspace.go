@@ -1,0 +1,140 @@
+package command
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+)
+
+// maxScanCount is the largest page of SCAN, and the one that KEYS uses.
+const maxScanCount = 100_000
+
+// Keyspace is the keys as one caller sees them.
+type Keyspace struct {
+	Grid kv.Executor
+	// Only, unless nil, picks the segments that commands on the whole grid cover.
+	// Cluster clients send those to every node and join the replies.
+	Only func(segment int) bool
+
+	density kv.Density
+}
+
+// scan returns a page of the keys that match pattern.
+func (k *Keyspace) scan(ctx context.Context, pattern []byte, count int, cursor uint64) ([]kv.Entry, uint64, error) {
+	opts := kv.ScanOptions{Pattern: pattern, Count: count, Only: k.Only, Density: &k.density}
+	entries, next, err := kv.ScanPage(ctx, k.Grid, opts, cursor)
+	if len(pattern) == 0 { // which to the grid means no pattern
+		entries = slices.DeleteFunc(entries, func(e kv.Entry) bool { return len(e.Key) > 0 })
+	}
+	return entries, next, err
+}
+
+func (k *Keyspace) count(ctx context.Context) (int64, error) { return kv.CountAll(ctx, k.Grid, k.Only) }
+
+func keyOf(entry kv.Entry) reply.Value { return reply.Bulk(entry.Key) }
+
+func scan(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
+	cursor, err := strconv.ParseUint(string(args[1]), 10, 64)
+	if err != nil {
+		return reply.Null, Refusal("ERR invalid cursor")
+	}
+	pattern, count, strings := []byte("*"), int64(10), true
+	for option := range slices.Chunk(args[2:], 2) {
+		switch {
+		case len(option) < 2:
+			return reply.Null, ErrSyntax
+		case IsWord(option[0], "match"):
+			pattern = option[1]
+		case IsWord(option[0], "count"):
+			if count, err = intArg(option[1]); err == nil && count < 1 {
+				err = ErrSyntax
+			}
+		case IsWord(option[0], "type"):
+			strings, err = isStringType(option[1])
+		default:
+			return reply.Null, ErrSyntax
+		}
+		if err != nil {
+			return reply.Null, err
+		}
+	}
+	var entries []kv.Entry
+	var next uint64
+	if strings {
+		if entries, next, err = c.Keyspace().scan(ctx, pattern, int(min(count, maxScanCount)), cursor); err != nil {
+			return reply.Null, err
+		}
+	}
+	return reply.Array(reply.String(strconv.FormatUint(next, 10)), reply.Array(reply.Each(entries, keyOf)...)), nil
+}
+
+func isStringType(name []byte) (bool, error) {
+	for _, known := range []string{"string", "list", "set", "zset", "hash", "stream"} {
+		if IsWord(name, known) {
+			return known == "string", nil
+		}
+	}
+	return false, Refusef("ERR unknown type name '%s'", Excerpt(name))
+}
+
+func keys(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
+	const framing = 16
+	var all []reply.Value
+	for size, cursor := 0, uint64(0); ; {
+		entries, next, err := c.Keyspace().scan(ctx, args[1], maxScanCount, cursor)
+		if err != nil {
+			return reply.Null, err
+		}
+		for _, entry := range entries {
+			all, size = append(all, keyOf(entry)), size+len(entry.Key)+framing
+		}
+		if size > kv.MaxCallSize {
+			return reply.Null, ErrReplyTooLarge
+		}
+		if cursor = next; cursor == 0 {
+			return reply.Array(all...), nil
+		}
+	}
+}
+
+// randomKey scans from a random place, and from the start if it finds nothing there.
+func randomKey(ctx context.Context, c Caller, _ [][]byte) (reply.Value, error) {
+	cursor := rand.Uint64N(uint64(c.Keyspace().Grid.Segments()) * uint64(kv.End))
+	for laps := 0; laps < 2; {
+		entries, next, err := c.Keyspace().scan(ctx, []byte("*"), 1, cursor)
+		if err != nil {
+			return reply.Null, err
+		}
+		if len(entries) > 0 {
+			return keyOf(entries[rand.IntN(len(entries))]), nil
+		}
+		if cursor = next; cursor == 0 {
+			laps++
+		}
+	}
+	return reply.Null, nil
+}
+
+func dbSize(ctx context.Context, c Caller, _ [][]byte) (reply.Value, error) {
+	count, err := c.Keyspace().count(ctx)
+	return reply.Int(count), err
+}
+
+func flush(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
+	if !isFlushMode(args[1:]) {
+		return reply.Null, ErrSyntax
+	}
+	return reply.OK, kv.ClearAll(ctx, c.Keyspace().Grid, c.Keyspace().Only)
+}
+
+func selectDB(_ context.Context, _ Caller, args [][]byte) (reply.Value, error) {
+	return reply.OK, checkDB(args[1])
+}
+
+func isFlushMode(options [][]byte) bool {
+	return len(options) == 0 || len(options) == 1 && (IsWord(options[0], "sync") || IsWord(options[0], "async"))
+}

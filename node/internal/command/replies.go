@@ -1,0 +1,79 @@
+package command
+
+import (
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+)
+
+func replyOK([]kv.Result) reply.Value { return reply.OK }
+
+var (
+	replyNumber = ifAccepted(func(results []kv.Result) reply.Value { return reply.Int(results[0].Number) })
+	replySum    = ifAccepted(func(results []kv.Result) reply.Value { return reply.Bulk(results[0].Value) })
+)
+
+// replyValue gives the value that the first operation read.
+func replyValue(results []kv.Result) reply.Value {
+	if !results[0].Found {
+		return reply.Null
+	}
+	return reply.Bulk(results[0].Value)
+}
+
+func replyValues(results []kv.Result) reply.Value {
+	values := make([]reply.Value, len(results))
+	for i := range results {
+		values[i] = replyValue(results[i:])
+	}
+	return reply.Array(values...)
+}
+
+// replyFound counts the keys that existed.
+func replyFound(results []kv.Result) reply.Value {
+	n := 0
+	for i := range results {
+		if results[i].Found {
+			n++
+		}
+	}
+	return reply.Int(n)
+}
+
+// replyApplied gives 1 if the last operation took effect, or else 0.
+func replyApplied(results []kv.Result) reply.Value {
+	return reply.Bool(results[len(results)-1].Applied)
+}
+
+func replyOKIfApplied(results []kv.Result) reply.Value {
+	if !results[0].Applied {
+		return reply.Null
+	}
+	return reply.OK
+}
+
+func replyType(results []kv.Result) reply.Value {
+	if !results[0].Found {
+		return reply.Status("none")
+	}
+	return reply.Status("string")
+}
+
+// ifAccepted is replier for a command whose first operation the head may refuse.
+func ifAccepted(replier Replier) Replier {
+	return func(results []kv.Result) reply.Value {
+		if code := results[0].Code; code != kv.OK {
+			return Failure(refusalFor(code))
+		}
+		return replier(results)
+	}
+}
+
+// ifFound is replier for a command that needs its key to exist.
+func ifFound(replier Replier) Replier {
+	return func(results []kv.Result) reply.Value {
+		if !results[0].Found {
+			return Failure(errNoSuchKey)
+		}
+		return replier(results)
+	}
+}

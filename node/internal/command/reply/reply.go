@@ -1,0 +1,85 @@
+// Package reply has the values that commands answer with. They belong to no
+// encoding: each front end gives them its own.
+package reply
+
+// Kind says what a Value is, and so which of its fields count.
+type Kind uint8
+
+// The kinds of values.
+const (
+	// KindNull is the absence of a string, and KindNullArray that of an array.
+	KindNull Kind = iota
+	KindNullArray
+	// KindInt has Int.
+	KindInt
+	// KindBulk has any Bytes, and KindText a report that is to be shown as it is.
+	KindBulk
+	KindText
+	// KindStatus and KindError have one line in Bytes. An error's first word is its code.
+	KindStatus
+	KindError
+	// KindArray and KindSet have Items. In KindMap they are keys and values in turn.
+	KindArray
+	KindSet
+	KindMap
+)
+
+// Value is a reply. Its bytes may be those of a command's arguments or results, so
+// they last no longer than these and are not to be changed.
+type Value struct {
+	Kind  Kind
+	Int   int64
+	Bytes []byte
+	Items []Value
+}
+
+// Replies that never vary.
+var (
+	OK        = Status("OK")
+	Null      = Value{Kind: KindNull}
+	NullArray = Value{Kind: KindNullArray}
+)
+
+// Int returns an integer.
+func Int[N int | int64](n N) Value { return Value{Kind: KindInt, Int: int64(n)} }
+
+// Bool returns the integer 1 or 0.
+func Bool(b bool) Value {
+	if b {
+		return Int(1)
+	}
+	return Int(0)
+}
+
+// Bulk returns a string of any bytes, which it does not copy.
+func Bulk(b []byte) Value { return Value{Kind: KindBulk, Bytes: b} }
+
+// String is Bulk for text.
+func String(s string) Value { return Bulk([]byte(s)) }
+
+// Text returns a report.
+func Text(s string) Value { return Value{Kind: KindText, Bytes: []byte(s)} }
+
+// Status returns a simple string.
+func Status(s string) Value { return Value{Kind: KindStatus, Bytes: []byte(s)} }
+
+// Error returns an error.
+func Error(s string) Value { return Value{Kind: KindError, Bytes: []byte(s)} }
+
+// Array returns a list of items.
+func Array(items ...Value) Value { return Value{Kind: KindArray, Items: items} }
+
+// Set returns items whose order means nothing.
+func Set(items ...Value) Value { return Value{Kind: KindSet, Items: items} }
+
+// Map returns pairs of a key and a value.
+func Map(pairs ...Value) Value { return Value{Kind: KindMap, Items: pairs} }
+
+// Each returns the reply that as gives for each of list.
+func Each[T any](list []T, as func(T) Value) []Value {
+	items := make([]Value, len(list))
+	for i := range list {
+		items[i] = as(list[i])
+	}
+	return items
+}

@@ -1,0 +1,80 @@
+package command
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Table finds commands by the last word of their names. It does not change once made.
+type Table map[string]*Command
+
+// NewTable returns the table of all commands. A front end adds those that are about
+// its own state, such as a connection's password.
+func NewTable(own ...Command) Table {
+	t := Table{}
+	t.add(commands()...)
+	t.add(own...)
+	t.add(t.introspection())
+	return t
+}
+
+func (t Table) add(commands ...Command) {
+	for _, cmd := range commands {
+		t[cmd.Name[strings.IndexByte(cmd.Name, '|')+1:]] = &cmd
+	}
+}
+
+// Group returns a command that has the given subcommands, and HELP.
+func Group(name string, subcommands []Command) Command {
+	group := Command{Name: name, Arity: -2, subcommands: Table{}}
+	for _, sub := range append(subcommands, Command{Name: "help", Arity: 2, Run: group.help}) {
+		sub.Name = name + "|" + sub.Name
+		group.subcommands.add(sub)
+	}
+	return group
+}
+
+func (t Table) named(name []byte) *Command {
+	var buf [32]byte
+	if len(name) > len(buf) {
+		return nil
+	}
+	for i, c := range name {
+		buf[i] = lower(c)
+	}
+	return t[string(buf[:len(name)])]
+}
+
+// Find returns the command that args call for. It comes with an error if only the
+// number of arguments is wrong.
+func (t Table) Find(args [][]byte) (*Command, error) {
+	cmd := t.named(args[0])
+	if cmd == nil {
+		return nil, errUnknown(args)
+	}
+	if cmd.subcommands != nil && len(args) > 1 {
+		parent := cmd
+		if cmd = parent.subcommands.named(args[1]); cmd == nil {
+			return nil, Refusef("ERR unknown subcommand '%s'. Try %s HELP.", Excerpt(args[1]), strings.ToUpper(parent.Name))
+		}
+	}
+	if !cmd.takes(len(args)) {
+		return cmd, errArity(cmd.Name)
+	}
+	return cmd, nil
+}
+
+func errUnknown(args [][]byte) error {
+	name := Excerpt(args[0])
+	if feature, known := unsupported[strings.ToLower(string(name))]; known {
+		return Refusef("ERR unknown command '%s': Pushgrid does not support %s", name, feature)
+	}
+	var quoted []byte
+	for _, arg := range args[1:] {
+		if len(quoted) >= maxExcerpt {
+			break
+		}
+		quoted = fmt.Appendf(quoted, "'%s' ", arg[:min(len(arg), maxExcerpt-len(quoted))])
+	}
+	return Refusef("ERR unknown command '%s', with args beginning with: %s", name, quoted)
+}
