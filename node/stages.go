@@ -8,10 +8,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/fx"
 
-	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
 	"github.com/pushgrid/pushgrid/node/version"
 )
@@ -28,8 +28,8 @@ type stage struct {
 }
 
 // serveHTTP comes first, so that /livez answers while the node joins and leaves.
-func serveHTTP(s stage, server *web.Server) {
-	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, s.Log) }, server.Shutdown))
+func serveHTTP(s stage, server *web.Server, meter *traffic.Meter) {
+	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, meter, s.Log) }, server.Shutdown))
 }
 
 func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {
@@ -47,7 +47,7 @@ func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {
 		}))
 }
 
-func serveNATS(s stage, ex kv.Executor) {
+func serveNATS(s stage, ex *traffic.Meter) {
 	serve := func(nc *nats.Conn) (func(), error) {
 		service, err := natsapi.Serve(nc, s.Engine.Subjects(), ex, version.String(), s.Engine.Malformed)
 		return func() { s.drain("NATS", service.Stop) }, err
@@ -61,7 +61,7 @@ func serveNATS(s stage, ex kv.Executor) {
 		func() { stop() }))
 }
 
-func serveRESP(s stage, l *redis.Listener, ex kv.Executor, member events.Node) {
+func serveRESP(s stage, l *redis.Listener, ex *traffic.Meter, member events.Node) {
 	grid := &redisGrid{Executor: ex, node: s.Engine, process: member.Process, started: s.Startup.began}
 	s.Life.Append(fx.StartStopHook(
 		func() { l.Serve(grid, s.Log) },

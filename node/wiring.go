@@ -15,6 +15,7 @@ import (
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
 	"github.com/pushgrid/pushgrid/node/internal/identity"
 	"github.com/pushgrid/pushgrid/node/internal/runner/engine"
@@ -26,7 +27,7 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newExecutor),
+	fx.Provide(openStore, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter),
 	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
 )
 
@@ -111,5 +112,5 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 	return engine.New(settings, s, log)
 }
 
-// newExecutor returns what the front ends run their operations on.
-func newExecutor(e *engine.Engine, s *web.Server) kv.Executor { return s.Measure(e) }
+// newMeter returns what the front ends run their operations on.
+func newMeter(e *engine.Engine) *traffic.Meter { return traffic.NewMeter(e) }

@@ -20,6 +20,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/natsserver"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -217,7 +218,7 @@ func serve(t *testing.T, node Node, cfg Config) *Server { return serveAt(t, "127
 func serveAt(t *testing.T, addr string, node Node, cfg Config) *Server {
 	server, err := Listen(addr, cfg)
 	require.NoError(t, err)
-	server.Serve(node, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	server.Serve(node, traffic.NewMeter(nil), slog.New(slog.NewTextHandler(t.Output(), nil)))
 	t.Cleanup(func() { require.NoError(t, server.Shutdown(t.Context())) })
 	return server
 }

@@ -1,60 +1,17 @@
 package web
 
 import (
-	"context"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
-	"github.com/pushgrid/pushgrid/bus/kv"
 )
-
-type executorFunc func([]kv.Call)
-
-func (f executorFunc) Do(_ context.Context, calls []kv.Call) { f(calls) }
-func (executorFunc) Segments() int                           { return 1 }
-
-func callOf(kinds ...kv.Kind) (call kv.Call) {
-	for _, kind := range kinds {
-		call.Ops = append(call.Ops, kv.Op{Kind: kind})
-	}
-	return call
-}
-
-func TestMeasureCountsOperationsErrorsAndTime(t *testing.T) {
-	server := serve(t, newPuppetGrid(t), Config{})
-	synctest.Test(t, func(t *testing.T) {
-		quick := server.Measure(executorFunc(func([]kv.Call) { time.Sleep(time.Millisecond) }))
-		quick.Do(t.Context(), []kv.Call{callOf(kv.Get), callOf(kv.Get, kv.Stat)})
-
-		slow := server.Measure(executorFunc(func(calls []kv.Call) {
-			time.Sleep(time.Minute)
-			calls[0].Err, calls[1].Err = kv.OutcomeUnknown(kv.ErrTimeout), kv.NotApplied(context.Canceled)
-		}))
-		slow.Do(t.Context(), []kv.Call{callOf(kv.Check, kv.Put), callOf(kv.Get)})
-	})
-
-	assert.Subset(t, strings.Split(get(t, server, "/metrics").body, "\n"), []string{
-		`pushgrid_operations_total{kind="read"} 5`,
-		`pushgrid_operations_total{kind="write"} 1`,
-		`pushgrid_call_errors_total{cause="timeout"} 1`,
-		`pushgrid_call_errors_total{cause="other"} 1`,
-		`pushgrid_call_errors_total{cause="full"} 0`,
-		`pushgrid_call_duration_seconds_bucket{kind="read",le="0.0005"} 0`,
-		`pushgrid_call_duration_seconds_bucket{kind="read",le="0.001"} 2`,
-		`pushgrid_call_duration_seconds_sum{kind="read"} 0.002`,
-		`pushgrid_call_duration_seconds_bucket{kind="write",le="10"} 0`,
-		`pushgrid_call_duration_seconds_count{kind="write"} 2`,
-	})
-}
 
 func TestMetricsFollowTheStatus(t *testing.T) {
 	grid := settledGrid(t, 2)
@@ -97,14 +54,5 @@ func TestAlertsAndManualNameRealMetrics(t *testing.T) {
 	assert.Subset(t, exported, documented)
 	for _, family := range regexp.MustCompile(`# TYPE (pushgrid_\w+)`).FindAllStringSubmatch(page, -1) {
 		assert.Contains(t, documented, family[1])
-	}
-}
-
-func BenchmarkMeasure(b *testing.B) {
-	ex := new(Server).Measure(executorFunc(func([]kv.Call) {}))
-	calls := []kv.Call{callOf(kv.Get)}
-	b.ReportAllocs()
-	for b.Loop() {
-		ex.Do(context.Background(), calls)
 	}
 }

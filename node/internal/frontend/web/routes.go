@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/pprof"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 // contentPolicy lets the page load its own files and nothing else. Trusted Types
@@ -12,7 +14,7 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-func (s *Server) routes(node Node) http.Handler {
+func (s *Server) routes(node Node, traffic prometheus.Collector) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, node.Status())
@@ -27,7 +29,7 @@ func (s *Server) routes(node Node) http.Handler {
 		}
 		fmt.Fprintln(w, "ready")
 	})
-	mux.Handle("GET /metrics", metricsHandler(statusCollector(node.Status), &s.traffic))
+	mux.Handle("GET /metrics", metricsHandler(statusCollector(node.Status), traffic))
 	routePage(mux, node)
 	if s.cfg.Pprof {
 		// Not pprof.Cmdline: flags may hold a password.

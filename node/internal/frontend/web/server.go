@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/net/netutil"
 
 	"github.com/pushgrid/pushgrid/bus"
@@ -52,7 +53,6 @@ type Server struct {
 	cfg      Config
 	listener net.Listener
 	http     *http.Server
-	traffic  traffic
 	serving  sync.WaitGroup
 }
 
@@ -78,10 +78,10 @@ func Listen(addr string, cfg Config) (*Server, error) {
 // Addr returns the address that the server is bound to.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
-// Serve starts reporting on node in the background. It may be called once, and
-// before the node has started.
-func (s *Server) Serve(node Node, log *slog.Logger) {
-	s.http.Handler = s.routes(node)
+// Serve starts reporting on node and its traffic in the background. It may be called
+// once, and before the node has started.
+func (s *Server) Serve(node Node, traffic prometheus.Collector, log *slog.Logger) {
+	s.http.Handler = s.routes(node, traffic)
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	s.serving.Go(func() {
 		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {

@@ -1,4 +1,5 @@
-package web
+// Package traffic counts what the clients of all front ends ask of a node.
+package traffic
 
 import (
 	"context"
@@ -13,12 +14,12 @@ import (
 )
 
 var (
-	operationsDesc = describe("operations_total",
-		"Operations that this node took from Redis and NATS API clients.", "kind")
-	errorsDesc = describe("call_errors_total",
-		"Calls from those clients that failed, by cause.", "cause")
-	latencyDesc = describe("call_duration_seconds",
-		"How long those clients' calls took. A call counts for as long as the pipelined batch it came in, which is a write if any of it is.", "kind")
+	operationsDesc = prometheus.NewDesc("pushgrid_operations_total",
+		"Operations that this node took from Redis and NATS API clients.", []string{"kind"}, nil)
+	errorsDesc = prometheus.NewDesc("pushgrid_call_errors_total",
+		"Calls from those clients that failed, by cause.", []string{"cause"}, nil)
+	latencyDesc = prometheus.NewDesc("pushgrid_call_duration_seconds",
+		"How long those clients' calls took. A call counts for as long as the pipelined batch it came in, which is a write if any of it is.", []string{"kind"}, nil)
 )
 
 // latencyBounds reach from a read of a local copy to a call that times out.
@@ -29,9 +30,13 @@ var latencyBounds = [...]time.Duration{
 	500 * time.Millisecond, time.Second, 2500 * time.Millisecond, 5 * time.Second, 10 * time.Second,
 }
 
-// traffic counts what clients ask of a node. It keeps its own histograms, since
+// Meter is an executor that counts its calls. It keeps its own histograms, since
 // the Prometheus client's cannot take a whole batch as one weighted observation.
-type traffic struct {
+type Meter struct {
+	kv.Executor
+	// origin lets Do use time.Since, which reads one clock where time.Now reads two.
+	origin time.Time
+
 	reads, writes tally
 	errors        [math.MaxUint8 + 1]atomic.Uint64 // by kv.Code
 }
@@ -43,26 +48,17 @@ type tally struct {
 	calls      [len(latencyBounds) + 1]atomic.Uint64 // by the first bound not exceeded
 }
 
-// Measure returns an executor that passes its calls to ex and counts them in the
-// server's metrics.
-func (s *Server) Measure(ex kv.Executor) kv.Executor {
-	return &measured{Executor: ex, traffic: &s.traffic, origin: time.Now()}
-}
+// NewMeter returns a Meter that passes its calls to ex.
+func NewMeter(ex kv.Executor) *Meter { return &Meter{Executor: ex, origin: time.Now()} }
 
-type measured struct {
-	kv.Executor
-	traffic *traffic
-	// origin lets Do use time.Since, which reads one clock where time.Now reads two.
-	origin time.Time
-}
-
-func (m *measured) Do(ctx context.Context, calls []kv.Call) {
+// Do implements kv.Executor.
+func (m *Meter) Do(ctx context.Context, calls []kv.Call) {
 	start := time.Since(m.origin)
 	m.Executor.Do(ctx, calls)
-	m.traffic.count(calls, time.Since(m.origin)-start)
+	m.count(calls, time.Since(m.origin)-start)
 }
 
-func (t *traffic) count(calls []kv.Call, took time.Duration) {
+func (m *Meter) count(calls []kv.Call, took time.Duration) {
 	var reads, writes uint64
 	for i := range calls {
 		call := &calls[i]
@@ -77,16 +73,16 @@ func (t *traffic) count(calls []kv.Call, took time.Duration) {
 			}
 		}
 		if call.Err != nil {
-			t.errors[causeOf(call.Err)].Add(1)
+			m.errors[causeOf(call.Err)].Add(1)
 		}
 	}
 	if reads > 0 {
-		t.reads.operations.Add(reads)
+		m.reads.operations.Add(reads)
 	}
-	batch := &t.reads
+	batch := &m.reads
 	if writes > 0 {
-		t.writes.operations.Add(writes)
-		batch = &t.writes
+		m.writes.operations.Add(writes)
+		batch = &m.writes
 	}
 	batch.observe(uint64(len(calls)), took)
 }
@@ -107,19 +103,19 @@ func (t *tally) observe(calls uint64, took time.Duration) {
 }
 
 // Describe implements prometheus.Collector.
-func (t *traffic) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(t, descs) }
+func (m *Meter) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, descs) }
 
 // Collect implements prometheus.Collector. It reports every known cause from the
 // start, because Prometheus sees no increase in the first sample of a series.
-func (t *traffic) Collect(metrics chan<- prometheus.Metric) {
-	t.reads.collect("read", metrics)
-	t.writes.collect("write", metrics)
+func (m *Meter) Collect(metrics chan<- prometheus.Metric) {
+	m.reads.collect("read", metrics)
+	m.writes.collect("write", metrics)
 	for code := kv.OK; code.Known(); code++ {
 		cause := code.Name()
 		if code == kv.OK {
 			cause = "other"
 		}
-		metrics <- prometheus.MustNewConstMetric(errorsDesc, prometheus.CounterValue, float64(t.errors[code].Load()), cause)
+		metrics <- prometheus.MustNewConstMetric(errorsDesc, prometheus.CounterValue, float64(m.errors[code].Load()), cause)
 	}
 }
 
