@@ -15,7 +15,7 @@ func callRules() []rule {
 		story("a later owner reports its room", "TestAHeadRefusesOnBehalfOfTheFullestOwner",
 			edit{core + "pulse.go", "Room: m.cfg.Store.Room(),", "Room: m.cfg.MaxMemory,"}),
 		story("a head refuses on behalf of the fullest owner", "TestAHeadRefusesOnBehalfOfTheFullestOwner",
-			edit{chain + "reclaim.go", "return s.Peers.Room(owner)", "return s.Store.Room()"}),
+			edit{chain + "room.go", "return known.bytes", "return s.Store.Room()"}),
 		story("a head evicts on behalf of the fullest owner", "TestAHeadEvictsOnBehalfOfTheFullestOwner",
 			edit{chain + "reclaim.go", "r.chain.Has(owner)", "owner == s.host.ID()"}),
 		story("a delete always passes", "TestADeletePassesWhenAnOwnerIsFull",

@@ -41,8 +41,8 @@ func (s *Set) Tick() (removed bool) {
 	}
 	if state.Grid.Eviction == events.EvictLFU {
 		for i := range state.Members {
-			if id := state.Members[i].ID; s.room(id) < 0 {
-				removed = s.evict(id, min(-s.room(id), evictPerTick)) || removed
+			if id := state.Members[i].ID; s.Room(id) < 0 && !state.Members[i].Down {
+				removed = s.evict(id, min(-s.Room(id), evictPerTick)) || removed
 			}
 		}
 	}
@@ -68,32 +68,6 @@ func (r *Replica) sweep(limit int) (removed int) {
 		r.originate(wire.Record{}, changes)
 	}
 	return len(changes)
-}
-
-func (s *Set) room(owner ring.ID) int64 {
-	if owner == s.host.ID() {
-		return s.Store.Room()
-	}
-	return s.Peers.Room(owner)
-}
-
-// spend keeps the estimate of each owner's room up to date between its heartbeats.
-func (s *Set) spend(owners ring.Owners, bytes int64) {
-	if bytes != 0 {
-		for _, owner := range owners {
-			s.Peers.Spend(owner, bytes)
-		}
-	}
-}
-
-// fullest returns the owner with the least room, if that is less than bytes.
-func (s *Set) fullest(owners ring.Owners, bytes int64) (fullest ring.ID) {
-	for _, owner := range owners {
-		if room := s.room(owner); room < bytes {
-			fullest, bytes = owner, room
-		}
-	}
-	return fullest
 }
 
 // makeRoom reports whether so many bytes may be written to owners that are full.

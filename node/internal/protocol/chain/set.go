@@ -76,6 +76,7 @@ type Set struct {
 	// hushed replicas are waiting out a lease.
 	hushed []*Replica
 
+	rooms    map[ring.ID]*peerRoom
 	swept    int
 	counters admin.Counters
 
@@ -86,7 +87,7 @@ type Set struct {
 
 // NewSet returns a set with no copies.
 func NewSet(host Host, cfg Config) *Set {
-	return &Set{Config: cfg, host: host, durable: cfg.Store.Durable()}
+	return &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), rooms: map[ring.ID]*peerRoom{}}
 }
 
 // Recover takes up the copies that the store has from an earlier process.

@@ -88,7 +88,7 @@ func (m *Machine) memoryFindings() []health.Finding {
 		*r = refusals{count: count, last: m.now, roomThen: m.fullestOwners(little)}
 	}
 	maps.DeleteFunc(r.roomThen, func(id ring.ID, then int64) bool {
-		room := m.roomOf(id)
+		room := m.chains.Room(id)
 		lasting := room < little && m.state.Grid.Eviction != events.EvictLFU
 		return !m.state.Live(id) || room > max(then, 0)+little || m.now-r.last > refusalMemory && !lasting
 	})
@@ -108,7 +108,7 @@ func (m *Machine) fullestOwners(little int64) map[ring.ID]int64 {
 	for i := range m.state.Segments {
 		if chain := m.state.Segments[i].Chain; chain.Head() == m.node.ID {
 			for _, id := range chain {
-				rooms[id] = m.roomOf(id)
+				rooms[id] = m.chains.Room(id)
 			}
 		}
 	}
@@ -117,11 +117,4 @@ func (m *Machine) fullestOwners(little int64) map[ring.ID]int64 {
 		maps.DeleteFunc(rooms, func(_ ring.ID, room int64) bool { return room > max(least, little) })
 	}
 	return rooms
-}
-
-func (m *Machine) roomOf(id ring.ID) int64 {
-	if id == m.node.ID {
-		return m.cfg.Store.Room()
-	}
-	return m.peers.Room(id)
 }

@@ -56,6 +56,7 @@ func (m *Machine) hear(frame []byte) error {
 	if m.peers.Hear(&h) {
 		m.heartbeat()
 	}
+	m.chains.HearRoom(&h)
 	m.chains.Wake()
 	m.nudge()
 	return nil

@@ -48,7 +48,6 @@ type peer struct {
 	added  time.Duration
 	// NATS has said from absentFrom to absentUntil that nobody has its inbox.
 	absentFrom, absentUntil time.Duration
-	room                    int64
 }
 
 // New returns a detector with no peers.
@@ -91,7 +90,7 @@ func (d *Detector) Update(s *events.State) (added []ring.ID) {
 	})
 	for i := range s.Members {
 		if m := &s.Members[i]; !m.Down && m.ID != d.self && d.byID[m.ID] == nil {
-			p := &peer{id: m.ID, heard: never, echoed: never, added: d.now, absentUntil: never, room: unknownRoom}
+			p := &peer{id: m.ID, heard: never, echoed: never, added: d.now, absentUntil: never}
 			d.peers, d.byID[m.ID], added = append(d.peers, p), p, append(added, m.ID)
 		}
 	}
@@ -128,7 +127,7 @@ func (d *Detector) Hear(h *wire.Heartbeat) (first bool) {
 		return false
 	}
 	if first = p.heard == never; first || h.Sent >= p.asked {
-		p.heard, p.asked, p.room, p.absentUntil = d.now, h.Sent, h.Room, never
+		p.heard, p.asked, p.absentUntil = d.now, h.Sent, never
 	}
 	if sent, ok := h.Grant(d.self); ok && sent <= d.now {
 		p.echoed = max(p.echoed, sent)
@@ -151,21 +150,3 @@ func (d *Detector) Leased(owners ring.Owners) bool {
 
 // GrantsEnd returns the time until which a down member may hold a lease from this one.
 func (d *Detector) GrantsEnd() time.Duration { return d.grantsEnd }
-
-// unknownRoom is assumed of a member that has not said, or is down.
-const unknownRoom = 1 << 60
-
-// Room returns the room that a peer last reported, less what has been spent since.
-func (d *Detector) Room(id ring.ID) int64 {
-	if p := d.byID[id]; p != nil {
-		return p.room
-	}
-	return unknownRoom
-}
-
-// Spend notes that a peer has been sent so many more bytes to keep.
-func (d *Detector) Spend(id ring.ID, bytes int64) {
-	if p := d.byID[id]; p != nil {
-		p.room -= bytes
-	}
-}

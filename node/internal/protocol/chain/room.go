@@ -1,0 +1,64 @@
+package chain
+
+import (
+	"maps"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
+)
+
+// unknownRoom is assumed of a member that has not reported its room.
+const unknownRoom = 1 << 60
+
+// peerRoom is the room that another member reported in its heartbeat stamped sent,
+// less what this one has written to it since.
+type peerRoom struct {
+	bytes int64
+	sent  time.Duration
+}
+
+// HearRoom takes the room that a heartbeat reports.
+func (s *Set) HearRoom(h *wire.Heartbeat) {
+	state := s.host.State()
+	switch known := s.rooms[h.From]; {
+	case known != nil && h.Sent >= known.sent:
+		*known = peerRoom{h.Room, h.Sent}
+	case known == nil && h.From != s.host.ID() && state.Live(h.From):
+		maps.DeleteFunc(s.rooms, func(id ring.ID, _ *peerRoom) bool { return !state.Live(id) })
+		s.rooms[h.From] = &peerRoom{h.Room, h.Sent}
+	}
+}
+
+// Room returns how many more bytes an owner can take, as far as this member knows.
+func (s *Set) Room(owner ring.ID) int64 {
+	if owner == s.host.ID() {
+		return s.Store.Room()
+	}
+	if known := s.rooms[owner]; known != nil {
+		return known.bytes
+	}
+	return unknownRoom
+}
+
+// spend keeps the estimate of each owner's room up to date between its heartbeats.
+func (s *Set) spend(owners ring.Owners, bytes int64) {
+	if bytes == 0 {
+		return
+	}
+	for _, owner := range owners {
+		if known := s.rooms[owner]; known != nil {
+			known.bytes -= bytes
+		}
+	}
+}
+
+// fullest returns the owner with the least room, if that is less than bytes.
+func (s *Set) fullest(owners ring.Owners, bytes int64) (fullest ring.ID) {
+	for _, owner := range owners {
+		if room := s.Room(owner); room < bytes {
+			fullest, bytes = owner, room
+		}
+	}
+	return fullest
+}
