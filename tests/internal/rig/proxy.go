@@ -264,8 +264,12 @@ func (p *Proxy) present() (faults, <-chan struct{}) {
 // awaitPassage waits until what was sent at the given time may arrive. It
 // returns false if the session ends first.
 func (p *Proxy) awaitPassage(session context.Context, direction Direction, sent time.Time) bool {
-	for session.Err() == nil {
+	for {
+		// The faults are read first, so that a Heal just after a Reset lets nothing through.
 		f, changed := p.present()
+		if session.Err() != nil {
+			return false
+		}
 		var due <-chan time.Time
 		if shape := f.shapes[direction]; f.blackholed&direction == 0 {
 			remaining := time.Until(sent.Add(shape.Delay))
@@ -276,7 +280,6 @@ func (p *Proxy) awaitPassage(session context.Context, direction Direction, sent 
 		}
 		pause(session, due, changed)
 	}
-	return false
 }
 
 // pause waits until something is due, the faults change or the session ends.
