@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -60,14 +61,13 @@ func (r natsRace) run(ctx context.Context, s shape, target report.Target) error 
 	data := r.uniform(s)
 	keys := make([]string, data.Keys)
 	for i := range keys {
-		keys[i] = string(data.Key(i))
+		keys[i] = strings.ReplaceAll(string(data.Key(i)), ":", "-") // a bucket allows no colon
 	}
-	if err := data.Fill(ctx, r.grid.Endpoint()); err != nil {
-		return err
-	}
-	for i := 0; i < len(keys) && r.bucket != nil; i++ {
-		if err := r.bucket.put(ctx, keys[i], data.Value(i, 0)); err != nil {
-			return err
+	for _, s := range []store{r.client, r.bucket} {
+		for i := 0; i < len(keys) && s != nil; i++ {
+			if err := s.put(ctx, keys[i], data.Value(i, 0)); err != nil {
+				return err
+			}
 		}
 	}
 	err := r.compare(ctx, "put, "+sizeName(s.size), target, func(s store) error {

@@ -5,6 +5,7 @@
 package differential
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 	"github.com/pushgrid/pushgrid/tests/outside"
+	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
 // StartValkey starts the reference for the length of a test, and returns its address.
@@ -30,13 +32,12 @@ func StartValkey(t testing.TB) string {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, valkey.Close()) })
 
-	c, err := dial(t.Context(), valkey.Addr)
-	require.NoError(t, err)
+	c := resptest.Client{Addr: valkey.Addr}
 	defer c.Close()
-	hello, err := c.ask("HELLO")
+	hello, err := c.Ask(t.Context(), "HELLO")
 	require.NoError(t, err)
 	var major, minor int
-	version := hello.items[3].text
+	version := string(hello.Items[3].Text)
 	_, err = fmt.Sscanf(version, "%d.%d", &major, &minor)
 	require.NoError(t, err)
 	if major < 9 || major == 9 && minor < 1 {
@@ -58,37 +59,28 @@ type Options struct {
 // differs from reference's. The subject must have no password, no other
 // clients, and not be in cluster mode.
 func Compare(ctx context.Context, subject, reference string, opts Options) error {
-	p, err := dialPair(ctx, subject, reference)
-	if err != nil {
-		return err
-	}
+	p := newPair(subject, reference)
 	defer p.close()
-	if err := p.run(opts); err != nil {
+	if err := p.run(ctx, opts); err != nil {
 		return fmt.Errorf("seed %d, RESP%d: %w", opts.Seed, opts.Protocol, err)
 	}
 	return nil
 }
 
 // pair is a connection to each of the two servers.
-type pair struct{ subject, reference *client }
+type pair struct{ subject, reference *resptest.Client }
 
-func dialPair(ctx context.Context, subject, reference string) (p pair, err error) {
-	if p.subject, err = dial(ctx, subject); err != nil {
-		return p, err
-	}
-	if p.reference, err = dial(ctx, reference); err != nil {
-		return p, errors.Join(err, p.subject.Close())
-	}
-	return p, nil
+func newPair(subject, reference string) pair {
+	return pair{&resptest.Client{Addr: subject}, &resptest.Client{Addr: reference}}
 }
 
 func (p pair) close() {
-	_ = p.subject.Close()
-	_ = p.reference.Close()
+	p.subject.Close()
+	p.reference.Close()
 }
 
 // both asks each server in the same way.
-func both[T any](p pair, ask func(*client) (T, error)) (got, want T, err error) {
+func both[T any](p pair, ask func(*resptest.Client) (T, error)) (got, want T, err error) {
 	if want, err = ask(p.reference); err != nil {
 		return got, want, fmt.Errorf("reference: %w", err)
 	}
@@ -96,21 +88,23 @@ func both[T any](p pair, ask func(*client) (T, error)) (got, want T, err error) 
 	return got, want, err
 }
 
-func (p pair) run(opts Options) error {
-	if _, _, err := both(p, func(c *client) (reply, error) { return c.ask("HELLO", strconv.Itoa(opts.Protocol)) }); err != nil {
+func (p pair) run(ctx context.Context, opts Options) error {
+	if _, _, err := both(p, func(c *resptest.Client) (resptest.Reply, error) {
+		return c.Ask(ctx, "HELLO", strconv.Itoa(opts.Protocol))
+	}); err != nil {
 		return err
 	}
 	g := newGenerator(opts.Seed)
-	if err := p.compare(g, []command{{"FLUSHALL"}}); err != nil {
+	if err := p.compare(ctx, g, []command{{"FLUSHALL"}}); err != nil {
 		return err
 	}
 	for sent := 0; sent < opts.Commands; {
 		pipeline := g.pipeline()
-		if err := p.compare(g, pipeline); err != nil {
+		if err := p.compare(ctx, g, pipeline); err != nil {
 			return fmt.Errorf("after %d commands: %w", sent, err)
 		}
 		if g.oneIn(10) {
-			if err := p.compareScans(g.pick(patterns...)); err != nil {
+			if err := p.compareScans(ctx, g.pick(patterns...)); err != nil {
 				return err
 			}
 		}
@@ -119,16 +113,16 @@ func (p pair) run(opts Options) error {
 	return nil
 }
 
-func (p pair) compare(g *generator, pipeline []command) error {
+func (p pair) compare(ctx context.Context, g *generator, pipeline []command) error {
 	var request []byte
 	for _, cmd := range pipeline {
 		if g.oneIn(10) {
 			request = cmd.appendInline(request)
 		} else {
-			request = cmd.appendArray(request)
+			request = resptest.AppendCommand(request, cmd[0], cmd[1:]...)
 		}
 	}
-	got, want, err := both(p, func(c *client) ([]reply, error) { return c.exchange(request, len(pipeline)) })
+	got, want, err := both(p, func(c *resptest.Client) ([]resptest.Reply, error) { return c.Exchange(ctx, request, len(pipeline)) })
 	if err != nil {
 		return fmt.Errorf("pipeline %q: %w", pipeline, err)
 	}
@@ -141,11 +135,11 @@ func (p pair) compare(g *generator, pipeline []command) error {
 }
 
 // equivalent allows for what two servers cannot agree on: their clocks, and the order of keys.
-func equivalent(cmd command, got, want reply) bool {
+func equivalent(cmd command, got, want resptest.Reply) bool {
 	const clockSlack = 60_000 // milliseconds; the generator's deadlines lie much further apart
 	switch strings.ToLower(cmd[0]) {
 	case "keys":
-		return got.kind == want.kind && got.text == want.text && slices.Equal(got.sortedTexts(), want.sortedTexts())
+		return got.Kind == want.Kind && bytes.Equal(got.Text, want.Text) && slices.Equal(sortedTexts(got), sortedTexts(want))
 	case "ttl", "expiretime":
 		return near(got, want, clockSlack/1000)
 	case "pttl", "pexpiretime":
@@ -154,28 +148,36 @@ func equivalent(cmd command, got, want reply) bool {
 	return got.String() == want.String()
 }
 
-func near(got, want reply, slack int64) bool {
-	a, errA := strconv.ParseInt(got.text, 10, 64)
-	b, errB := strconv.ParseInt(want.text, 10, 64)
-	if errA != nil || errB != nil || got.kind != want.kind || a < 0 || b < 0 {
+func sortedTexts(r resptest.Reply) (texts []string) {
+	for _, item := range r.Items {
+		texts = append(texts, string(item.Text))
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+func near(got, want resptest.Reply, slack int64) bool {
+	a, errA := strconv.ParseInt(string(got.Text), 10, 64)
+	b, errB := strconv.ParseInt(string(want.Text), 10, 64)
+	if errA != nil || errB != nil || got.Kind != want.Kind || a < 0 || b < 0 {
 		return got.String() == want.String()
 	}
 	return max(a-b, b-a) <= slack
 }
 
 // compareScans compares whole scans, since cursors and pages are each server's own.
-func (p pair) compareScans(pattern string) error {
-	got, want, err := both(p, func(c *client) (keys []string, _ error) {
+func (p pair) compareScans(ctx context.Context, pattern string) error {
+	got, want, err := both(p, func(c *resptest.Client) (keys []string, _ error) {
 		for cursor := "0"; ; {
-			page, err := c.ask("SCAN", cursor, "MATCH", pattern, "COUNT", "3")
+			page, err := c.Ask(ctx, "SCAN", cursor, "MATCH", pattern, "COUNT", "3")
 			if err != nil {
 				return nil, err
 			}
-			if len(page.items) != 2 {
+			if len(page.Items) != 2 {
 				return nil, fmt.Errorf("SCAN answered %s", page)
 			}
-			keys = append(keys, page.items[1].sortedTexts()...)
-			if cursor = page.items[0].text; cursor == "0" {
+			keys = append(keys, sortedTexts(page.Items[1])...)
+			if cursor = string(page.Items[0].Text); cursor == "0" {
 				slices.Sort(keys)
 				return slices.Compact(keys), nil
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
 // oddRequests are framed wrongly, or rightly in a way that clients seldom use.
@@ -25,15 +27,12 @@ var oddRequests = []string{
 func CompareFraming(ctx context.Context, subject, reference string) error {
 	var differences []string
 	for _, request := range oddRequests {
-		p, err := dialPair(ctx, subject, reference)
-		if err != nil {
-			return err
-		}
-		got, want, err := both(p, func(c *client) ([]byte, error) {
-			if _, err := c.exchange([]byte(request+"QUIT\r\n"), 0); err != nil {
+		p := newPair(subject, reference)
+		got, want, err := both(p, func(c *resptest.Client) ([]byte, error) {
+			if _, err := c.Exchange(ctx, []byte(request+"QUIT\r\n"), 0); err != nil {
 				return nil, err
 			}
-			return io.ReadAll(c.in)
+			return io.ReadAll(c.In)
 		})
 		if p.close(); err != nil {
 			return fmt.Errorf("%q: %w", request, err)

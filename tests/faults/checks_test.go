@@ -34,8 +34,11 @@ func (g *grid) write(data ...workload.Dataset) {
 	}
 }
 
+// redis returns a stock client that repeats no command, and waits longer than a node
+// works on a call.
 func (g *grid) redis(name string) *redis.Client {
-	conn := workload.DialRedis(g.nodes[name].RESP)
+	const timeout = 30 * time.Second
+	conn := redis.NewClient(&redis.Options{Addr: g.nodes[name].RESP, MaxRetries: -1, DialerRetries: 1, ReadTimeout: timeout, WriteTimeout: timeout})
 	g.t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
@@ -54,7 +57,7 @@ func (g *grid) startClients() {
 }
 
 func (g *grid) addClient(name string) {
-	g.retire[name] = g.load.Add(workload.Redis(name, g.redis(name)))
+	g.retire[name] = g.load.Add(workload.Redis(name, g.nodes[name].RESP))
 }
 
 // work waits until the clients have had a good many more answers.

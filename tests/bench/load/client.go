@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
 // Endpoint says how to reach a system over the Redis protocol.
@@ -64,9 +65,9 @@ func (c *Client) mapSlots(ctx context.Context) (err error) {
 }
 
 func (c *Client) assign(first, last int, addr string) {
-	i := slices.IndexFunc(c.conns, func(c *conn) bool { return c.addr == addr })
+	i := slices.IndexFunc(c.conns, func(c *conn) bool { return c.Addr == addr })
 	if i < 0 {
-		i, c.conns = len(c.conns), append(c.conns, &conn{addr: addr})
+		i, c.conns = len(c.conns), append(c.conns, &conn{Client: resptest.Client{Addr: addr}})
 	}
 	for slot := first; slot <= last; slot++ {
 		c.slots[slot] = c.conns[i]
@@ -80,7 +81,7 @@ func (c *Client) Do(ctx context.Context, cmds ...Command) []Reply {
 		c.stale = c.mapSlots(ctx) != nil
 	}
 	for _, conn := range c.conns {
-		conn.values = conn.values[:0]
+		conn.Recycle()
 	}
 	c.replies, c.pending = slices.Grow(c.replies[:0], len(cmds))[:len(cmds)], c.pending[:0]
 	for i, cmd := range cmds {
@@ -121,6 +122,6 @@ func (c *Client) exchange(ctx context.Context, cmds []Command, deadline time.Tim
 // Close ends the connections.
 func (c *Client) Close() {
 	for _, conn := range c.conns {
-		conn.close()
+		conn.Close()
 	}
 }

@@ -1,5 +1,5 @@
 // Package load makes the benchmark's data and traffic. The same code drives
-// Pushgrid and Valkey, so that neither gains from a better client.
+// Pushgrid and its peers, so that none gains from a better client.
 package load
 
 import (
@@ -8,15 +8,18 @@ import (
 	"math"
 	"math/rand/v2"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 )
 
-// Dataset defines numbered keys and their values, without storing any.
+// Dataset is a [dataset.Set] with traffic, and with ways to make it uneven.
 type Dataset struct {
 	Keys int
+	// Corpus is what the values are cut from. Nil means noise.
+	Corpus dataset.Corpus
 	// TTL, if set, is given to every key. It must outlast the scenario.
 	TTL time.Duration
 
@@ -25,7 +28,7 @@ type Dataset struct {
 	pick   func(r *rand.Rand) int
 }
 
-// Uniform has short keys and values of one size, which are all equally popular.
+// Uniform has keys of 12 bytes and values of one size, which are all equally popular.
 func Uniform(keys, size int) Dataset {
 	return Dataset{
 		Keys:   keys,
@@ -41,7 +44,7 @@ func (d Dataset) MixedSizes() Dataset {
 		if i%1000 == 0 {
 			return 256 << 10
 		}
-		return int(16 * math.Pow(256, fraction(i, 0)))
+		return int(16 * math.Pow(256, fraction(i)))
 	}
 	return d
 }
@@ -55,7 +58,7 @@ func (d Dataset) LongKeys() Dataset {
 
 // Skewed spreads the keys over hash tags, and the traffic over the keys, by Zipf's law.
 func (d Dataset) Skewed() Dataset {
-	d.prefix = func(i int) string { return fmt.Sprintf("{%d}", zipf(d.Keys, fraction(i, 0))) }
+	d.prefix = func(i int) string { return fmt.Sprintf("{%d}", zipf(d.Keys, fraction(i))) }
 	d.pick = func(r *rand.Rand) int { return zipf(d.Keys, r.Float64()) }
 	return d
 }
@@ -84,15 +87,14 @@ func (d Dataset) Expiring() Dataset {
 	return d
 }
 
-// Key returns the i-th key. Those of a Uniform dataset are valid in a NATS KV bucket.
-func (d Dataset) Key(i int) []byte { return fmt.Appendf(nil, "%skey-%08d", d.prefix(i), i) }
+// Key returns the i-th key.
+func (d Dataset) Key(i int) []byte {
+	return dataset.Set{Prefix: "key"}.AppendKey([]byte(d.prefix(i)), i)
+}
 
-// Value returns what the i-th key holds after so many writes. The bytes are shared,
-// and do not compress.
+// Value returns what the i-th key holds after so many writes. The bytes are shared.
 func (d Dataset) Value(i, revision int) []byte {
-	size := d.size(i)
-	start := int(fraction(i, revision+1) * float64(len(noise())-size))
-	return noise()[start : start+size]
+	return dataset.Set{ValueSize: d.size(i), Edition: revision, Corpus: d.Corpus}.Value(i)
 }
 
 // Set returns the command that stores Value(i, revision).
@@ -128,19 +130,10 @@ func (d Dataset) Fill(ctx context.Context, at Endpoint) error {
 	return group.Wait()
 }
 
-// noise is the random bytes that all values are cut from.
-var noise = sync.OnceValue(func() []byte {
-	data := make([]byte, 8<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // never fails
-	return data
-})
-
-// fraction maps two numbers to a fixed, arbitrary point of [0, 1).
-func fraction(a, b int) float64 {
+// fraction maps a number to a fixed, arbitrary point of [0, 1).
+func fraction(i int) float64 {
 	const spread = 0x9e3779b97f4a7c15
-	var source rand.PCG
-	source.Seed(uint64(a)*spread, uint64(b)*spread)
-	return float64(source.Uint64()>>11) / (1 << 53)
+	return float64(rand.NewPCG(uint64(i)*spread, 0).Uint64()>>11) / (1 << 53)
 }
 
 // zipf maps a uniform point of [0, 1) to a rank below n, whose chance falls as 1/rank.

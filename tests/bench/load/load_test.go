@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
 var data = Uniform(100, 32)
@@ -54,7 +56,9 @@ func TestOnlyFailedWritesLeaveDoubt(t *testing.T) {
 	assert.Equal(t, []int{98, 99}, []int{least, most})
 }
 
-func answering(replies []byte) *conn { return &conn{reader: bufio.NewReader(bytes.NewReader(replies))} }
+func answering(replies []byte) *conn {
+	return &conn{Client: resptest.Client{In: bufio.NewReader(bytes.NewReader(replies))}}
+}
 
 func TestConnKeepsRepliesInStep(t *testing.T) {
 	c := answering([]byte("-MOVED 1 a:1\r\n:1\r\n$2\r\nhi\r\n$-1\r\n$0\r\n\r\n$5\r\ncut"))
@@ -63,12 +67,4 @@ func TestConnKeepsRepliesInStep(t *testing.T) {
 	assert.Equal(t, Reply{}, c.receive(Get))
 	assert.Equal(t, Reply{Value: []byte{}}, c.receive(Get))
 	assert.Error(t, c.receive(Get).Err)
-}
-
-func FuzzReceive(f *testing.F) {
-	f.Add([]byte("$2\r\nhi\r\n"))
-	f.Add([]byte("$9223372036854775807\r\n"))
-	f.Fuzz(func(t *testing.T, replies []byte) {
-		assert.True(t, bytes.Contains(replies, answering(replies).receive(Get).Value))
-	})
 }

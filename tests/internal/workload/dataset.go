@@ -3,11 +3,10 @@ package workload
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/client"
 )
 
@@ -17,24 +16,14 @@ const (
 	batchBytes = 1 << 20
 )
 
-// Dataset is a run of numbered keys. Their values follow from its fields, and do
-// not compress.
-type Dataset struct {
-	Prefix          string
-	Keys, ValueSize int
-	// Edition gives the same keys other values.
-	Edition int
-}
+// Dataset is a [dataset.Set] that can be written to a grid and read back.
+type Dataset dataset.Set
 
 // Key returns the name of the i-th key.
-func (d Dataset) Key(i int) string { return fmt.Sprint(d.Prefix, ":", i) }
+func (d Dataset) Key(i int) string { return dataset.Set(d).Key(i) }
 
-// Value returns the value of the i-th key.
-func (d Dataset) Value(i int) []byte {
-	value := make([]byte, d.ValueSize)
-	_, _ = rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, d.Key(i), "/", d.Edition))).Read(value) // It never fails.
-	return value
-}
+// Value returns the value of the i-th key, which must not be changed.
+func (d Dataset) Value(i int) []byte { return dataset.Set(d).Value(i) }
 
 // Write stores every key.
 func (d Dataset) Write(ctx context.Context, grid *client.Client) error {

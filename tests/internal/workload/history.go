@@ -5,40 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv/linearize"
 )
-
-type verb string
-
-const (
-	get       verb = "get"
-	put       verb = "put"
-	remove    verb = "delete"
-	swap      verb = "swap"
-	increment verb = "increment"
-)
-
-// call is an operation that had an effect or an answer, or may have had an effect.
-type call struct {
-	via  string
-	verb verb
-	key  string
-	// value is what was written or read, and expect what a swap was to replace.
-	value, expect string
-	// matched says that a delete found its key, or a swap what it expected.
-	matched bool
-	sum     int64
-	// unknown says that there was no answer. The call may take effect at any time
-	// after it began, even after it ended, or never.
-	unknown      bool
-	began, ended time.Duration
-}
-
-func (c call) String() string {
-	return fmt.Sprintf("%v to %v through %s: %s %q (expect %q, matched %t, sum %d, unknown %t)",
-		c.began, c.ended, c.via, c.verb, c.value, c.expect, c.matched, c.sum, c.unknown)
-}
 
 // Failure is an error that a client was shown.
 type Failure struct {
@@ -56,7 +26,8 @@ type History struct {
 	Succeeded int
 	Failures  []Failure
 
-	calls []call
+	// calls are timed in nanoseconds since the load began.
+	calls []linearize.Call
 }
 
 // FailuresBeyond returns the failures of all clients but those with these Via names.
@@ -68,8 +39,8 @@ func (h *History) FailuresBeyond(excused ...string) []Failure {
 // these Via names.
 func (h *History) Slowest(excused ...string) (slowest time.Duration) {
 	for _, c := range h.calls {
-		if !c.unknown && !slices.Contains(excused, c.via) {
-			slowest = max(slowest, c.ended-c.began)
+		if !c.Unknown && !slices.Contains(excused, c.By) {
+			slowest = max(slowest, time.Duration(c.Ended-c.Began))
 		}
 	}
 	return slowest
@@ -79,21 +50,18 @@ func (h *History) Slowest(excused ...string) (slowest time.Duration) {
 func (h *History) Check() error {
 	var violations []error
 	for key, calls := range h.byKey() {
-		check := checkRegister
-		if strings.HasPrefix(key, counterPrefix) {
-			check = checkCounter
-		}
-		if err := check(calls); err != nil {
+		if err := (linearize.History{Calls: calls}).Check(); err != nil {
 			violations = append(violations, fmt.Errorf("%s: %w", key, err))
 		}
 	}
 	return errors.Join(violations...)
 }
 
-func (h *History) byKey() map[string][]call {
-	calls := map[string][]call{}
+func (h *History) byKey() map[string][]linearize.Call {
+	calls := map[string][]linearize.Call{}
 	for _, c := range h.calls {
-		calls[c.key] = append(calls[c.key], c)
+		key := string(c.Op.Key)
+		calls[key] = append(calls[key], c)
 	}
 	return calls
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/kv/linearize"
 	"github.com/pushgrid/pushgrid/client"
 )
 
@@ -125,7 +127,7 @@ func (w *worker) turn() bool {
 		read, ok := w.get(key)
 		return ok && w.swap(key, read)
 	case roll < 90:
-		return w.increment(fmt.Sprint(counterPrefix, w.random.IntN(counters)))
+		return w.increment(fmt.Sprint("counter:", w.random.IntN(counters)))
 	case roll < 96: // Nothing overwrites this one, and so hides its loss.
 		return w.put("kept:" + w.unique())
 	default:
@@ -142,46 +144,50 @@ func (w *worker) unique() string {
 }
 
 func (w *worker) get(key string) (read Reading, ok bool) {
-	ok = w.record(call{verb: get, key: key}, func(ctx context.Context, c *call) (err error) {
+	ok = w.record(kv.Op{Kind: kv.Get, Key: []byte(key)}, func(ctx context.Context) (kv.Result, error) {
+		var err error
 		read, err = w.client.Get(ctx, key)
-		c.value = read.Value
-		return err
+		return kv.Result{Value: []byte(read.Value)}, err
 	})
 	return read, ok
 }
 
 func (w *worker) put(key string) bool {
-	return w.record(call{verb: put, key: key, value: w.unique()}, func(ctx context.Context, c *call) error {
-		return w.client.Put(ctx, key, c.value)
+	value := w.unique()
+	return w.record(kv.Op{Kind: kv.Put, Key: []byte(key), Value: []byte(value)}, func(ctx context.Context) (kv.Result, error) {
+		return kv.Result{Applied: true}, w.client.Put(ctx, key, value)
 	})
 }
 
 func (w *worker) delete(key string) bool {
-	return w.record(call{verb: remove, key: key}, func(ctx context.Context, c *call) (err error) {
-		c.matched, err = w.client.Delete(ctx, key)
-		return err
+	return w.record(kv.Op{Kind: kv.Delete, Key: []byte(key)}, func(ctx context.Context) (kv.Result, error) {
+		found, err := w.client.Delete(ctx, key)
+		return kv.Result{Applied: found}, err
 	})
 }
 
 func (w *worker) swap(key string, read Reading) bool {
-	return w.record(call{verb: swap, key: key, expect: read.Value, value: w.unique()}, func(ctx context.Context, c *call) (err error) {
-		c.matched, err = w.client.Swap(ctx, key, read, c.value)
-		return err
+	value := w.unique()
+	op := kv.Op{Kind: kv.Put, Key: []byte(key), Value: []byte(value), If: kv.IfValue, Expect: []byte(read.Value)}
+	return w.record(op, func(ctx context.Context) (kv.Result, error) {
+		swapped, err := w.client.Swap(ctx, key, read, value)
+		return kv.Result{Applied: swapped}, err
 	})
 }
 
 func (w *worker) increment(key string) bool {
-	return w.record(call{verb: increment, key: key}, func(ctx context.Context, c *call) (err error) {
-		c.sum, err = w.client.Increment(ctx, key)
-		return err
+	return w.record(kv.Op{Kind: kv.Increment, Key: []byte(key), Number: 1}, func(ctx context.Context) (kv.Result, error) {
+		sum, err := w.client.Increment(ctx, key)
+		return kv.Result{Applied: true, Number: sum}, err
 	})
 }
 
-func (w *worker) record(c call, run func(context.Context, *call) error) bool {
-	l := w.load
-	c.via, c.began = w.client.Via(), time.Since(l.began)
-	err := run(l.ctx, &c)
-	c.ended = time.Since(l.began)
+// record makes a call, which amounts to op, and adds it to the history.
+func (w *worker) record(op kv.Op, call func(context.Context) (kv.Result, error)) bool {
+	l, via := w.load, w.client.Via()
+	began := time.Since(l.began)
+	result, err := call(l.ctx)
+	ended := time.Since(l.began)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -189,10 +195,12 @@ func (w *worker) record(c call, run func(context.Context, *call) error) bool {
 	if err == nil {
 		h.Succeeded++
 	} else {
-		h.Failures = append(h.Failures, Failure{Via: c.via, At: c.ended, Err: err})
+		h.Failures = append(h.Failures, Failure{Via: via, At: ended, Err: err})
 	}
-	if c.unknown = err != nil; err == nil || c.verb != get && !errors.Is(err, client.ErrNotApplied) {
-		h.calls = append(h.calls, c)
+	if err == nil || op.Kind.Writes() && !errors.Is(err, client.ErrNotApplied) {
+		h.calls = append(h.calls, linearize.Call{
+			By: via, Op: op, Result: result, Began: int64(began), Ended: int64(ended), Unknown: err != nil, Partial: true,
+		})
 	}
 	return err == nil
 }

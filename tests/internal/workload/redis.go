@@ -4,72 +4,68 @@ import (
 	"context"
 	"errors"
 	"net"
+	"strconv"
 	"strings"
-	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
-// redisTimeout is longer than a node works on a call, so that its own answer comes first.
-const redisTimeout = 30 * time.Second
-
-// DialRedis returns a connection that never sends a command twice, as go-redis
-// otherwise would after an error whose outcome is unknown.
-func DialRedis(addr string) *redis.Client {
-	return redis.NewClient(&redis.Options{
-		Addr: addr, MaxRetries: -1, DialerRetries: 1, ReadTimeout: redisTimeout, WriteTimeout: redisTimeout,
-	})
-}
-
 // Redis returns a Client that uses the Redis protocol, through the named node.
-func Redis(node string, conn *redis.Client) Client { return redisClient{node, conn} }
+// Its connection lasts as long as the node does.
+func Redis(node, addr string) Client { return redisClient{node, &resptest.Client{Addr: addr}} }
 
 type redisClient struct {
 	node string
-	conn *redis.Client
+	conn *resptest.Client
 }
 
 func (c redisClient) Via() string { return c.node }
 
 func (c redisClient) Get(ctx context.Context, key string) (Reading, error) {
-	value, err := c.conn.Get(ctx, key).Result()
-	return Reading{Value: value}, redisOutcome(err)
+	reply, err := c.ask(ctx, "GET", key)
+	if reply.Kind != resptest.Bulk {
+		return Reading{}, err
+	}
+	return Reading{Value: string(reply.Text)}, err
 }
 
 func (c redisClient) Put(ctx context.Context, key, value string) error {
-	return redisOutcome(c.conn.Set(ctx, key, value, 0).Err())
+	_, err := c.ask(ctx, "SET", key, value)
+	return err
 }
 
 func (c redisClient) Delete(ctx context.Context, key string) (bool, error) {
-	deleted, err := c.conn.Del(ctx, key).Result()
-	return deleted == 1, redisOutcome(err)
+	reply, err := c.ask(ctx, "DEL", key)
+	return string(reply.Text) == "1", err
 }
 
 func (c redisClient) Swap(ctx context.Context, key string, read Reading, value string) (bool, error) {
-	var err error
+	args := []string{key, value, "IFEQ", read.Value}
 	if read.Value == "" {
-		err = c.conn.Do(ctx, "SET", key, value, "NX").Err()
-	} else {
-		err = c.conn.Do(ctx, "SET", key, value, "IFEQ", read.Value).Err()
+		args = []string{key, value, "NX"}
 	}
-	return err == nil, redisOutcome(err)
+	reply, err := c.ask(ctx, "SET", args...)
+	return string(reply.Text) == "OK", err
 }
 
 func (c redisClient) Increment(ctx context.Context, key string) (int64, error) {
-	sum, err := c.conn.Incr(ctx, key).Result()
-	return sum, redisOutcome(err)
+	reply, err := c.ask(ctx, "INCR", key)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(string(reply.Text), 10, 64)
 }
 
-// redisOutcome marks the errors that prove that a command had no effect.
-func redisOutcome(err error) error {
-	if err == nil || errors.Is(err, redis.Nil) {
-		return nil
+// ask marks the errors that prove that a command had no effect.
+func (c redisClient) ask(ctx context.Context, name string, args ...string) (resptest.Reply, error) {
+	reply, err := c.conn.Ask(ctx, name, args...)
+	if err == nil {
+		err = reply.Err()
 	}
 	network, failed := errors.AsType[*net.OpError](err)
-	if failed && network.Op == "dial" || strings.Contains(err.Error(), kv.ErrNotApplied.Error()) {
-		return kv.NotApplied(err)
+	if failed && network.Op == "dial" || err != nil && strings.Contains(err.Error(), kv.ErrNotApplied.Error()) {
+		err = kv.NotApplied(err)
 	}
-	return err
+	return reply, err
 }

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	generated "github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/node"
 )
 
@@ -69,11 +69,9 @@ func (d *dataset) generate(keys int) error {
 	if keys < 0 {
 		return errors.New("--keys must be positive")
 	}
-	random := rand.NewChaCha8([32]byte{})
-	for i := range keys {
-		value := make([]byte, valueSize)
-		_, _ = random.Read(value) // It never fails.
-		if err := d.add(fmt.Sprintf("key:%d", i), value); err != nil {
+	set := generated.Set{Prefix: "key", Keys: keys, ValueSize: valueSize}
+	for i := range set.Keys {
+		if err := d.add(set.Key(i), set.Value(i)); err != nil {
 			return err
 		}
 	}
