@@ -23,6 +23,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+	"github.com/pushgrid/pushgrid/node/internal/runner/clock"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 )
 
@@ -54,12 +55,12 @@ type Config struct {
 type Engine struct {
 	cfg      Config
 	logger   *slog.Logger
-	started  time.Time
 	subjects bus.Subjects
 
 	// mu guards the machine, and all down to story. Take it with lock.
 	mu      sync.Mutex
 	machine *core.Machine
+	clock   *clock.Clock
 	// moved is closed, and replaced, when the log has moved or a tick has passed.
 	moved    chan struct{}
 	snapshot atomic.Pointer[events.State]
@@ -88,7 +89,7 @@ type Engine struct {
 // New returns an engine that has yet to Start. Start reports what is wrong with cfg.
 func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 	e := &Engine{
-		cfg: cfg, logger: logger, started: time.Now(),
+		cfg: cfg, logger: logger, clock: clock.New(),
 		moved: make(chan struct{}), wake: make(chan struct{}, 1), done: make(chan struct{}),
 		heartbeats: make(chan []byte, 1),
 	}
@@ -102,15 +103,14 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,
 		KeyEvents: cfg.OnChange != nil, Tuning: tuning,
 		Inbox: e.subjects.Inbox, Store: s, Random: rand.Reader, Logger: logger,
-	}, e.started.UnixMilli())
+	}, time.Now().UnixMilli())
 	return e
 }
 
 // lock takes the machine, and tells it the time.
 func (e *Engine) lock() *core.Machine {
 	e.mu.Lock()
-	now := time.Now()
-	e.machine.Advance(now.Sub(e.started), now.UnixMilli())
+	e.machine.Advance(e.clock.Now())
 	return e.machine
 }
 

@@ -140,6 +140,7 @@ func (e *Engine) tick() {
 			return
 		case <-timer.C:
 			e.step(func(m *core.Machine) {
+				e.clock.Sync()
 				timer.Reset(m.Tick())
 				e.stir()
 			})
