@@ -58,6 +58,7 @@ type line struct {
 func (f File) Read(ctx context.Context, to Sink) error {
 	lines := bufio.NewScanner(transform.NewReader(f.Reader, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 0, 256<<10), maxLine)
+	lines.Split(splitLines(ctx))
 	frame, number := framing{partial: f.Partial}, 0
 	bad := func(err error) error { return fmt.Errorf("%w: line %d: %w", ErrBadFile, number, err) }
 
@@ -100,6 +101,23 @@ func (f File) Read(ctx context.Context, to Sink) error {
 		return bad(fmt.Errorf("%w: it ends here, without its trailer", ErrIncomplete))
 	}
 	return nil
+}
+
+// splitLines is like bufio.ScanLines, which would search a long line again from its
+// start after each read. It also heeds ctx within a line.
+func splitLines(ctx context.Context) bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		if ctx.Err() != nil {
+			return 0, nil, context.Cause(ctx)
+		}
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // lineOptions leaves broken text to jsonkv.Bytes, which says what to do about it.

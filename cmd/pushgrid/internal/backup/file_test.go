@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,7 +26,9 @@ type stored struct {
 // contents is a Sink that keeps everything.
 type contents map[string]stored
 
-func (c contents) Skip(string, int64) {}
+func (c contents) Skip(string, int64)        {}
+func (c contents) Refuse(string, []byte)     {}
+func (c contents) LeaveBehind(string, int64) {}
 
 func (c contents) Add(_ context.Context, e jsonkv.Entry) error {
 	c[string(e.Key)] = stored{string(e.Value), e.Deadline}
@@ -115,6 +118,49 @@ func TestNamesTheBadLine(t *testing.T) {
 		require.ErrorIs(t, err, ErrBadFile)
 		require.ErrorContains(t, err, "line 3")
 		require.ErrorContains(t, err, explanation)
+	}
+}
+
+func TestALongLineIsNotSearchedAgainAfterEachRead(t *testing.T) {
+	split, data := splitLines(t.Context()), []byte("abcdef")
+	_, _, _ = split(data[:3], false)
+	data[1] = '\n' // Only a second search would find it.
+	advance, _, err := split(data, false)
+	require.NoError(t, err)
+	require.Zero(t, advance)
+}
+
+// endless is a line that never ends, and that calls interrupt at its second MiB.
+type endless struct {
+	read      int
+	interrupt func()
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	if e.read += len(p); e.read > 1<<20 {
+		e.interrupt()
+	}
+	return copy(p, bytes.Repeat([]byte("x"), len(p))), nil
+}
+
+func TestAnInterruptEndsAReadWithinALine(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	line := &endless{interrupt: cancel}
+	require.ErrorIs(t, File{Reader: line}.Read(ctx, contents{}), context.Canceled)
+	require.Less(t, line.read, 2<<20)
+}
+
+// BenchmarkFile reads 64 MiB. The rate should not depend on the size of the values.
+func BenchmarkFile(b *testing.B) {
+	for _, mebibytes := range []int{1, 32} {
+		text := strings.Repeat(`{"key":"k","value":"`+strings.Repeat("v", mebibytes<<20)+"\"}\n", 64/mebibytes)
+		b.Run(fmt.Sprint(mebibytes, "MiB"), func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				_, err := read(text, false)
+				require.NoError(b, err)
+			}
+		})
 	}
 }
 

@@ -29,8 +29,12 @@ type Source interface {
 type Sink interface {
 	// Add keeps the entry's bytes.
 	Add(ctx context.Context, e jsonkv.Entry) error
-	// Skip notes keys that cannot be imported.
+	// Skip notes keys that are not wanted, or that the source no longer has.
 	Skip(reason string, keys int64)
+	// Refuse notes a key that a grid cannot hold.
+	Refuse(reason string, key []byte)
+	// LeaveBehind notes keys that the source has and does not read.
+	LeaveBehind(reason string, keys int64)
 }
 
 // Report says what an import did.
@@ -38,6 +42,8 @@ type Report struct {
 	Totals
 	// Skipped counts the keys that were left out, by reason.
 	Skipped map[string]int64 `json:"skipped"`
+	// LeftBehind counts those of them that were asked for, and that only the source has.
+	LeftBehind int64 `json:"left_behind"`
 }
 
 // The reasons for skipping a key that do not depend on its source.
@@ -91,7 +97,7 @@ func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 	})
 	err := group.Wait()
 	b.Skip(skipExisting, existing)
-	return Report{totals, b.skipped}, err
+	return Report{totals, b.skipped, b.leftBehind}, err
 }
 
 func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals, existing *int64) (failure error) {
@@ -130,7 +136,9 @@ type batcher struct {
 	batches chan<- []jsonkv.Entry
 	batch   []jsonkv.Entry
 	bytes   int
-	skipped map[string]int64
+
+	skipped    map[string]int64
+	leftBehind int64
 }
 
 func (b *batcher) Skip(reason string, keys int64) {
@@ -139,12 +147,27 @@ func (b *batcher) Skip(reason string, keys int64) {
 	}
 }
 
+func (b *batcher) LeaveBehind(reason string, keys int64) {
+	b.Skip(reason, keys)
+	b.leftBehind += keys
+}
+
+func (b *batcher) Refuse(reason string, key []byte) {
+	if b.wants(key) {
+		b.LeaveBehind(reason, 1)
+	} else {
+		b.Skip(skipNoMatch, 1)
+	}
+}
+
+func (b *batcher) wants(key []byte) bool { return len(b.pattern) == 0 || kv.Match(b.pattern, key) }
+
 func (b *batcher) Add(ctx context.Context, e jsonkv.Entry) error {
 	switch {
-	case len(b.pattern) > 0 && !kv.Match(b.pattern, e.Key):
+	case !b.wants(e.Key):
 		b.Skip(skipNoMatch, 1)
 	case len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize:
-		b.Skip(skipTooLarge, 1)
+		b.LeaveBehind(skipTooLarge, 1)
 	case e.Deadline != 0 && e.Deadline <= time.Now().UnixMilli():
 		b.Skip(skipExpired, 1)
 	default:

@@ -23,7 +23,11 @@ const (
 
 // Redis is a Source that reads the strings of a live Redis or Valkey, which may
 // be any node of a cluster. It only reads.
-type Redis struct{ options *redis.Options }
+type Redis struct {
+	options *redis.Options
+	// chosen says that the URL names a database, so that the others are not wanted.
+	chosen bool
+}
 
 // NewRedis takes a redis:// or rediss:// URL, and a password for one that has none.
 // Its errors do not repeat either.
@@ -37,7 +41,8 @@ func NewRedis(address, password string) (*Redis, error) {
 	options.Password = cmp.Or(options.Password, password)
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, redisTimeout)
 	options.ContextTimeoutEnabled = true
-	return &Redis{options}, nil
+	u, _ := url.Parse(address) // ParseURL has parsed it once.
+	return &Redis{options, strings.Trim(u.Path, "/") != "" || u.Query().Has("db")}, nil
 }
 
 // Read implements Source.
@@ -52,21 +57,19 @@ func (r *Redis) read(ctx context.Context, to Sink) error {
 	o := r.options
 	single := redis.NewClient(o)
 	defer single.Close()
-	info, err := single.InfoMap(ctx).Result()
+	info, err := inspect(ctx, single)
 	if err != nil {
 		return err
 	}
 	if info["Cluster"]["cluster_enabled"] != "1" {
-		for name, summary := range info["Keyspace"] {
-			var keys int64
-			if _, err := fmt.Sscanf(summary, "keys=%d", &keys); err == nil && name != fmt.Sprint("db", o.DB) {
-				to.Skip("in database "+strings.TrimPrefix(name, "db"), keys)
-			}
-		}
+		r.noteOtherDatabases(info, to)
 		return copyServer(ctx, single, single, to)
 	}
 	if o.DB != 0 {
 		return errors.New("only database 0 of a cluster can be read")
+	}
+	if err := checkSlots(ctx, single); err != nil {
+		return err
 	}
 
 	cluster := redis.NewClusterClient(&redis.ClusterOptions{
@@ -82,9 +85,38 @@ func (r *Redis) read(ctx context.Context, to Sink) error {
 	})
 }
 
-// copyServer lists the keys of one server, and reads them through a client that
+func (r *Redis) noteOtherDatabases(info serverInfo, to Sink) {
+	note := to.LeaveBehind
+	if r.chosen {
+		note = to.Skip
+	}
+	for name, summary := range info["Keyspace"] {
+		var keys int64
+		if _, err := fmt.Sscanf(summary, "keys=%d", &keys); err == nil && name != fmt.Sprint("db", r.options.DB) {
+			note("in database "+strings.TrimPrefix(name, "db"), keys)
+		}
+	}
+}
+
+// copyServer copies the keys of one server, which has to be sound from start to end.
+func copyServer(ctx context.Context, server *redis.Client, reader redis.Cmdable, to Sink) error {
+	before, err := inspect(ctx, server)
+	if err != nil {
+		return err
+	}
+	if err := copyKeys(ctx, server, reader, to); err != nil {
+		return err
+	}
+	after, err := inspect(ctx, server)
+	if err == nil && after["Server"]["run_id"] != before["Server"]["run_id"] {
+		return errors.New("it restarted during the copy, so keys may have been missed: import it again")
+	}
+	return err
+}
+
+// copyKeys lists the keys of one server, and reads them through a client that
 // follows redirections.
-func copyServer(ctx context.Context, server, reader redis.Cmdable, to Sink) error {
+func copyKeys(ctx context.Context, server, reader redis.Cmdable, to Sink) error {
 	for cursor := uint64(0); ; {
 		keys, next, err := server.Scan(ctx, cursor, "", redisPage).Result()
 		if err == nil {
@@ -114,9 +146,9 @@ func copyPage(ctx context.Context, reader redis.Cmdable, keys []string, to Sink)
 		case kind == "none":
 			to.Skip(skipVanished, 1)
 		case kind != "string":
-			to.Skip("of type "+kind, 1)
+			to.Refuse("of type "+kind, []byte(key))
 		case sizes[i].Val() > kv.MaxValueSize:
-			to.Skip(skipTooLarge, 1)
+			to.Refuse(skipTooLarge, []byte(key))
 		default:
 			if wanted, bytes = append(wanted, key), bytes+sizes[i].Val(); bytes >= batchBytes {
 				if err := copyStrings(ctx, reader, wanted, to); err != nil {

@@ -60,6 +60,7 @@ type importCommand struct {
 	KeepExisting bool `help:"Leave the keys that the grid has as they are, instead of overwriting them."`
 	DryRun       bool `help:"Read the source and report, but write nothing."`
 	Partial      bool `help:"Take an export that has been cut short or edited."`
+	LeaveBehind  bool `help:"Succeed although the source has keys that cannot be imported, such as those of other types."`
 
 	SourcePassword string `env:"PUSHGRID_SOURCE_PASSWORD" placeholder:"SECRET" help:"Password of the Redis server. Prefer the environment variable: others can see flags."`
 	SourceNATS     string `name:"source-nats" placeholder:"URL" help:"NATS system that has the bucket, if not the grid's."`
@@ -88,7 +89,7 @@ func (c *importCommand) Run(ctx context.Context, s *session) error {
 		}
 		return hintPartial(err)
 	}
-	return show(s, report, func(w io.Writer) {
+	err = show(s, report, func(w io.Writer) {
 		verb := "Imported"
 		if c.DryRun {
 			verb = "Would import"
@@ -98,6 +99,10 @@ func (c *importCommand) Run(ctx context.Context, s *session) error {
 			fmt.Fprintf(w, "Skipped %s: %s.\n", counted(report.Skipped[reason], "key"), quoted(reason))
 		}
 	})
+	if err == nil && report.LeftBehind > 0 && !c.LeaveBehind {
+		return coded{exitCondition, fmt.Errorf("the import leaves %s behind in the source (--leave-behind accepts that)", counted(report.LeftBehind, "key"))}
+	}
+	return err
 }
 
 func hintPartial(err error) error {

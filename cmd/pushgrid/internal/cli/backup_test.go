@@ -115,7 +115,9 @@ func (s *shell) requireImport(w redis.Cmdable, address string) backup.Report {
 	require.NoError(s, err)
 
 	require.Contains(s, s.fails(exitFailed, "import", "redis://"+address), "NOAUTH")
-	report := jsonOf[backup.Report](s, "import", "valkey://"+address, "--source-password", "pw")
+	require.Contains(s, s.fails(exitCondition, "import", "--dry-run", "redis://:pw@"+address), "behind in the source")
+	s.ok("import", "--dry-run", "--match", "\xff*", "redis://:pw@"+address+"/0")
+	report := jsonOf[backup.Report](s, "import", "valkey://"+address, "--source-password", "pw", "--leave-behind")
 	require.EqualValues(s, 1, report.Skipped["of type hash"])
 	got := s.contents()
 	require.Len(s, got, keys)
@@ -130,7 +132,37 @@ func TestImportFromValkey(t *testing.T) {
 	valkey := s.startValkey()
 	require.NoError(t, valkey.Set(s.ctx, "elsewhere", "v", 0).Err())
 	require.NoError(t, valkey.Move(s.ctx, "elsewhere", 3).Err())
-	require.EqualValues(t, 1, s.requireImport(valkey, valkey.Options().Addr).Skipped["in database 3"])
+	report := s.requireImport(valkey, valkey.Options().Addr)
+	require.EqualValues(t, 1, report.Skipped["in database 3"])
+	require.EqualValues(t, 2, report.LeftBehind)
+}
+
+func TestImportRefusesAReplicaThatIsNotUpToDate(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, embedded.Config{Nodes: 1})
+	primary := s.startValkey("--repl-diskless-sync-delay", "0")
+	require.NoError(t, primary.Set(s.ctx, "k", "v", 0).Err())
+	host, port, _ := strings.Cut(primary.Options().Addr, ":")
+	replica := s.startValkey("--replicaof", host, port, "--masterauth", "wrong")
+	source := "redis://:pw@" + replica.Options().Addr
+	awaitLink := func(status string) {
+		require.Eventually(t, func() bool {
+			return strings.Contains(replica.Info(s.ctx, "replication").Val(), "master_link_status:"+status)
+		}, 30*time.Second, 20*time.Millisecond)
+	}
+	require.Contains(t, s.fails(exitFailed, "import", source), "has not synced")
+
+	require.NoError(t, replica.ConfigSet(s.ctx, "masterauth", "pw").Err())
+	awaitLink("up")
+	require.Contains(t, s.ok("import", source), "Imported 1 key")
+
+	require.NoError(t, replica.ConfigSet(s.ctx, "masterauth", "wrong").Err())
+	require.NoError(t, primary.ClientKillByFilter(s.ctx, "TYPE", "replica").Err())
+	awaitLink("down")
+	require.Contains(t, s.fails(exitFailed, "import", source), "may be stale")
+
+	require.NoError(t, replica.Do(s.ctx, "replicaof", "no", "one").Err())
+	require.Contains(t, s.ok("import", source), "Imported 1 key")
 }
 
 func TestImportFromAValkeyCluster(t *testing.T) {
@@ -140,6 +172,7 @@ func TestImportFromAValkeyCluster(t *testing.T) {
 	a := s.startValkey("--cluster-enabled", "yes", "--cluster-port", busPort)
 	b := s.startValkey("--cluster-enabled", "yes", "--cluster-port", freePort(t))
 	require.NoError(t, a.ClusterAddSlotsRange(s.ctx, 0, 8191).Err())
+	require.Contains(t, s.fails(exitFailed, "import", "redis://:pw@"+a.Options().Addr), "only 8192 of the 16384 slots")
 	require.NoError(t, b.ClusterAddSlotsRange(s.ctx, 8192, 16383).Err())
 	host, port, _ := strings.Cut(a.Options().Addr, ":")
 	require.NoError(t, b.Do(s.ctx, "cluster", "meet", host, port, busPort).Err())
