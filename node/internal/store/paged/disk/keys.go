@@ -42,7 +42,7 @@ func parseExtent(start uint64, value []byte) (Extent, bool) {
 type space byte
 
 const (
-	extents space = 'x'
+	extents space = 'f'
 	notes   space = 'n'
 	pages   space = 'p'
 )
