@@ -29,13 +29,24 @@ var ErrConflict = errors.New("another event was appended first")
 // After [ErrTooLarge] or [ErrConflict] the event is not in the log. After any
 // other error it may be, now or later: only reading the log tells.
 func (l *Log) Append(ctx context.Context, kind string, data []byte) error {
-	return l.publish(ctx, kind, data)
+	return l.append(ctx, kind, data)
 }
 
 // AppendAfter is like [Log.Append], but returns [ErrConflict] unless the log's
 // last position is last.
 func (l *Log) AppendAfter(ctx context.Context, kind string, data []byte, last uint64) error {
-	return l.publish(ctx, kind, data, jetstream.WithExpectLastSequence(last))
+	return l.append(ctx, kind, data, jetstream.WithExpectLastSequence(last))
+}
+
+func (l *Log) append(ctx context.Context, kind string, data []byte, options ...jetstream.PublishOpt) error {
+	err := l.publish(ctx, kind, data, options...)
+	if errors.Is(err, ErrConflict) {
+		return l.failed("append "+kind+" to", err)
+	}
+	if l.refusing.note(l.withDenial(err)); err != nil {
+		return l.failed("append "+kind+" to", err)
+	}
+	return nil
 }
 
 func (l *Log) publish(ctx context.Context, kind string, data []byte, options ...jetstream.PublishOpt) error {
@@ -45,12 +56,9 @@ func (l *Log) publish(ctx context.Context, kind string, data []byte, options ...
 		_, err = l.js.PublishMsg(ctx, msg, append(options, jetstream.WithRetryAttempts(0))...)
 	}
 	if refusedWith(err, jetstream.JSErrCodeStreamWrongLastSequence, codeWriteInFlight) {
-		err = ErrConflict
+		return ErrConflict
 	}
-	if err != nil {
-		return l.failed("append "+kind+" to", err)
-	}
-	return nil
+	return err
 }
 
 // pack puts an event in msg. It compresses only what would not fit otherwise, so
@@ -59,7 +67,7 @@ func pack(msg *nats.Msg, data []byte, maxPayload int) error {
 	if len(data) > MaxEvent {
 		return fmt.Errorf("%w: the event has %d bytes and the limit is %d", ErrTooLarge, len(data), MaxEvent)
 	}
-	if len(data)+headerRoom <= maxPayload {
+	if len(data) <= min(maxPayload-headerRoom, maxWhole) {
 		msg.Data = data
 		return nil
 	}

@@ -52,6 +52,7 @@ type Config struct {
 	TLSKey      string `name:"tls-key" group:"NATS" placeholder:"FILE" help:"Private key of --tls-cert."`
 	TLSCA       string `name:"tls-ca" group:"NATS" placeholder:"FILE" help:"Authorities to trust for the NATS servers' certificates, instead of the system's."`
 	JSDomain    string `name:"js-domain" group:"NATS" placeholder:"NAME" help:"JetStream domain that holds the grid's log."`
+	JSAPIPrefix string `name:"js-api-prefix" group:"NATS" placeholder:"SUBJECT" help:"Subject under which this account has imported the JetStream API of the account that holds the log."`
 	InboxPrefix string `name:"inbox-prefix" group:"NATS" placeholder:"PREFIX" help:"Prefix of reply subjects, for NATS users who may not subscribe to _INBOX."`
 
 	// Options are applied to every connection, after the settings above.
@@ -63,6 +64,9 @@ func (c *Config) Subjects() (Subjects, error) {
 	return NewSubjects(cmp.Or(c.Grid, DefaultGrid))
 }
 
+// API returns where JetStream answers. A context has its say only after Connect.
+func (c *Config) API() API { return API{Domain: c.JSDomain, Prefix: c.JSAPIPrefix} }
+
 // Connect opens a connection that shows as name in NATS monitoring.
 //
 // The first attempt must succeed; after that the connection reconnects for
@@ -70,7 +74,7 @@ func (c *Config) Subjects() (Subjects, error) {
 // outage would act on a world that has moved on. Errors hold no secrets, and
 // match ErrSettings if no server was tried.
 //
-// If JSDomain is empty and the context names a domain, Connect fills it in.
+// If JSDomain and JSAPIPrefix are both empty, Connect fills them in from the context.
 func (c *Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) {
 	flags, err := c.flagOptions()
 	if err != nil {
@@ -102,8 +106,8 @@ func (c *Config) dial(options []nats.Option) (*nats.Conn, error) {
 		return nats.Connect(nats.DefaultURL, options...)
 	}
 	nc, settings, err := natscontext.Connect(c.Context, options...)
-	if c.JSDomain == "" && settings.JSDomain != "" {
-		c.JSDomain = settings.JSDomain
+	if named := (API{settings.JSDomain, settings.JSAPIPrefix}); c.API() == (API{}) && named != (API{}) {
+		c.JSDomain, c.JSAPIPrefix = named.Domain, named.Prefix
 	}
 	return nc, err
 }

@@ -19,6 +19,6 @@
 //	$JS.API.CONSUMER.MSG.NEXT.S.*
 //	$JS.API.CONSUMER.DELETE.S.*
 //
-// Writing it also needs [Subjects.Log] and $JS.API.STREAM.{CREATE,PURGE}.S, and
-// destroying it $JS.API.STREAM.DELETE.S.
+// Writing it also needs [Subjects.Log] and $JS.API.STREAM.{CREATE,PURGE}.S, its
+// upkeep $JS.API.INFO and $JS.API.STREAM.UPDATE.S, and destroying it $JS.API.STREAM.DELETE.S.
 package bus

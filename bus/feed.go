@@ -34,7 +34,7 @@ type feed struct {
 func (l *Log) openFeed(ctx context.Context, from uint64, deliver func(Delivery)) (*feed, error) {
 	// Each attempt has a new name and so a new place, in case the last was a dead
 	// server. Those that lose the race are abandoned.
-	consumer, err := persist(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
+	consumer, err := persist(ctx, l, func(ctx context.Context) (jetstream.Consumer, error) {
 		return l.js.CreateConsumer(ctx, l.subjects.Stream(), jetstream.ConsumerConfig{
 			Name:              rand.Text(),
 			DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
@@ -52,7 +52,7 @@ func (l *Log) openFeed(ctx context.Context, from uint64, deliver func(Delivery))
 	f.giveUp = sync.OnceFunc(func() { close(f.broken) })
 	f.consuming, err = consumer.Consume(
 		func(msg jetstream.Msg) { f.receive(msg, deliver) },
-		jetstream.PullMaxBytes(prefetchBytes+2*int(l.nc.MaxPayload())),
+		PullWindow(consumer, prefetchBytes+2*int(l.nc.MaxPayload())),
 		jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { f.giveUp() }),
 	)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -124,15 +125,14 @@ func (f *follower) step(ctx context.Context) error {
 		return f.outage(ctx, err)
 	}
 	f.report(true)
-	f.watch(ctx, info.State)
-	return nil
+	return f.watch(ctx, info.State)
 }
 
 // look returns the stream's state, or nil if it does not exist.
 func (f *follower) look(ctx context.Context) (*jetstream.StreamInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, unreachableAfter)
 	defer cancel()
-	stream, err := persist(ctx, f.log.lookUp)
+	stream, err := persist(ctx, f.log, f.log.lookUp)
 	if errors.Is(err, ErrLogDeleted) {
 		return nil, nil
 	}
@@ -152,6 +152,8 @@ func (f *follower) outage(ctx context.Context, err error) error {
 		return nats.ErrConnectionClosed
 	case !passing(err) && !f.expectation().seen:
 		return err // it has never worked, so the caller had better hear why
+	case !passing(err):
+		f.log.waiting.note(err)
 	}
 	f.suspicion = suspicion{}
 	f.report(false)
@@ -185,18 +187,24 @@ func (f *follower) ensureFeed(ctx context.Context, info *jetstream.StreamInfo) (
 }
 
 // watch waits until the next look, and drops a feed that fails to catch up.
-func (f *follower) watch(ctx context.Context, state jetstream.StreamState) {
+func (f *follower) watch(ctx context.Context, state jetstream.StreamState) error {
 	before := f.expectation()
 	if state.Msgs == 0 || before.seen && before.position >= state.LastSeq {
 		f.patience = minPatience
 		f.wait(ctx, pollInterval*3/4+rand.N(pollInterval/2))
-		return
+		return nil
 	}
 	f.wait(ctx, f.patience)
-	if f.feed != nil && f.expectation() == before {
-		f.dropFeed()
-		f.patience = min(2*f.patience, maxPatience)
+	if f.feed == nil || f.expectation() != before {
+		return nil
 	}
+	consumer := f.feed.consumer
+	f.dropFeed()
+	f.patience = min(2*f.patience, maxPatience)
+	if denied := f.log.nc.LastError(); errors.Is(denied, nats.ErrPermissionViolation) && strings.Contains(denied.Error(), consumer) {
+		return f.outage(ctx, denied)
+	}
+	return nil
 }
 
 // wait sleeps, but wakes early and drops the feed if that or the link breaks.

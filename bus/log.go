@@ -6,24 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const (
-	wantedReplicas = 3
-
-	// creationKey names the stream's identity in its metadata. The time of
-	// creation would not do: each replica keeps its own, and a restore resets it.
-	creationKey = "pushgrid.creation"
-
-	// jetStreamGrace lets a server that has just started find its JetStream peers.
-	jetStreamGrace = time.Second
-	// clusterGrace lets the last servers of a new cluster arrive before Create
-	// takes it for a small one.
-	clusterGrace = 3 * time.Second
-)
+// jetStreamGrace lets a server that has just started find its JetStream peers.
+const jetStreamGrace = time.Second
 
 var (
 	// ErrNoJetStream means that NATS answers but offers this user no JetStream.
@@ -39,25 +27,54 @@ var (
 // elections until their context ends.
 type Log struct {
 	nc       *nats.Conn
+	api      API
 	js       jetstream.JetStream
 	subjects Subjects
+
+	waiting, refusing *trouble
 }
 
-// OpenLog checks that JetStream answers in the given domain, which may be empty.
-// The log need not exist, and is not created. It returns [ErrNoJetStream] if
-// there is no JetStream to wait for.
+// OpenLog is [API.OpenLog] for a domain, which may be empty.
 func OpenLog(ctx context.Context, nc *nats.Conn, subjects Subjects, domain string) (*Log, error) {
-	js, err := jetstream.New(nc)
-	if domain != "" {
-		js, err = jetstream.NewWithDomain(nc, domain)
+	return API{Domain: domain}.OpenLog(ctx, nc, subjects)
+}
+
+// OpenLog is [API.Log] and then [Log.Reach].
+func (a API) OpenLog(ctx context.Context, nc *nats.Conn, subjects Subjects) (*Log, error) {
+	l, err := a.Log(nc, subjects)
+	if err == nil {
+		err = l.Reach(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the log: %w", err)
+		return nil, err
 	}
-	l := &Log{nc: nc, js: js, subjects: subjects}
+	return l, nil
+}
 
+// Log returns a grid's log, which need not exist, or [ErrOldServer]. It sends nothing.
+func (a API) Log(nc *nats.Conn, subjects Subjects) (*Log, error) {
+	if err := checkVersion(nc.ConnectedServerVersion()); err != nil {
+		return nil, err
+	}
+	js, err := a.Open(nc)
+	if err != nil {
+		return nil, err
+	}
+	return &Log{nc: nc, api: a, js: js, subjects: subjects, waiting: new(trouble), refusing: new(trouble)}, nil
+}
+
+// Via returns the same log, reached through another connection to the same account.
+func (l *Log) Via(nc *nats.Conn) *Log {
+	via := *l
+	via.nc = nc
+	via.js, _ = l.api.Open(nc) // It has succeeded for this API before.
+	return &via
+}
+
+// Reach waits until JetStream answers. It returns [ErrNoJetStream] if there is none to wait for.
+func (l *Log) Reach(ctx context.Context) error {
 	began := time.Now()
-	_, err = persist(ctx, func(ctx context.Context) (jetstream.Stream, error) {
+	_, err := persist(ctx, l, func(ctx context.Context) (jetstream.Stream, error) {
 		stream, err := l.lookUp(ctx)
 		if errors.Is(err, nats.ErrNoResponders) && time.Since(began) > jetStreamGrace {
 			return nil, ErrNoJetStream
@@ -66,25 +83,31 @@ func OpenLog(ctx context.Context, nc *nats.Conn, subjects Subjects, domain strin
 	})
 	switch {
 	case err == nil, errors.Is(err, ErrLogDeleted):
-		return l, nil
-	case errors.Is(err, ErrNoJetStream) && domain != "":
-		return nil, fmt.Errorf("%w in domain %q: check --js-domain and the link to that domain's servers", err, domain)
+		return nil
 	case errors.Is(err, ErrNoJetStream):
-		return nil, fmt.Errorf("%w: start nats-server with -js, or name its domain with --js-domain", err)
+		return l.api.missing()
 	case refusedWith(err, jetstream.JSErrCodeJetStreamNotEnabledForAccount):
-		return nil, fmt.Errorf("%w to this NATS account: enable it in the account's settings", ErrNoJetStream)
+		return fmt.Errorf("%w to this NATS account: enable it in the account's settings", ErrNoJetStream)
 	default:
-		return nil, l.failed("open", err)
+		return l.failed("open", err)
 	}
 }
 
-// failed describes an error of an operation on the log. NATS reports a missing
-// permission apart from the request, which merely times out.
+// failed describes an error of an operation on the log.
 func (l *Log) failed(verb string, err error) error {
-	if denied := l.nc.LastError(); errors.Is(err, context.DeadlineExceeded) && errors.Is(denied, nats.ErrPermissionViolation) {
-		err = fmt.Errorf("%w; this NATS user may lack a right: %w", err, denied)
+	return fmt.Errorf("%s the log (stream %s): %w", verb, l.subjects.Stream(), Advised(l.withDenial(err)))
+}
+
+// withDenial adds a missing permission, which NATS reports apart from the request.
+// That merely times out.
+func (l *Log) withDenial(err error) error {
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return err
 	}
-	return fmt.Errorf("%s the log (stream %s): %w", verb, l.subjects.Stream(), err)
+	if denied := l.nc.LastError(); errors.Is(denied, nats.ErrPermissionViolation) {
+		return fmt.Errorf("%w; this NATS user may lack a right: %w", err, denied)
+	}
+	return err
 }
 
 // lookUp asks once for the stream's state. While a stream has no leader any of
@@ -119,76 +142,11 @@ func (l *Log) confirmAbsence(ctx context.Context) error {
 
 // Exists reports whether the log has been created.
 func (l *Log) Exists(ctx context.Context) (bool, error) {
-	_, err := persist(ctx, l.lookUp)
+	_, err := persist(ctx, l, l.lookUp)
 	if err != nil && !errors.Is(err, ErrLogDeleted) {
 		return false, l.failed("look for", err)
 	}
 	return err == nil, nil
-}
-
-// Create makes the log, whose first record will have position first, and waits
-// until it takes appends. A log that exists is left as it is, so callers may race.
-//
-// The log gets three replicas, or as many as the cluster or the account allows.
-// Servers that are down count: Create waits for them rather than settle for less.
-func (l *Log) Create(ctx context.Context, first uint64) error {
-	config := jetstream.StreamConfig{
-		Name:        l.subjects.Stream(),
-		Description: "Membership log of the Pushgrid grid " + l.subjects.Grid(),
-		Subjects:    []string{l.subjects.Log(">")},
-		Storage:     jetstream.FileStorage,
-		DenyDelete:  true,
-		Metadata:    map[string]string{creationKey: uuid.NewString()},
-	}
-	if first > 1 {
-		config.FirstSeq = first
-	}
-	began := time.Now()
-	for config.Replicas = wantedReplicas; ; config.Replicas-- {
-		_, err := persist(ctx, func(ctx context.Context) (jetstream.Stream, error) {
-			if stream, err := l.lookUp(ctx); !errors.Is(err, ErrLogDeleted) {
-				return stream, err
-			}
-			_, err := l.js.CreateStream(ctx, config)
-			switch {
-			case err == nil, errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
-				if stream, err := l.lookUp(ctx); !errors.Is(err, ErrLogDeleted) {
-					return stream, err
-				}
-				return nil, errUnsettled // a rival's creation is still on its way
-			case refusedWith(err, codeNoPeers) && time.Since(began) < clusterGrace:
-				return nil, errUnsettled
-			}
-			return nil, err
-		})
-		if err == nil {
-			return l.awaitListener(ctx)
-		}
-		tooMany := refusedWith(err, codeNotClustered, codeNoPeers, codeNoTierForReplicas)
-		if !tooMany || config.Replicas == 1 || ctx.Err() != nil {
-			return l.failed("create", err)
-		}
-	}
-}
-
-// awaitListener waits until appends reach the stream, which can be a moment after
-// JetStream has named its leader. It sends one that expects another stream, and so
-// is refused without being stored.
-func (l *Log) awaitListener(ctx context.Context) error {
-	_, err := persist(ctx, func(ctx context.Context) (struct{}, error) {
-		err := l.publish(ctx, "knock", nil, jetstream.WithExpectStream("not-"+l.subjects.Stream()))
-		if !errors.Is(err, jetstream.ErrNoStreamResponse) {
-			return struct{}{}, nil // Any other trouble will show in the first real append.
-		}
-		if _, err := l.lookUp(ctx); err != nil {
-			return struct{}{}, err
-		}
-		return struct{}{}, errUnsettled
-	})
-	if err != nil {
-		return l.failed("create", err)
-	}
-	return nil
 }
 
 // Destroy deletes the log, if it exists. It asks only once, since a repeated
@@ -203,7 +161,7 @@ func (l *Log) Destroy(ctx context.Context) error {
 // Bounds returns the positions of the first and last retained records. If there
 // are none, first is last+1, the position of the next.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
-	stream, err := persist(ctx, l.lookUp)
+	stream, err := persist(ctx, l, l.lookUp)
 	if err != nil {
 		return 0, 0, l.failed("measure", err)
 	}
@@ -213,7 +171,7 @@ func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 
 // LastOf returns the position of the last retained record of a kind, or 0.
 func (l *Log) LastOf(ctx context.Context, kind string) (uint64, error) {
-	msg, err := persist(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	msg, err := persist(ctx, l, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 		stream, err := l.lookUp(ctx)
 		if err != nil {
 			return nil, err
@@ -231,7 +189,7 @@ func (l *Log) LastOf(ctx context.Context, kind string) (uint64, error) {
 
 // Trim discards the records at positions below before.
 func (l *Log) Trim(ctx context.Context, before uint64) error {
-	_, err := persist(ctx, func(ctx context.Context) (jetstream.Stream, error) {
+	_, err := persist(ctx, l, func(ctx context.Context) (jetstream.Stream, error) {
 		stream, err := l.lookUp(ctx)
 		if err != nil {
 			return nil, err

@@ -15,7 +15,7 @@ import (
 
 func streamInfo(t *testing.T, log *Log) *jetstream.StreamInfo {
 	t.Helper()
-	stream, err := persist(patient(t), log.lookUp)
+	stream, err := persist(patient(t), log, log.lookUp)
 	require.NoError(t, err)
 	return stream.CachedInfo()
 }

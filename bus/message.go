@@ -15,6 +15,10 @@ const (
 	// headerRoom is left free for headers, which count towards max_payload.
 	headerRoom = 160
 
+	// maxWhole is the default max_payload, less headerRoom. A server tells only its own
+	// limit, and a hub cuts its link to a leaf, for all users, at a message above the hub's.
+	maxWhole = 1<<20 - headerRoom
+
 	// maxFragment is small for the sake of back-pressure. A server holds a sender
 	// back by 2 ms a message while the receiver lags, and disconnects the receiver
 	// at 64 MiB. At this size, that slows each sender to 8 MiB/s in time.
@@ -40,7 +44,7 @@ type Message struct {
 	NoResponders bool
 }
 
-// Send publishes data, in fragments if it exceeds the server's max_payload.
+// Send publishes data, in fragments if it exceeds the server's max_payload or 1 MiB.
 // Reply may be empty. Send is safe for concurrent use and does not keep data.
 //
 // Delivery is at most once, and in the order of the calls that do not overlap.
@@ -52,8 +56,10 @@ func Send(nc *nats.Conn, subject, reply string, data []byte) error {
 		return fmt.Errorf("%w: a message has %d bytes and the limit is %d", ErrTooLarge, len(data), MaxMessage)
 	}
 	// Trying costs less than asking for the limit, which takes the same lock.
-	if err := nc.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: data}); !errors.Is(err, nats.ErrMaxPayload) {
-		return err
+	if len(data) <= maxWhole {
+		if err := nc.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: data}); !errors.Is(err, nats.ErrMaxPayload) {
+			return err
+		}
 	}
 	size := min(int(nc.MaxPayload())-headerRoom, maxFragment)
 	if size <= 0 {

@@ -22,14 +22,15 @@ const (
 )
 
 // errUnsettled marks an answer that JetStream gave while electing or recovering.
-var errUnsettled = errors.New("JetStream is not ready")
+var errUnsettled = errors.New("JetStream has no leader, or does not answer")
 
 // persist repeats an idempotent request until it gets a lasting answer or ctx ends.
+// Meanwhile [Log.Waiting] tells why.
 //
 // JetStream ignores requests during an election, so waiting out a timeout would
 // delay recovery, while a short timeout would starve on a slow link. Attempts
 // therefore overlap, and the first answer wins.
-func persist[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
+func persist[T any](ctx context.Context, l *Log, request func(context.Context) (T, error)) (T, error) {
 	type answer struct {
 		value T
 		err   error
@@ -46,6 +47,7 @@ func persist[T any](ctx context.Context, request func(context.Context) (T, error
 	for {
 		select {
 		case <-next.C:
+			l.waiting.note(l.withDenial(latest.err))
 			next.Reset(askAgainAfter)
 			attempts.Go(func() {
 				attempt, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -59,6 +61,7 @@ func persist[T any](ctx context.Context, request func(context.Context) (T, error
 			})
 		case latest = <-answers:
 			if !passing(latest.err) {
+				l.waiting.note(nil)
 				return latest.value, latest.err
 			}
 			next.Reset(retryPause)

@@ -15,9 +15,11 @@ const (
 	CutOff         Cause = "cut_off"
 	Unavailable    Cause = "unavailable"
 	LogBroken      Cause = "log_broken"
+	LogRefusing    Cause = "log_refusing"
 	MemoryFull     Cause = "memory_full"
 	Silent         Cause = "silent"
 	LogUnreachable Cause = "log_unreachable"
+	LogAtRisk      Cause = "log_at_risk"
 	PushBlocked    Cause = "push_blocked"
 	TooFewNodes    Cause = "too_few_nodes"
 	CopiesMissing  Cause = "copies_missing"
@@ -36,6 +38,8 @@ type rule struct {
 	// lapses says that a node is no longer concerned once it affects no segment. The
 	// log can show that sooner than the next report does.
 	lapses bool
+	// impersonal says that the cause concerns no node more than another.
+	impersonal bool
 	// explains lists the causes that follow from this one, and so are not shown for the same node.
 	explains []Cause
 }
@@ -47,7 +51,7 @@ var rules = []rule{
 	{
 		cause: CutOff, level: Critical, title: "Cut off from NATS", affects: owners,
 		remedy:   "Check that the NATS servers run, and the network between them and the node.",
-		explains: []Cause{Silent, LogUnreachable, Joining},
+		explains: []Cause{Silent, LogUnreachable, LogRefusing, Joining},
 	},
 	{
 		cause: Unavailable, level: Critical, title: "Segments unavailable",
@@ -56,7 +60,11 @@ var rules = []rule{
 	{
 		cause: LogBroken, level: Critical, title: "Log broken",
 		remedy:   "Start every node, then run `pushgrid reseed`. Until then no failed node is replaced.",
-		explains: []Cause{LogUnreachable, Joining},
+		explains: []Cause{LogUnreachable, LogRefusing, Joining},
+	},
+	{
+		cause: LogRefusing, level: Critical, title: "Log takes no events",
+		remedy: "Check that JetStream has a majority, and that nodes may publish to the log. Until then no failed node is replaced.",
 	},
 	{
 		cause: MemoryFull, level: Critical, title: "Writes refused for memory", affects: owners, lapses: true,
@@ -68,11 +76,15 @@ var rules = []rule{
 	},
 	{
 		cause: LogUnreachable, level: Warning, title: "Log unreachable",
-		remedy: "Bring JetStream back. Until then no node can join, and no failed node is replaced.",
+		remedy: "Start JetStream on a majority of its servers, and check the routes between them. Until then no node can join, and no failed node is replaced.",
 	},
 	{
 		cause: PushBlocked, level: Warning, title: "Rehash blocked", affects: (*events.Segment).Gains, lapses: true,
 		remedy: "Make room on these nodes, lower their share with `pushgrid weight`, or add a node.",
+	},
+	{
+		cause: LogAtRisk, level: Warning, title: "Log at risk", impersonal: true,
+		remedy: "Give the log three JetStream servers with free storage.",
 	},
 	{
 		cause: TooFewNodes, level: Warning, title: "Short of copies",

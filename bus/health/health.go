@@ -41,6 +41,11 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
+// Has reports whether one of the findings has this cause.
+func (r Report) Has(cause Cause) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Cause == cause })
+}
+
 // Finding is something wrong that the log does not show.
 type Finding struct {
 	Cause Cause `json:"cause"`

@@ -88,6 +88,9 @@ func problemOf(s *events.State, f Finding) Problem {
 	r, _ := ruleOf(f.Cause)
 	p := Problem{Cause: f.Cause, Level: r.level, Title: r.title, Nodes: distinct(f.Nodes)}
 	p.Detail, p.Remedy = sentence(f.Detail), sentence(cmp.Or(f.Remedy, r.remedy))
+	if r.impersonal {
+		p.Nodes = []string{}
+	}
 	if f.Segments == nil {
 		f.Segments = r.segments(s, p.Nodes...)
 	}

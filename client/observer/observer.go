@@ -31,6 +31,8 @@ type Config struct {
 	Grid string
 	// JSDomain is the JetStream domain that holds the log, if any.
 	JSDomain string
+	// JSAPIPrefix, in its place, is where the JetStream API of another account has been imported.
+	JSAPIPrefix string
 }
 
 // Observer reads one grid's log. It is safe for concurrent use, and holds nothing
@@ -44,7 +46,7 @@ func New(ctx context.Context, nc *nats.Conn, cfg Config) (*Observer, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := bus.OpenLog(ctx, nc, subjects, cfg.JSDomain)
+	log, err := bus.API{Domain: cfg.JSDomain, Prefix: cfg.JSAPIPrefix}.OpenLog(ctx, nc, subjects)
 	if err != nil {
 		return nil, err
 	}

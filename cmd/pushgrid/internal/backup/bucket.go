@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/client/jsonkv"
 )
 
@@ -31,7 +33,7 @@ type Bucket struct {
 // Read implements Source.
 func (b Bucket) Read(ctx context.Context, to Sink) error {
 	if err := b.read(ctx, to); err != nil {
-		return fmt.Errorf("copy from bucket %q: %w", b.Name, err)
+		return fmt.Errorf("copy from bucket %q: %w", b.Name, bus.Advised(err))
 	}
 	return nil
 }
@@ -45,14 +47,15 @@ func (b Bucket) read(ctx context.Context, to Sink) error {
 	}
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, FilterSubject: "$KV.>", AckPolicy: jetstream.AckNonePolicy,
-		InactiveThreshold: bucketPatience, MemoryStorage: true, Replicas: 1,
+		InactiveThreshold: cmp.Or(stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold, bucketPatience),
+		MemoryStorage:     true, Replicas: 1,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) }() // else the server removes it
 	window := max(batchBytes, 2*int(b.JetStream.Conn().MaxPayload()))
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(window))
+	messages, err := consumer.Messages(bus.PullWindow(consumer, window))
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/pushgrid/pushgrid/bus"
@@ -178,9 +177,6 @@ func (c *importCommand) openBucket(s *session, name string) (backup.Source, erro
 		return nil, unreachable(err)
 	}
 	s.closers = append(s.closers, nc.Close)
-	js, err := jetstream.New(nc)
-	if config.JSDomain != "" {
-		js, err = jetstream.NewWithDomain(nc, config.JSDomain)
-	}
+	js, err := config.API().Open(nc)
 	return backup.Bucket{JetStream: js, Name: name}, err
 }

@@ -34,11 +34,12 @@ var exitCodes = []struct {
 	causes []error
 }{
 	{exitDenied, []error{client.ErrDenied, nats.ErrPermissionViolation}},
-	{exitBadInput, []error{backup.ErrBadFile, client.ErrKeyTooLarge, client.ErrValueTooLarge, client.ErrBadExpiry}},
+	{exitBadInput, []error{bus.ErrSettings, backup.ErrBadFile, client.ErrKeyTooLarge, client.ErrValueTooLarge, client.ErrBadExpiry}},
 	{exitNotFound, []error{client.ErrNotFound, operate.ErrNoMember, observer.ErrNotRetained}},
-	{exitCondition, []error{client.ErrExists, client.ErrVersionMismatch, operate.ErrUnsafe}},
+	{exitCondition, []error{client.ErrExists, client.ErrVersionMismatch, operate.ErrUnsafe, operate.ErrLogInUse}},
 	{exitUnavailable, []error{
-		client.ErrUnavailable, client.ErrTimeout, operate.ErrNoAnswer, observer.ErrNoGrid, bus.ErrNoJetStream, context.DeadlineExceeded,
+		client.ErrUnavailable, client.ErrTimeout, operate.ErrNoAnswer, observer.ErrNoGrid, bus.ErrNoJetStream, bus.ErrOldServer,
+		context.DeadlineExceeded,
 	}},
 }
 

@@ -47,7 +47,7 @@ func (s *session) grid(ctx context.Context) (context.Context, operate.Grid, erro
 		return ctx, operate.Grid{}, unreachable(err)
 	}
 	s.denial, s.closers = ctx, append(s.closers, nc.Close)
-	return ctx, operate.Grid{Conn: nc, Subjects: subjects, JSDomain: s.Bus.JSDomain}, nil
+	return ctx, operate.Grid{Conn: nc, Subjects: subjects, API: s.Bus.API()}, nil
 }
 
 // client connects to the grid's keys. Its calls are to use the caller's context:

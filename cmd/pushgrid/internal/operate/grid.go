@@ -25,6 +25,8 @@ var (
 	ErrNoMember = errors.New("no such member")
 	// ErrUnsafe means that a step could lose data, and was not forced.
 	ErrUnsafe = errors.New("refused")
+	// ErrLogInUse means that members follow a log that this connection does not reach.
+	ErrLogInUse = errors.New("refused: a second log would split the grid")
 
 	errLogSilent = fmt.Errorf("%w from JetStream within %v", ErrNoAnswer, logPatience)
 )
@@ -33,14 +35,14 @@ var (
 type Grid struct {
 	Conn     *nats.Conn
 	Subjects bus.Subjects
-	JSDomain string
+	API      bus.API
 }
 
 // Log opens the grid's log, which need not exist.
 func (g Grid) Log(ctx context.Context) (*bus.Log, error) {
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
-	return bus.OpenLog(ctx, g.Conn, g.Subjects, g.JSDomain)
+	return g.API.OpenLog(ctx, g.Conn, g.Subjects)
 }
 
 // State opens the log, and returns it with the grid as it is now.

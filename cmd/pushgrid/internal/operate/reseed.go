@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/admin"
@@ -23,7 +24,8 @@ type Reseeded struct {
 
 // Reseed replaces the log by one that carries on from the most advanced node.
 // Unless forced, it refuses if the log is healthy, or if a node that may know of
-// later events has not answered.
+// later events has not answered. It always refuses while a member trusts a log that
+// this connection finds broken.
 func (g Grid) Reseed(ctx context.Context, force bool) (Reseeded, error) {
 	replies, err := g.ask(ctx, admin.State, admin.Command{}, nil)
 	if err != nil {
@@ -41,6 +43,10 @@ func (g Grid) Reseed(ctx context.Context, force bool) (Reseeded, error) {
 		return Reseeded{}, fmt.Errorf("%w: the log is healthy, and holds all that the nodes know", ErrUnsafe)
 	case healthy != nil:
 		states = append(states, healthy)
+	default:
+		if err := g.awaitDistrust(ctx); err != nil {
+			return Reseeded{}, err
+		}
 	}
 
 	seed := events.Reseed(states)
@@ -65,6 +71,36 @@ func (g Grid) Reseed(ctx context.Context, force bool) (Reseeded, error) {
 		return done, fmt.Errorf("%w; the nodes keep their data, so run reseed again", err)
 	}
 	return done, nil
+}
+
+// distrustWait is how long members have to notice that their log has just broken.
+const distrustWait = 8 * time.Second
+
+// awaitDistrust returns once every member that answers has found its log broken. One
+// that has not is following another stream, as in another JetStream domain.
+func (g Grid) awaitDistrust(ctx context.Context) error {
+	for began := time.Now(); ; {
+		survey, err := g.Survey(ctx)
+		if err != nil {
+			return err
+		}
+		var trusting []string
+		for _, n := range survey.Nodes {
+			if n.Log.Fault == "" && slices.ContainsFunc(n.Members, func(m admin.Member) bool { return m.ID == n.ID }) {
+				trusting = append(trusting, n.Name)
+			}
+		}
+		switch {
+		case trusting == nil:
+			return nil
+		case time.Since(began) > distrustWait:
+			return fmt.Errorf("%w: %q find nothing wrong with theirs, which this command does not reach; "+
+				"give it, and any node that waits, the --js-domain or --js-api-prefix of the log's servers", ErrLogInUse, trusting)
+		}
+		if err := pause(ctx, surveyInterval); err != nil {
+			return err
+		}
+	}
 }
 
 // withoutNewcomers leaves out the nodes that no owner of data has heard of. One that

@@ -85,7 +85,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 
 	gauge("log_position", float64(s.Log.Position), "Position of the last log entry that this node has folded.")
 	gauge("log_lag", float64(s.Log.Lag), "Entries that another member has folded beyond that.")
-	gauge("log_reachable", oneIf(s.Log.Reachable), "1 if JetStream answers.")
+	gauge("log_reachable", oneIf(s.Log.Reachable), "1 if JetStream answers and takes appends.")
 	gauge("log_faulty", oneIf(s.Log.Fault != ""), "1 if this node no longer trusts the log, which must then be reseeded.")
 }
 

@@ -9,7 +9,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,6 +74,10 @@ type Engine struct {
 	reports peerReports
 	// cutOff, unless nil, says why the node cannot reach the grid.
 	cutOff atomic.Pointer[health.Finding]
+	// logMissing says that there is no log to be found, though nodes are running.
+	logMissing atomic.Bool
+	// logRisks is what keepLog last found.
+	logRisks atomic.Pointer[[]health.Finding]
 
 	ctx                         context.Context
 	cancel                      context.CancelFunc
@@ -163,7 +166,8 @@ func (e *Engine) Status() (status admin.Status) {
 	var own health.Report
 	e.step(func(m *core.Machine) { status, own = m.Status(), e.ownReport(m) })
 	status.Health = e.judge(own)
-	status.Ready = status.Ready && !slices.ContainsFunc(own.Findings, isCutOff)
+	status.Ready = status.Ready && !own.Has(health.CutOff)
+	status.Log.Reachable = status.Log.Reachable && !own.Has(health.LogUnreachable) && !status.Health.Has(health.LogRefusing)
 	status.Grid, status.Version = e.Subjects().Grid(), e.cfg.Version
 	return status
 }

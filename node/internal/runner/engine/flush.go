@@ -141,8 +141,5 @@ func (e *Engine) append(a core.Append) (err error) {
 	} else {
 		err = log.Append(ctx, kind, data)
 	}
-	if errors.Is(err, bus.ErrTooLarge) {
-		e.logger.Error("an event does not fit the log", "event", a.Event.Type(), "cause", err)
-	}
 	return err
 }

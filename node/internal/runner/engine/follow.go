@@ -22,16 +22,14 @@ var errLogMissing = errors.New("the grid's log does not exist, but its nodes are
 func (e *Engine) followLog() {
 	for e.ctx.Err() == nil {
 		from, err := e.findLog()
-		if err == nil {
+		if e.logMissing.Store(errors.Is(err, errLogMissing)); err == nil {
 			err = e.followFrom(from)
 		}
 		switch {
 		case e.ctx.Err() != nil:
 		case errors.Is(err, bus.ErrLogDeleted), errors.Is(err, bus.ErrLogReplaced), errors.Is(err, bus.ErrLogRewound):
 			e.step(func(m *core.Machine) { m.LogBroken(err) })
-		case errors.Is(err, errLogMissing):
-			e.logger.Warn("waiting for `pushgrid reseed`", "cause", err)
-		case errors.Is(err, context.Canceled):
+		case errors.Is(err, errLogMissing), errors.Is(err, context.Canceled):
 		case !e.State().Exists():
 			e.step(func(m *core.Machine) { m.Fail(err) })
 			return

@@ -3,7 +3,6 @@ package engine
 import (
 	"encoding/json"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -51,23 +50,6 @@ func (p *peerReports) with(own health.Report, now time.Time) []health.Report {
 	}
 	return reports
 }
-
-// ownReport also brings cutOff up to date. It needs the lock.
-func (e *Engine) ownReport(m *core.Machine) health.Report {
-	findings := m.Findings()
-	if outage := e.net.outageFindings(); outage != nil {
-		// What a node fails to hear without a connection says nothing of the others.
-		findings = append(outage, slices.DeleteFunc(findings, func(f health.Finding) bool { return isCutOff(f) || f.Cause == health.Silent })...)
-	}
-	if i := slices.IndexFunc(findings, isCutOff); i >= 0 {
-		e.cutOff.Store(&findings[i])
-	} else {
-		e.cutOff.Store(nil)
-	}
-	return health.Report{Node: m.Self().Name, ID: m.Incarnation(), Findings: findings}
-}
-
-func isCutOff(f health.Finding) bool { return f.Cause == health.CutOff }
 
 func (e *Engine) judge(own health.Report) health.Verdict {
 	return health.Judge(e.State(), e.reports.with(own, time.Now()))

@@ -28,7 +28,7 @@ func (e *Engine) Start(ctx context.Context) (err error) {
 		e.workers.Go(e.sendHeartbeats)
 		e.workers.Go(e.sendBulk)
 		e.workers.Go(e.tick)
-		e.workers.Go(e.watchHealth)
+		e.workers.Go(e.keepLog)
 		e.follower.Go(e.followLog)
 		err = e.await(ctx, func(m *core.Machine) bool { return m.Joined() && len(m.Router().Table().Routes) > 0 })
 	}

@@ -22,7 +22,7 @@ import (
 type network struct {
 	pulse, data, bulk connection
 	// opened is the log as it was first reached. Use log or logVia.
-	opened *bus.Log
+	opened atomic.Pointer[bus.Log]
 	// bulkFrames feeds the goroutine that publishes on bulk.
 	bulkFrames chan link.Outgoing
 	// address belongs to the flusher.
@@ -41,7 +41,7 @@ func (n *network) connections() []*connection { return []*connection{&n.pulse, &
 
 func (n *network) log() *bus.Log { return n.logVia(&n.pulse) }
 
-func (n *network) logVia(c *connection) *bus.Log { return n.opened.Via(c.conn()) }
+func (n *network) logVia(c *connection) *bus.Log { return n.opened.Load().Via(c.conn()) }
 
 func (e *Engine) connect(ctx context.Context) error {
 	if _, err := e.cfg.Bus.Subjects(); err != nil {
@@ -63,8 +63,13 @@ func (e *Engine) connect(ctx context.Context) error {
 			return err
 		}
 	}
-	var err error
-	if n.opened, err = bus.OpenLog(ctx, n.pulse.conn(), e.subjects, e.cfg.Bus.JSDomain); err != nil {
+	log, err := e.cfg.Bus.API().Log(n.pulse.conn(), e.subjects)
+	if err != nil {
+		return err
+	}
+	n.opened.Store(log)
+	e.workers.Go(e.watchHealth) // From here on the node may have to wait, and says what for.
+	if err := log.Reach(ctx); err != nil {
 		return err
 	}
 	_, err = n.pulse.keep(e.listener(e.subjects.Heartbeats(), e.fromNode))
