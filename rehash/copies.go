@@ -11,6 +11,8 @@ import (
 // Source is a complete copy as a push reads it, in the order of its positions.
 type Source interface {
 	Generation() uint64
+	// Epoch is the last at which the copy was known to be right.
+	Epoch() uint64
 	// Seq is the last record applied.
 	Seq() uint64
 	Len() int
@@ -46,9 +48,11 @@ type Head interface {
 	// Committed is the last record that is durable on all owners.
 	Committed() uint64
 
-	// ReadOnly makes writes wait. Seal says that a HANDOVER may be in the log already,
-	// so that reads too go on only if they would be right under either chain. Open
-	// ends both.
+	// Slow makes writes wait once they have used up their allowance, to which it adds.
+	// ReadOnly makes them all wait. Seal says that a HANDOVER may be in the log already,
+	// so that reads too go on only if they would be right under either chain. Each ends
+	// the others, and Open ends all.
+	Slow(allowance int)
 	ReadOnly()
 	Seal()
 	Open()

@@ -17,8 +17,8 @@ const (
 	waveLinger = 10 * time.Millisecond
 	// A fence that is not confirmed in time is given up, and the next gets longer.
 	firstPatience, lastPatience = 250 * time.Millisecond, 4 * time.Second
-	// outrunHold is how long one word from a pusher that is outrun holds writes.
-	outrunHold = 250 * time.Millisecond
+	// outrunFor is how long one word from a pusher that is outrun slows writes.
+	outrunFor = 250 * time.Millisecond
 )
 
 // Handovers fences and hands over the moving segments of which a member is the head.
@@ -52,6 +52,7 @@ type gate uint8
 
 const (
 	open gate = iota
+	slowed
 	readOnly
 	sealed
 )
@@ -120,8 +121,10 @@ func (h *Handovers) Receive(from ring.ID, m wire.Message) {
 	switch {
 	case v == nil:
 	case m.Verb == wire.Outrun:
-		v.outrunUntil = h.host.Now() + outrunHold
-		h.setGate(v)
+		v.outrunUntil = h.host.Now() + outrunFor
+		if h.setGate(v); v.gate == slowed {
+			v.replica.Slow(int(min(m.Number, maxBacklog)))
+		}
 	case v.phase == movePushing, // Even a late confirmation shows that the receiver has caught up.
 		v.phase == moveFenced && m.Verb == wire.Confirm && m.Number == v.fence:
 		h.await(v, v.awaited.Without(func(id ring.ID) bool { return id == from }))
@@ -223,21 +226,25 @@ func (h *Handovers) setGate(v *move) {
 	switch {
 	case v.phase == moveSealed:
 		wanted = sealed
-	case v.phase == moveFenced || now < v.outrunUntil:
+	case v.phase == moveFenced:
 		wanted = readOnly
+	case now < v.outrunUntil:
+		wanted = slowed
 	}
 	switch {
 	case wanted == v.gate:
 		return
-	case v.gate == open:
+	case v.gate < readOnly:
 		v.shut = now
-	case wanted == open:
+	case wanted < readOnly:
 		h.stats.ReadOnly += now - v.shut
 		h.stats.LongestReadOnly = max(h.stats.LongestReadOnly, now-v.shut)
 	}
 	switch v.gate = wanted; wanted {
 	case open:
 		v.replica.Open()
+	case slowed:
+		v.replica.Slow(0)
 	case readOnly:
 		v.replica.ReadOnly()
 	case sealed:

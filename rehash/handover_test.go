@@ -52,6 +52,7 @@ func (h *head) Head(int) rehash.Head    { return &h.replica }
 
 func (r *replica) Committed() uint64 { return r.seq }
 func (r *replica) Open()             { r.gate = "open" }
+func (r *replica) Slow(int)          { r.gate = "slowed" }
 func (r *replica) ReadOnly()         { r.gate = "read only" }
 func (r *replica) Seal()             { r.gate = "sealed" }
 

@@ -24,6 +24,7 @@ func (p *Pusher) Pump() (more bool) {
 	window := max(p.limits.Window/max(receivers, 1), 3*p.limits.Turn)
 	for _, o := range p.outlets {
 		more = p.pump(o, window) || more
+		p.shareDelivered(o, window)
 	}
 	return more
 }
@@ -60,7 +61,7 @@ func (p *Pusher) offer(o *outlet) {
 	}
 }
 
-// next picks the push to advance. One that holds writes up goes first, at any rate.
+// next picks the push to advance. One that slows writes goes first, at any rate.
 func (p *Pusher) next(o *outlet) (oldest *push) {
 	for _, h := range o.active {
 		switch {
@@ -101,6 +102,7 @@ func (p *Pusher) chunk(h *push) (read int) {
 		sent = len(dst) - start
 		return dst, uint64(h.cursor)
 	})
+	h.outlet.backlog += sent
 	p.allowance -= int64(sent)
 	p.bytesTotal += int64(sent)
 	h.outlet.progress.BytesSent += int64(sent)
@@ -116,5 +118,6 @@ func (p *Pusher) chunk(h *push) (read int) {
 
 func (p *Pusher) stream(h *push, m wire.Message, fill wire.Filler) {
 	m.Segment, m.Epoch = h.segment, h.epoch
+	h.outlet.backlog += len(m.Body)
 	p.host.Stream(h.outlet.to, m, fill)
 }

@@ -15,8 +15,6 @@ const (
 	maxOffers = 16
 	// refusalPause is how long a receiver without room is left alone.
 	refusalPause = 250 * time.Millisecond
-	// maxBacklog is the backlog at which writes are taken to be outrunning a receiver.
-	maxBacklog = 8 << 20
 )
 
 // Limits shapes the flow of a member's pushes.
@@ -72,7 +70,10 @@ type push struct {
 	have      map[uint64]int
 	listed    int
 	forwarded int64
-	outrun    bool
+	// Once writes have outrun the push, allowed is what it has room for and has not
+	// yet told the head.
+	outrun  bool
+	allowed int
 }
 
 // outlet is all that goes to one receiver.
@@ -83,6 +84,11 @@ type outlet struct {
 	active          []*push
 	pausedUntil     time.Duration
 	progress        admin.Push
+
+	// outrun has the pushes whose writes are slowed. backlog is the lane's as last
+	// seen, with all that has been streamed since.
+	outrun  []*push
+	backlog int
 }
 
 // NewPusher returns a pusher with nothing to do.
@@ -156,7 +162,8 @@ func (p *Pusher) Receive(from ring.ID, m wire.Message) error {
 func (h *push) requeue() {
 	o := h.outlet
 	*h = push{outlet: o, replica: h.replica, segment: h.segment, epoch: h.epoch}
-	o.active = slices.DeleteFunc(o.active, func(other *push) bool { return other == h })
+	same := func(other *push) bool { return other == h }
+	o.active, o.outrun = slices.DeleteFunc(o.active, same), slices.DeleteFunc(o.outrun, same)
 	o.waiting = append(o.waiting, h)
 }
 
@@ -175,36 +182,10 @@ func (p *Pusher) Forward(segment int, seq uint64, record []byte) {
 		if wire.IsFence(record) { // Writes wait for it.
 			p.host.Send(h.outlet.to, wire.Message{Verb: wire.Overtake, Segment: segment, Epoch: h.epoch, Number: seq, Body: record})
 		}
-		h.forwarded += int64(len(record))
-		behind := backlog > maxBacklog || h.phase == pushStreaming && h.forwarded > max(maxBacklog, h.replica.Bytes())
-		if behind && !h.outrun {
-			h.outrun = true
-			p.holdWrites(h)
+		if !stuck {
+			p.noteForwarded(h, len(record), backlog)
 		}
 	}
-}
-
-// Tick keeps writes held for the pushes that they have outrun, while those advance.
-func (p *Pusher) Tick() {
-	if len(p.pushes) == 0 {
-		return
-	}
-	for segment := range p.host.State().Segments {
-		for _, h := range p.pushes[segment] {
-			if !h.outrun {
-				continue
-			}
-			backlog, stuck := p.host.Backlog(h.outlet.to)
-			if h.outrun = h.phase != pushComplete || backlog > p.limits.Window; h.outrun && !stuck {
-				p.holdWrites(h)
-			}
-		}
-	}
-}
-
-func (p *Pusher) holdWrites(h *push) {
-	head := p.host.State().Segments[h.segment].Chain.Head()
-	p.host.Send(head, wire.Message{Verb: wire.Outrun, Segment: h.segment, Epoch: h.epoch})
 }
 
 // Busy reports whether any segment is to be pushed, or awaits its handover.

@@ -175,13 +175,9 @@ func (r *Receiver) Pump() (more bool) {
 	return budget <= 0
 }
 
-// admit starts filling t, if there is room for it beside those already filling.
+// admit starts filling t, if there is room for it.
 func (r *Receiver) admit(t *stage) {
-	var promised int64
-	for _, other := range r.filling {
-		promised += max(0, other.size-other.replica.Bytes())
-	}
-	if t.size > 0 && !r.host.Fits(t.size, promised) {
+	if !r.makeRoom(t) {
 		r.refuse(t, "the receiver is at its memory limit")
 		return
 	}

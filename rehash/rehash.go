@@ -48,9 +48,10 @@ type Host interface {
 	Stage(segment int) Sink
 	// Head returns the copy of a segment that the member leads.
 	Head(segment int) Head
-	// Fits reports whether the member can take a segment of some size, beside the
-	// bytes that it has promised to others.
-	Fits(size, promised int64) bool
+	// Invalidate drops the member's complete copy of a segment.
+	Invalidate(segment int)
+	// Room returns how many more bytes the member can take, and its memory limit.
+	Room() (room, limit int64)
 }
 
 // Repeat is how long to wait for an append to show in the log before making it again.

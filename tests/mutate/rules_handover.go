@@ -33,7 +33,13 @@ func handoverRules() []rule {
 			edit{"rehash/target.go", "table := lastTarget(s)", "table := s.Targets()"}),
 		story("a push that starts again voids the fence", "TestAPushThatStartsAgainDuringAFenceStillEnds",
 			edit{handover, "v.phase == moveFenced && m.Verb == wire.Ready", "false"}),
-		story("writes that outrun a push are held", "TestAPushEndsThoughWritesOutrunIt",
-			edit{"rehash/pusher.go", "if behind && !h.outrun {", "if behind && false {"}),
+		story("writes that outrun a push are slowed", "TestAPushEndsThoughWritesOutrunIt",
+			edit{"rehash/outrun.go", "if behind && !h.outrun {", "if behind && false {"}),
+		story("writes that outrun a push never stop", "TestWritesThatOutrunAPushAreSlowedButNeverStop",
+			edit{"rehash/outrun.go", "Number: uint64(least)", "Number: 0"}),
+		story("an old copy gives its room to the push that replaces it", "TestAFullNodeThatWasFrozenGetsItsCopiesBack",
+			edit{"rehash/room.go", "old == nil || !r.dispensable(t, old)", "true"}),
+		unit("a copy of the present epoch does not give up its room", "rehash", "TestAnOldCopyGivesUpItsRoomOnlyIfNothingRestsOnIt",
+			edit{"rehash/room.go", "old.Epoch() < t.epoch && ", ""}),
 	}
 }

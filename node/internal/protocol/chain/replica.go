@@ -41,9 +41,8 @@ type Replica struct {
 	quietUntil time.Duration
 	// unrecorded, unless 0, is the epoch of a change of chain that the store has yet to sync.
 	unrecorded uint64
-	// readOnly and sealed are steps of a handover.
-	readOnly, sealed bool
-	answers          []answer
+	gate
+	answers []answer
 
 	audited uint64
 	digest  events.Digest
@@ -130,6 +129,7 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 		return 0, wire.ErrMalformed
 	}
 	r.seq = seq
+	r.spendAllowance(len(record))
 	r.apply(seq, &rec, kv.End)
 	if rec.Marks&wire.MarkCall != 0 {
 		r.ledger.remember(&rec, r.set.host.Now())

@@ -60,12 +60,8 @@ func (h host) Source(segment int) rehash.Source {
 func (h host) Stage(segment int) rehash.Sink { return h.chains.Stage(segment) }
 func (h host) Head(segment int) rehash.Head  { return h.chains.Replica(segment) }
 
-// Fits lets an evicting grid, which is always full, take pushes a little past its
-// limit. The heads then evict on the receiver's behalf.
-func (h host) Fits(size, promised int64) bool {
-	room, limit := h.cfg.Store.Room()-promised, h.cfg.MaxMemory
-	return size <= room || h.state.Grid.Eviction == events.EvictLFU && room > -limit/32 && size <= limit
-}
+func (h host) Invalidate(segment int)    { h.chains.Invalidate(segment) }
+func (h host) Room() (room, limit int64) { return h.cfg.Store.Room(), h.cfg.MaxMemory }
 
 func (h host) Read(segment int, call *kv.Call) bool { return h.chains.Read(segment, call) }
 

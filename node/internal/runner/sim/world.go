@@ -25,6 +25,8 @@ type Setup struct {
 	MaxMemory int64
 	// Remember is how long segments keep the outcomes of a silent session.
 	Remember time.Duration
+	// Tune, if set, changes the sizes that the nodes run with.
+	Tune func(*core.Tuning)
 	// Trace, if set, gets a line for all that happens.
 	Trace io.Writer
 }
@@ -66,7 +68,11 @@ func NewWorld(setup Setup) *World {
 }
 
 func (w *World) tuning() core.Tuning {
-	return core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+	tuning := core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+	if w.Tune != nil {
+		w.Tune(&tuning)
+	}
+	return tuning
 }
 
 // Now returns the true time since the world began.
