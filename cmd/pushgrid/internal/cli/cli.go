@@ -52,6 +52,7 @@ type commands struct {
 	Plan        planCommand       `cmd:"" group:"Operate" help:"Show what a change of members would move, without making it."`
 	Leave       leaveCommand      `cmd:"" group:"Operate" help:"Make a node hand its segments over and stop."`
 	Weight      weightCommand     `cmd:"" group:"Operate" help:"Change a node's share of the data."`
+	Owners      ownersCommand     `cmd:"" group:"Operate" help:"Change the number of copies of each key."`
 	RestartHold holdCommand       `cmd:"" group:"Operate" help:"Prepare a node for a restart that moves no data."`
 	Verify      verifyCommand     `cmd:"" group:"Operate" help:"Compare the copies of every segment."`
 	AcceptLoss  acceptLossCommand `cmd:"" group:"Operate" help:"Give up the data of segments that have no live owner."`

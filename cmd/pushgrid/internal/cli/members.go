@@ -2,15 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/operate"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/rehash"
 )
 
 // member is the argument of a command about one member, and part of its result.
@@ -55,6 +50,29 @@ func (c *weightCommand) Run(ctx context.Context, s *session) error {
 	return showLine(s, c, "%s has weight %g. Follow the rehash with pushgrid wait.", quoted(c.Node), c.Weight)
 }
 
+type ownersCommand struct {
+	Owners int `arg:"" json:"owners" help:"Copies of each key, from 1 to 7."`
+}
+
+func (c *ownersCommand) Run(ctx context.Context, s *session) error {
+	if err := events.ValidateOwners(c.Owners); err != nil {
+		return badInput("%w", err)
+	}
+	ctx, g, err := s.grid(ctx)
+	if err != nil {
+		return err
+	}
+	state, err := g.SetOwners(ctx, c.Owners)
+	if err != nil {
+		return err
+	}
+	caveat := ""
+	if len(rehash.Target(state)[0]) < c.Owners {
+		caveat = ", once there are enough members"
+	}
+	return showLine(s, c, "Each key is to have %s%s. Follow the rehash with pushgrid wait.", counted(c.Owners, "copy"), caveat)
+}
+
 type holdCommand struct {
 	member
 	For time.Duration `default:"5m" placeholder:"DURATION" help:"How long to go without the node's copies before making them again (default: ${default})."`
@@ -74,70 +92,4 @@ func (c *holdCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	return showLine(s, c.member, "%s is ready to restart. The hold lasts %v.", quoted(c.Node), c.For)
-}
-
-type planCommand struct {
-	Add    []string           `sep:"none" placeholder:"NAME[,site=S,rack=R,machine=M,weight=W]" help:"A node to add. May be repeated."`
-	Remove []string           `placeholder:"NAME" help:"A member to remove. May be repeated."`
-	Weight map[string]float64 `placeholder:"NAME=W" help:"A member's new weight. May be repeated."`
-}
-
-func (c *planCommand) Run(ctx context.Context, s *session) error {
-	change := operate.Change{Remove: c.Remove, Reweigh: c.Weight}
-	for _, text := range c.Add {
-		node, err := parseNode(text)
-		if err != nil {
-			return badInput("--add %q: %w", text, err)
-		}
-		change.Add = append(change.Add, node)
-	}
-	ctx, g, err := s.grid(ctx)
-	if err != nil {
-		return err
-	}
-	plan, err := g.Plan(ctx, change)
-	if err != nil {
-		return err
-	}
-	return show(s, plan, func(w io.Writer) { writePlan(w, plan) })
-}
-
-// parseNode reads NAME[,LABEL=VALUE...].
-func parseNode(text string) (node events.Node, err error) {
-	parts := strings.Split(text, ",")
-	node.Name, node.Weight = parts[0], 1
-	if node.Name == "" || strings.Contains(node.Name, "=") {
-		return node, errors.New("start with the node's name, as in d,rack=r2")
-	}
-	labels := map[string]*string{"site": &node.Site, "rack": &node.Rack, "machine": &node.Machine}
-	for _, part := range parts[1:] {
-		switch label, value, ok := strings.Cut(strings.TrimSpace(part), "="); {
-		case ok && labels[label] != nil:
-			*labels[label] = value
-		case ok && label == "weight":
-			if node.Weight, err = strconv.ParseFloat(value, 64); err != nil {
-				return node, fmt.Errorf("the weight %q is not a number", value)
-			}
-		default:
-			return node, fmt.Errorf("%q is not site=, rack=, machine= or weight=; for several nodes, repeat --add", part)
-		}
-	}
-	return node, events.ValidateWeight(node.Weight)
-}
-
-func writePlan(w io.Writer, plan operate.Plan) {
-	fmt.Fprintf(w, "%s would move: %s, %s.\n", counted(plan.Copies, "segment copy"), counted(plan.Entries, "key"), size(plan.Bytes))
-	if plan.MissingCopies > 0 {
-		fmt.Fprintf(w, "Too few members would remain: %s would be missing.\n", counted(plan.MissingCopies, "copy"))
-	}
-	if len(plan.Pushes) > 0 {
-		fmt.Fprint(w, "\nFROM\tTO\tSEGMENTS\tKEYS\tDATA\n")
-	}
-	for _, p := range plan.Pushes {
-		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%s\n", quoted(p.From), quoted(p.To), p.Copies, p.Entries, size(p.Bytes))
-	}
-	fmt.Fprint(w, "\nNAME\tCOPIES\tDATA\n")
-	for _, m := range plan.Members {
-		fmt.Fprintf(w, "%s\t%d -> %d\t%s -> %s\n", quoted(m.Name), m.Before.Copies, m.After.Copies, size(m.Before.Bytes), size(m.After.Bytes))
-	}
 }

@@ -26,6 +26,28 @@ func (s *shell) await(condition func(operate.Survey) bool) {
 	}
 }
 
+func TestChangingTheNumberOfCopies(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, embedded.Config{Nodes: 3})
+	s.fill(1000)
+	require.Regexp(t, `node-1 .* no\n`, s.ok("plan"))
+	require.Regexp(t, `^32 segment copies would move(?s).*node-1 .* -> 32 .* yes\n`, s.ok("plan", "--owners", "3"))
+	s.fails(exitBadInput, "owners", "0")
+	s.fails(exitBadInput, "plan", "--owners", "8")
+
+	for _, owners := range []int{3, 3, 1, 4, 2} {
+		require.Equal(t, owners == 4, strings.Contains(s.ok("owners", fmt.Sprint(owners)), "once there are enough members"))
+		s.await(func(v operate.Survey) bool {
+			entries := 0
+			for _, n := range v.Nodes {
+				entries += n.Entries
+			}
+			return v.Settled && v.Owners == owners && entries == 1000*min(owners, 3)
+		})
+		s.ok("verify")
+	}
+}
+
 func TestScalingAGrid(t *testing.T) {
 	t.Parallel()
 	s := newShell(t, embedded.Config{Nodes: 3})

@@ -20,6 +20,8 @@ type Change struct {
 	Add     []events.Node
 	Remove  []string
 	Reweigh map[string]float64
+	// Owners, unless 0, is a new number of copies.
+	Owners int
 }
 
 // Plan is what a Change would move, along with what is yet to move anyway.
@@ -52,6 +54,8 @@ type Share struct {
 	Name   string `json:"name"`
 	Before Load   `json:"before"`
 	After  Load   `json:"after"`
+	// Affected says that it pushes, gains or loses a copy, or changes its place in a chain.
+	Affected bool `json:"affected"`
 }
 
 // Plan says what a change would move. It changes nothing.
@@ -90,6 +94,9 @@ func (c Change) imagine(state *events.State) (*events.State, error) {
 	next := state.Clone()
 	fold := func(e events.Event) {
 		_, _ = next.Apply(events.Entry{Position: next.Position + 1, Event: e}) // the next position is never an error
+	}
+	if c.Owners != 0 {
+		next.Grid.Owners, next.Holds = c.Owners, nil
 	}
 	for _, name := range c.Remove {
 		m, err := named(next, name)
@@ -153,7 +160,8 @@ func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
 			shares[id].After.add(size)
 		}
 	}
-	for _, move := range ring.Diff(present, target) {
+	moves := ring.Diff(present, target)
+	for _, move := range moves {
 		if len(move.From) == 0 {
 			continue // Nobody can push it.
 		}
@@ -168,6 +176,7 @@ func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
 	}
 	for i := range s.Members {
 		if m := &s.Members[i]; !m.Down {
+			shares[m.ID].Affected = moves.Affects(m.ID)
 			plan.Members = append(plan.Members, *shares[m.ID])
 		}
 	}
