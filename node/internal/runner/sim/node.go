@@ -106,7 +106,7 @@ func (n *Node) Start() {
 	p := &process{Node: n, id: w.newID(), store: open(n.disk, n.MaxMemory), started: w.now, life: w.Log.life, reachable: true}
 	n.process, n.Exit = p, nil
 	p.machine = core.New(core.Config{
-		Node:   events.Node{Name: cmp.Or(n.Alias, n.Name), Weight: n.Weight, Process: p.id},
+		Node:   events.Node{Name: cmp.Or(n.Alias, n.Name), Weight: n.Weight, Process: p.id, Format: w.format()},
 		Buries: n.lockFile,
 		Grid:   events.Created{Owners: w.Owners, Segments: w.Segments, Eviction: w.Eviction},
 
@@ -119,6 +119,13 @@ func (n *Node) Start() {
 	}
 	w.net.inboxes[n.Name] = &n.Endpoint
 	p.tick()
+}
+
+func (w *World) format() int {
+	if w.Outdated {
+		return 1
+	}
+	return events.Format
 }
 
 // Crash ends the process at once. Its disk keeps only what was synced.
@@ -224,7 +231,7 @@ func (p *process) flush(m *core.Machine) {
 	p.flushing = false
 	m.Flush(e)
 	if p.Exit = errors.Join(p.Exit, m.Fault()); m.Fault() != nil {
-		if !errors.Is(p.Exit, core.ErrNameTaken) {
+		if !errors.Is(p.Exit, core.ErrNameTaken) && !errors.Is(p.Exit, events.ErrFormat) {
 			w.fail("%s cannot go on: %v", p.Name, p.Exit)
 		}
 		p.Crash()

@@ -44,7 +44,8 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	if s.Eviction == events.EvictNone { // A store evicts nothing.
 		s.stores = pick(s.World, 0, 0, 0.5, 1, 1)
 	}
-	s.tracef("%d owners, %d segments, eviction %s, stores %v", s.Owners, s.Segments, s.Eviction, s.stores)
+	s.Outdated = s.chance(0.2)
+	s.tracef("format %d, %d owners, %d segments, eviction %s, stores %v", s.format(), s.Owners, s.Segments, s.Eviction, s.stores)
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("at %v: panic: %v\n%s", s.now, p, debug.Stack())
@@ -54,6 +55,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	s.storm()
 	s.heal()
 	s.readBack()
+	s.Owners = s.Log.State.Grid.Owners
 	s.checkCopies()
 	if s.failure == nil {
 		s.CheckHistory()
@@ -135,6 +137,7 @@ func (s *scenario) storm() {
 		Mishap: pick(w, 0, 0, 0.002),
 	}
 	s.tracef("the weather turns: %+v", s.Weather)
+	s.After(s.upTo(stormLength), func() { s.Outdated = false })
 	pace := pickMillis(w, 600, 1500, 3000)
 	for end := s.now + stormLength; s.now < end && s.failure == nil; {
 		s.strike(pick(w, s.Nodes...))
@@ -195,6 +198,9 @@ func (s *scenario) strike(n *Node) {
 		})
 	case 18:
 		n.Propose(func(self ring.ID, revision uint64) events.Event {
+			if s.chance(0.5) {
+				return &events.Owners{Owners: pick(w, 1, 2, 3), Revision: revision}
+			}
 			return &events.Reweigh{Member: self, Weight: pick(w, 0.5, 1, 3), Revision: revision}
 		})
 	default:

@@ -34,6 +34,8 @@ type Setup struct {
 // World is a grid, its clients and all that lies between them.
 type World struct {
 	Setup
+	// Outdated makes the processes that start now say that they read only format 1.
+	Outdated bool
 	// Weather is how the network and the log behave. It may be changed at any time.
 	Weather Weather
 	// Filter, if set, sees each frame that is sent, and may drop it by returning false.
