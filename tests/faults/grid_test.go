@@ -35,6 +35,8 @@ type setup struct {
 	// nodes names the first members, a letter each.
 	nodes string
 	flags []string
+	// program is what the nodes start with, if not this checkout's.
+	program rig.Program
 	// stores gives each node a disk store, and links a proxy to NATS.
 	stores, links bool
 	patience      time.Duration
@@ -74,7 +76,7 @@ func newGrid(t *testing.T, s setup) *grid {
 	g.servers, err = rig.StartNATS(ctx, s.bus)
 	g.must(err)
 	t.Cleanup(func() { g.must(g.servers.Close()) })
-	g.processes, err = rig.NewGrid(rig.GridConfig{NATS: g.servers.Addrs(), Proxied: s.links, Flags: s.flags, Poll: poll})
+	g.processes, err = rig.NewGrid(rig.GridConfig{NATS: g.servers.Addrs(), Proxied: s.links, Program: s.program, Flags: s.flags, Poll: poll})
 	g.must(err)
 	t.Cleanup(func() { g.must(g.processes.Close()) })
 	t.Cleanup(g.explainFailure)

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -26,8 +27,8 @@ func TestMain(m *testing.M) {
 
 // prepare builds the programs, so that no story's time is spent on that.
 func prepare() error {
-	for _, program := range []rig.Program{rig.NATSProgram, rig.NodeProgram, rig.CLIProgram} {
-		if _, err := program(); err != nil {
+	for _, program := range []rig.Program{rig.NATSProgram, rig.NodeProgram, rig.CLIProgram, rig.FirstRelease.Node, rig.FirstRelease.CLI} {
+		if _, err := program(); err != nil && !errors.Is(err, rig.ErrNoHistory) {
 			return err
 		}
 	}

@@ -19,15 +19,20 @@ type Program func() (path string, err error)
 
 // The programs that the rig can build.
 var (
-	NodeProgram     = program("pushgrid-node", "./cmd/node")
-	EmbeddedProgram = program("pushgrid-embedded", "./cmd/embedded-nats")
-	CLIProgram      = program("pushgrid", "./cmd/pushgrid")
-	NATSProgram     = program("nats-server", "github.com/nats-io/nats-server/v2")
+	NodeProgram     = program(checkout, "pushgrid-node", "./cmd/node")
+	EmbeddedProgram = program(checkout, "pushgrid-embedded", "./cmd/embedded-nats")
+	CLIProgram      = program(checkout, "pushgrid", "./cmd/pushgrid")
+	NATSProgram     = program(checkout, "nats-server", "github.com/nats-io/nats-server/v2")
 )
 
-func program(name, source string) Program {
+// tree returns the root of a copy of the project's source.
+type tree func() (root string, err error)
+
+func checkout() (string, error) { return goCommand("", "list", "-m", "-f", "{{.Dir}}") }
+
+func program(from tree, name, source string) Program {
 	return sync.OnceValues(func() (string, error) {
-		path, err := build(name, source)
+		path, err := build(from, name, source)
 		if err != nil {
 			return "", fmt.Errorf("build %s: %w", name, err)
 		}
@@ -35,8 +40,8 @@ func program(name, source string) Program {
 	})
 }
 
-func build(name, source string) (string, error) {
-	root, err := goCommand("", "list", "-m", "-f", "{{.Dir}}")
+func build(from tree, name, source string) (string, error) {
+	root, err := from()
 	if err != nil {
 		return "", err
 	}

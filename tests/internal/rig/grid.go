@@ -16,6 +16,8 @@ type GridConfig struct {
 	NATS []string
 	// Proxied gives each node a Link of its own to the servers.
 	Proxied bool
+	// Program is what nodes start with, if not NodeProgram.
+	Program Program
 	// Flags are passed to every node, before its own.
 	Flags []string
 	// Env holds NAME=VALUE settings for every node.
@@ -41,7 +43,10 @@ func NewGrid(config GridConfig) (*Grid, error) {
 	if len(config.NATS) == 0 {
 		return nil, errors.New("a grid needs the address of a NATS server")
 	}
-	if _, err := NodeProgram(); err != nil {
+	if config.Program == nil {
+		config.Program = NodeProgram
+	}
+	if _, err := config.Program(); err != nil {
 		return nil, err
 	}
 	box, err := newSandbox("grid")
@@ -57,7 +62,7 @@ func (g *Grid) Dir() string { return g.sandbox.dir }
 
 // StartNode starts a node on fresh ports, and does not wait for it.
 func (g *Grid) StartNode(name string, flags ...string) (*Node, error) {
-	n := &Node{Name: name, Flags: flags, grid: g}
+	n := &Node{Name: name, Program: g.config.Program, Flags: flags, grid: g}
 	if err := g.sandbox.ports.reserveAll(&n.RESP, &n.HTTP); err != nil {
 		return nil, err
 	}
@@ -111,7 +116,12 @@ func (g *Grid) WaitSettled(ctx context.Context, nodes ...*Node) error {
 // Command runs the pushgrid command on the grid, and returns all that it printed.
 // An exit code other than 0 is an error.
 func (g *Grid) Command(ctx context.Context, args ...string) (string, error) {
-	p, err := g.sandbox.start(fmt.Sprint("pushgrid ", args), CLIProgram, []string{"PUSHGRID_NATS=" + natsURL(g.config.NATS...)}, args)
+	return g.CommandOf(ctx, CLIProgram, args...)
+}
+
+// CommandOf is Command with another release's program.
+func (g *Grid) CommandOf(ctx context.Context, cli Program, args ...string) (string, error) {
+	p, err := g.sandbox.start(fmt.Sprint("pushgrid ", args), cli, []string{"PUSHGRID_NATS=" + natsURL(g.config.NATS...)}, args)
 	if err != nil {
 		return "", err
 	}

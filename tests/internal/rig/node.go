@@ -13,8 +13,9 @@ type Node struct {
 	Name string
 	// RESP and HTTP are the HOST:PORT of its listeners.
 	RESP, HTTP string
-	// Flags are its own flags. A change takes effect at Restart.
-	Flags []string
+	// Program and Flags are its own. A change takes effect at Restart.
+	Program Program
+	Flags   []string
 	// Link carries its connections to NATS. It is nil unless the grid is Proxied.
 	Link *Proxy
 
@@ -52,7 +53,7 @@ func (n *Node) launch() error {
 		servers = n.Link.Addrs()
 	}
 	identity := []string{"--name=" + n.Name, "--nats=" + natsURL(servers...), "--resp=" + n.RESP, "--http=" + n.HTTP}
-	p, err := n.grid.sandbox.start("node "+n.Name, NodeProgram, config.Env, slices.Concat(identity, config.Flags, n.Flags))
+	p, err := n.grid.sandbox.start("node "+n.Name, n.Program, config.Env, slices.Concat(identity, config.Flags, n.Flags))
 	if err == nil {
 		n.Process = p
 	}
