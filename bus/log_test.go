@@ -99,6 +99,26 @@ func TestAServerThatIsDownStillCountsAsAReplica(t *testing.T) {
 	require.Equal(t, 3, streamInfo(t, createLog(t, url)).Config.Replicas)
 }
 
+func TestALogGainsAReplicaWhenTheThirdServerAppears(t *testing.T) {
+	t.Parallel()
+	routes := []string{freeAddr(t), freeAddr(t), freeAddr(t)}
+	first := startPeer(t, routes[:2], 0)
+	startPeer(t, routes[:2], 1)
+	log := createLog(t, first.URL(), "a")
+	require.Equal(t, 2, streamInfo(t, log).Config.Replicas)
+	wantsServers, err := log.RaiseReplicas(patient(t))
+	require.NoError(t, err)
+	require.True(t, wantsServers)
+
+	startPeer(t, routes, 2)
+	require.Eventually(t, func() bool {
+		wantsServers, err := log.RaiseReplicas(patient(t))
+		return err == nil && !wantsServers
+	}, patience, 100*time.Millisecond)
+	require.Equal(t, 3, streamInfo(t, log).Config.Replicas)
+	follow(t, log, 1).expect(t, "a")
+}
+
 func TestLargeEventsAreCompressed(t *testing.T) {
 	view := bytes.Repeat([]byte(`{"owners":[0,1]},`), 10_000)
 	log := createLog(t, startServer(t, smallPayload).URL(), string(view))

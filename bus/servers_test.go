@@ -81,12 +81,17 @@ func startCluster(t *testing.T, size int) (servers []*testServer, url string) {
 	for range size {
 		routes = append(routes, freeAddr(t))
 	}
-	for i, route := range routes {
-		s := startServer(t, fmt.Sprintf(`server_name: "%d", cluster: {name: test, listen: %q, routes: ["nats://%s"]}`,
-			i, route, strings.Join(routes, `", "nats://`)))
+	for i := range routes {
+		s := startPeer(t, routes, i)
 		servers, urls = append(servers, s), append(urls, s.URL())
 	}
 	return servers, strings.Join(urls, ",")
+}
+
+func startPeer(t *testing.T, routes []string, i int) *testServer {
+	t.Helper()
+	return startServer(t, fmt.Sprintf(`server_name: "%d", cluster: {name: test, listen: %q, routes: ["nats://%s"]}`,
+		i, routes[i], strings.Join(routes, `", "nats://`)))
 }
 
 func connect(t *testing.T, url string) *nats.Conn {

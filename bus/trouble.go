@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
@@ -38,8 +40,17 @@ func (t *trouble) current() error {
 	if time.Since(t.last) > troubleMemory || t.last.Sub(t.first) < troubleDelay && !explained {
 		return nil
 	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](t.err); ok {
+		return plainRefusal{refusal}
+	}
 	return t.err
 }
+
+// plainRefusal is a refusal in words for operators.
+type plainRefusal struct{ refusal *jetstream.APIError }
+
+func (p plainRefusal) Error() string { return "JetStream says: " + p.refusal.Description }
+func (p plainRefusal) Unwrap() error { return p.refusal }
 
 // Waiting returns why the log's methods are being kept waiting, or nil. It never blocks.
 func (l *Log) Waiting() error { return l.waiting.current() }

@@ -41,7 +41,7 @@ func (l *Log) Reserves(ctx context.Context) (Reserves, error) {
 	if info.Cluster != nil {
 		r.Clustered = info.Cluster.Name != ""
 		for _, replica := range info.Cluster.Replicas {
-			if replica.Offline || replica.Active > replicaSilence {
+			if neverHeard := replica.Active == 0 && !replica.Current; neverHeard || replica.Offline || replica.Active > replicaSilence {
 				r.Away = append(r.Away, replica.Name)
 			}
 		}

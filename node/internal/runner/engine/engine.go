@@ -72,8 +72,8 @@ type Engine struct {
 	net        network
 
 	reports peerReports
-	// cutOff, unless nil, says why the node cannot reach the grid.
-	cutOff atomic.Pointer[health.Finding]
+	// cutOff is nil while the node reaches the grid.
+	cutOff atomic.Pointer[cutOff]
 	// logMissing says that there is no log to be found, though nodes are running.
 	logMissing atomic.Bool
 	// logRisks is what keepLog last found.
@@ -140,9 +140,14 @@ func (l *locker) Unlock() { (*Engine)(l).unlock() }
 
 // Do implements kv.Executor.
 func (e *Engine) Do(ctx context.Context, calls []kv.Call) {
+	if e.cutOff.Load().isLong() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, cutOffTimeout, kv.ErrTimeout)
+		defer cancel()
+	}
 	e.machine.Router().Do(ctx, (*locker)(e), calls)
 	if cutOff := e.cutOff.Load(); cutOff != nil {
-		blameOutage(calls, cutOff)
+		cutOff.blame(calls)
 	}
 }
 
