@@ -33,7 +33,7 @@ demo: ## Watch nodes join, leave and crash under load; FROM=DIR loads real files
 	$(GO) build -ldflags '$(LDFLAGS)' -o "$(BIN)/pushgrid-embedded" ./cmd/embedded-nats
 	"$(BIN)/pushgrid-embedded" demo $(if $(FROM),--from "$(FROM)")
 
-bench: ## Measure Pushgrid beside Valkey; ARGS are passed on
+bench: ## Measure Pushgrid beside Valkey and Redis; ARGS are passed on
 	$(GO) run ./tests/bench $(ARGS)
 
 soak: ## Run the simulator and the fault tests at length

@@ -12,24 +12,40 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
+	"github.com/pushgrid/pushgrid/tests/bench/load"
 	"github.com/pushgrid/pushgrid/tests/bench/report"
 	"github.com/pushgrid/pushgrid/tests/bench/system"
+	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
 // bench is one scenario's settings, systems and results.
 type bench struct {
 	options
 	scenario string
+	// programs are the release that is measured.
+	programs rig.Release
+	text     dataset.Corpus
 	tables   []*report.Table
 	running  []io.Closer
 	// faults holds what Pushgrid did wrong that need not stop the measuring.
 	faults error
 }
 
-// table starts a table that holds Pushgrid against a peer.
-func (b *bench) table(title, peer, note string) *report.Table {
-	t := &report.Table{Title: title, Sides: [2]string{"Pushgrid", peer}, Note: note}
+// table starts a table that holds Pushgrid against one other thing, or none.
+func (b *bench) table(title, other, note string) *report.Table {
+	t := &report.Table{Title: title, Note: note}
+	t.Sides[report.Ours], t.Sides[report.Theirs] = "Pushgrid", other
 	b.tables = append(b.tables, t)
+	return t
+}
+
+// peerTable starts a table that holds Pushgrid against the better of its peers.
+func (b *bench) peerTable(title, note string) *report.Table {
+	t := b.table(title, "", note)
+	for _, p := range peers {
+		t.Sides[p.side] = p.Name
+	}
 	return t
 }
 
@@ -48,7 +64,7 @@ func (b *bench) repeat(run func() error) error {
 
 // startGrid starts a grid that lasts until stopAll.
 func (b *bench) startGrid(ctx context.Context, config system.GridConfig) (*system.Grid, error) {
-	config.Flags = slices.Concat(config.Flags, b.NodeFlag)
+	config.Programs, config.Flags = b.programs, slices.Concat(config.Flags, b.NodeFlag)
 	if b.Profile != "" {
 		config.Profiles = filepath.Join(b.Profile, b.scenario)
 	}
@@ -61,7 +77,7 @@ func (b *bench) startGrid(ctx context.Context, config system.GridConfig) (*syste
 
 // stopAll ends the systems that have been started so far.
 func (b *bench) stopAll() (err error) {
-	for _, s := range b.running {
+	for _, s := range slices.Backward(b.running) {
 		err = errors.Join(err, s.Close())
 	}
 	b.running = nil
@@ -80,10 +96,39 @@ func timed(work func() error) (seconds float64, err error) {
 }
 
 // shape is an amount of uniform data, before scaling.
-type shape struct{ keys, size int }
+type shape struct {
+	keys, size int
+	values     values
+}
+
+// values says what values are made of.
+type values string
+
+const (
+	noise values = "noise"
+	// text is Go source, JSON and HTML, a third each.
+	text values = "text"
+)
+
+// valueName names the kind of the values only where it matters.
+func (s shape) valueName() string {
+	const compressible = 4 << 10
+	if s.values == noise && s.size < compressible {
+		return sizeName(s.size)
+	}
+	return fmt.Sprint(sizeName(s.size), " of ", s.values)
+}
 
 func (b *bench) describe(s shape) string {
-	return fmt.Sprintf("%s × %s", report.Number(float64(b.scaled(s.keys))), sizeName(s.size))
+	return fmt.Sprintf("%s × %s", report.Number(float64(b.scaled(s.keys))), s.valueName())
+}
+
+func (b *bench) uniform(s shape) load.Dataset {
+	data := load.Uniform(b.scaled(s.keys), s.size)
+	if s.values == text {
+		data.Corpus = b.text
+	}
+	return data
 }
 
 // sizeName writes 1 KiB rather than 1.0 KiB.

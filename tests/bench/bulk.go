@@ -17,8 +17,11 @@ const exportFile = "export.jsonl"
 
 // bulkTransfers times the work that visits every key.
 func bulkTransfers(ctx context.Context, b *bench) error {
-	for _, s := range []shape{{100_000, 256}, largeValues} {
-		t := b.table("Scan, export and import: "+b.describe(s), "Valkey",
+	for _, s := range []shape{{100_000, 256, noise}, largeNoise, largeText} {
+		if !b.wants(b.describe(s)) {
+			continue
+		}
+		t := b.peerTable("Scan, export and import: "+b.describe(s),
 			"Rates are of keys. SCAN asks for 1,000 at a time, from one node or from each primary in turn. Imports go into an emptied grid.")
 		m, err := b.startMatch(ctx, system.GridConfig{})
 		if err != nil {
@@ -54,10 +57,10 @@ func (r bulkRun) run(ctx context.Context) error {
 	if err := r.time(ctx, r.ours(), "Export", func() error { return r.grid.Command(ctx, "export", exportFile) }); err != nil {
 		return err
 	}
-	if err := r.restore(ctx, "Import from a file", exportFile); err != nil || r.valkey == nil {
+	if err := r.restore(ctx, "Import from a file", exportFile); err != nil || len(r.contenders) == 1 {
 		return err
 	}
-	return r.restore(ctx, "Import from Valkey", "redis://"+r.valkey.Endpoint().Addrs[0])
+	return r.restore(ctx, "Import from a peer", "redis://"+r.contenders[1].Endpoint().Addrs[0])
 }
 
 func (r bulkRun) time(ctx context.Context, c *contender, name string, work func() error) error {

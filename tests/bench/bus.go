@@ -16,7 +16,10 @@ func busTraffic(ctx context.Context, b *bench) error {
 	t := b.table("The bus during a join, without clients", "At best",
 		"Bytes are those published, by nats-server's own count, against the keys and values that the joiner ends up with. "+
 			"The rate runs from the JOIN in the log, and is held against one publisher and one subscriber moving as much.")
-	for _, s := range []shape{{500_000, 32}, {500_000, 256}, {10_000, 16 << 10}} {
+	for _, s := range []shape{{500_000, 32, noise}, {500_000, 256, noise}, {10_000, 16 << 10, noise}, {10_000, 16 << 10, text}} {
+		if !b.wants(b.describe(s)) {
+			continue
+		}
 		m, err := b.startSolo(ctx, system.GridConfig{})
 		if err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/pushgrid/pushgrid/tests/bench/load"
 	"github.com/pushgrid/pushgrid/tests/bench/report"
@@ -11,7 +13,7 @@ import (
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
-// cluster is what a grid and a Valkey cluster can both be asked to do.
+// cluster is what a grid and a peer's cluster can both be asked to do.
 type cluster interface {
 	Endpoint() load.Endpoint
 	Processes() []*rig.Process
@@ -29,31 +31,79 @@ type contender struct {
 	side report.Side
 	// light knows what the cluster should hold, once it has been filled.
 	light *load.Light
+	// reserves holds one for each rehash that has been prepared.
+	reserves []*system.Reserve
 }
 
-// match is Pushgrid and, unless it runs alone, Valkey.
+// peer is a product with its column in the tables.
+type peer struct {
+	system.Peer
+	side report.Side
+}
+
+var peers = []peer{{system.Valkey, report.Theirs}, {system.Redis, report.Third}}
+
+// chosenPeers returns those that the options leave.
+func (o *options) chosenPeers() []peer {
+	return slices.DeleteFunc(slices.Clone(peers), func(p peer) bool { return o.Alone || !slices.Contains(o.Peers, strings.ToLower(p.Name)) })
+}
+
+// match is Pushgrid and, unless it runs alone, its peers.
 type match struct {
 	grid       *system.Grid
-	valkey     *system.Valkey
 	contenders []*contender
 }
 
-func (b *bench) startMatch(ctx context.Context, config system.GridConfig, valkeyArgs ...string) (m match, err error) {
-	if m, err = b.startSolo(ctx, config); err != nil || b.Alone {
+// startMatch starts Pushgrid and the chosen peers.
+func (b *bench) startMatch(ctx context.Context, config system.GridConfig, peerArgs ...string) (match, error) {
+	m, err := b.startSolo(ctx, config)
+	if err != nil {
 		return m, err
 	}
-	if m.valkey, err = system.StartValkey(ctx, valkeyArgs...); err != nil {
-		return m, err
+	for _, p := range b.chosenPeers() {
+		c, err := b.startPeer(ctx, p, peerArgs...)
+		if err != nil {
+			return m, err
+		}
+		m.contenders = append(m.contenders, c)
 	}
-	b.running = append(b.running, m.valkey)
-	m.contenders = append(m.contenders, &contender{cluster: m.valkey, side: report.Theirs})
 	return m, nil
 }
 
-// startSolo is for the scenarios in which Valkey has no part.
+// startSolo is for the scenarios in which the peers have no part.
 func (b *bench) startSolo(ctx context.Context, config system.GridConfig) (match, error) {
 	grid, err := b.startGrid(ctx, config)
 	return match{grid: grid, contenders: []*contender{{cluster: grid, side: report.Ours}}}, err
+}
+
+func (b *bench) startPeer(ctx context.Context, p peer, args ...string) (*contender, error) {
+	cluster, err := p.StartCluster(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	b.running = append(b.running, cluster)
+	return &contender{cluster: cluster, side: p.side}, nil
+}
+
+// afresh gives Pushgrid and each chosen peer a turn in every run, with new processes
+// that have the machine to themselves.
+func (b *bench) afresh(ctx context.Context, turn func(*contender) error) error {
+	return b.repeat(func() error {
+		m, err := b.startSolo(ctx, system.GridConfig{})
+		if err == nil {
+			err = errors.Join(turn(m.ours()), b.stopAll())
+		}
+		for _, p := range b.chosenPeers() {
+			var c *contender
+			if err == nil {
+				c, err = b.startPeer(ctx, p)
+			}
+			if err == nil {
+				err = errors.Join(turn(c), b.stopAll())
+			}
+		}
+		return err
+	})
 }
 
 // ours is the grid as a contender.
@@ -69,20 +119,20 @@ func (m match) inTurn(turn func(*contender) error) error {
 	return nil
 }
 
-func (b *bench) uniform(s shape) load.Dataset { return load.Uniform(b.scaled(s.keys), s.size) }
-
 // fill loads the contenders, and waits until they hold every copy and no others.
 func (b *bench) fill(ctx context.Context, m match, data load.Dataset) error {
-	return m.inTurn(func(c *contender) error {
-		c.light = load.NewLight(data, b.Pace)
-		if err := data.Fill(ctx, c.Endpoint()); err != nil {
-			return err
-		}
-		return c.awaitCopies(ctx)
-	})
+	return m.inTurn(func(c *contender) error { return b.fillOne(ctx, c, data) })
 }
 
-// awaitCopies waits because Valkey's replicas lag.
+func (b *bench) fillOne(ctx context.Context, c *contender, data load.Dataset) error {
+	c.light = load.NewLight(data, b.Pace)
+	if err := data.Fill(ctx, c.Endpoint()); err != nil {
+		return err
+	}
+	return c.awaitCopies(ctx)
+}
+
+// awaitCopies waits because the peers' replicas lag.
 func (c *contender) awaitCopies(ctx context.Context) error {
 	least, most := c.light.Keys()
 	return system.Await(ctx, func() error {

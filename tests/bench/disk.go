@@ -10,7 +10,7 @@ import (
 	"github.com/pushgrid/pushgrid/tests/bench/system"
 )
 
-var diskShape = shape{200_000, 256}
+var diskShape = shape{200_000, 256, noise}
 
 func diskStore(ctx context.Context, b *bench) error {
 	t := b.table("The disk store: "+b.describe(diskShape), "",
@@ -36,7 +36,7 @@ func diskStore(ctx context.Context, b *bench) error {
 // beyondMemory gives each node ten times as much data as it may keep in memory.
 func beyondMemory(ctx context.Context, b *bench) error {
 	const limit = 16 << 20
-	s := shape{240_000, 1 << 10}
+	s := shape{240_000, 1 << 10, noise}
 	t := b.table(fmt.Sprintf("The disk store with a limit of %s: %s", sizeName(limit), b.describe(s)), "", "The grid is filled once.")
 	m, err := b.startSolo(ctx, system.GridConfig{Disk: true, Flags: []string{fmt.Sprint("--max-memory=", limit)}})
 	if err != nil {
@@ -63,7 +63,10 @@ type diskRun struct {
 }
 
 func (d diskRun) joinAndLeave(ctx context.Context) error {
-	return rehash{joiners: 1}.joinAndLeave(ctx, d.bench, d.ours(), d.table)
+	if err := d.prepare(ctx, d.ours(), 1); err != nil {
+		return err
+	}
+	return rehash{}.joinAndLeave(ctx, d.bench, d.ours(), d.table)
 }
 
 func (d diskRun) restartAll(ctx context.Context) error {

@@ -75,7 +75,7 @@ func (r cacheRace) playValkey(ctx context.Context, memory int64) error {
 }
 
 func (r cacheRace) playValkeyWithin(ctx context.Context, room int64) (taken int64, err error) {
-	server, err := system.StartServer(ctx, "--maxmemory-policy", "allkeys-lfu")
+	server, err := system.Valkey.StartServer(ctx, "--maxmemory-policy", "allkeys-lfu")
 	if err != nil {
 		return 0, err
 	}

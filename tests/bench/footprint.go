@@ -12,44 +12,45 @@ import (
 
 // residentMemory fills fresh processes in every run.
 func residentMemory(ctx context.Context, b *bench) error {
-	t := b.table("Resident bytes per copy", "Valkey",
-		"Taken one window after loading, over three nodes or six Valkey servers, without nats-server. Keys have 12 bytes.")
-	for _, s := range []shape{{1_000_000, 32}, {500_000, 256}} {
-		if err := b.repeat(func() error { return errors.Join(weigh(ctx, b, s, t), b.stopAll()) }); err != nil {
+	t := b.peerTable("Resident bytes per copy",
+		"Taken one window after loading, over three nodes or a peer's six servers, without nats-server. Keys have 12 bytes.")
+	for _, row := range []struct {
+		shape
+		target report.Target
+	}{
+		{shape{1_000_000, 32, noise}, report.Below()},
+		{shape{500_000, 256, noise}, report.Below()},
+		{shape{50_000, 16 << 10, noise}, report.Ratio},
+		{shape{50_000, 16 << 10, text}, report.AtMost(0.5)},
+	} {
+		if !b.wants(b.describe(row.shape)) {
+			continue
+		}
+		if err := b.afresh(ctx, func(c *contender) error { return weigh(ctx, b, c, row.shape, row.target, t) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func weigh(ctx context.Context, b *bench, s shape, t *report.Table) error {
-	m, err := b.startMatch(ctx, system.GridConfig{})
-	if err != nil {
-		return err
-	}
-	var empty [2]rig.Usage
-	err = m.inTurn(func(c *contender) (err error) {
-		empty[c.side], err = system.Usage(c.Processes()...)
-		return err
-	})
+func weigh(ctx context.Context, b *bench, c *contender, s shape, target report.Target, t *report.Table) error {
+	empty, err := system.Usage(c.Processes()...)
 	if err != nil {
 		return err
 	}
 	data := b.uniform(s)
-	if err := b.fill(ctx, m, data); err != nil {
+	if err := b.fillOne(ctx, c, data); err != nil {
 		return err
 	}
 	time.Sleep(b.Window)
-	return m.inTurn(func(c *contender) error {
-		full, err := system.Usage(c.Processes()...)
-		if err != nil {
-			return err
-		}
-		copies := float64(system.Owners * data.Keys)
-		t.Add(measure(b.describe(s), report.Bytes, report.Below()), c.side, float64(full.RSS)/copies)
-		t.Add(measure(b.describe(s)+", less the empty processes", report.Bytes, report.Below()), c.side, growthOf(empty[c.side], full)/copies)
-		return nil
-	})
+	full, err := system.Usage(c.Processes()...)
+	if err != nil {
+		return err
+	}
+	copies := float64(system.Owners * data.Keys)
+	t.Add(measure(b.describe(s), report.Bytes, target), c.side, float64(full.RSS)/copies)
+	t.Add(measure(b.describe(s)+", less the empty processes", report.Bytes, target), c.side, growthOf(empty, full)/copies)
+	return nil
 }
 
 func growthOf(before, after rig.Usage) float64 { return float64(after.RSS) - float64(before.RSS) }

@@ -13,7 +13,7 @@ import (
 
 // growth holds a join against one with a tenth of the keys.
 func growth(ctx context.Context, b *bench) error {
-	shapes := [2]shape{report.Ours: {1_000_000, 256}, report.Theirs: {100_000, 256}}
+	shapes := [2]shape{report.Ours: {1_000_000, 256, noise}, report.Theirs: {100_000, 256, noise}}
 	t := b.table("A join with ten times the keys", "",
 		"Extra memory is how far the three pushers' resident memory rose together, sampled every 10 ms. "+
 			"Later runs reuse what the first one took, so mind the largest.")
@@ -30,9 +30,12 @@ func growth(ctx context.Context, b *bench) error {
 	}
 	return b.repeat(func() error {
 		for i, c := range grids {
+			if err := b.prepare(ctx, c, 1); err != nil {
+				return err
+			}
 			var join loadedMove
 			extra, err := riseInMemory(c.Processes(), func() (err error) {
-				join, err = b.join(ctx, c, 1)
+				join, err = b.move(ctx, c, "join", c.Join)
 				return err
 			})
 			if err != nil {

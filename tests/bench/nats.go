@@ -32,21 +32,31 @@ func natsInterfaces(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	goClient, err := client.New(ctx, grid.Conn)
+	race, err := b.newNATSRace(ctx, grid, t)
 	if err != nil {
 		return err
 	}
-	defer goClient.Close()
-	race := natsRace{bench: b, table: t, grid: grid, client: clientStore{goClient}, api: newAPIStore(grid.Conn)}
 	if !b.Alone {
 		if race.bucket, err = newBucketStore(ctx, grid.Conn); err != nil {
 			return err
 		}
 	}
-	if err := race.run(ctx, smallValues, report.AtLeast(2)); err != nil {
-		return err
+	for _, s := range []shape{smallValues, largeNoise, largeText} {
+		if err := race.run(ctx, s, report.AtLeast(2)); err != nil {
+			return err
+		}
 	}
-	return race.run(ctx, largeValues, report.AtLeast(2))
+	return nil
+}
+
+// newNATSRace returns a race without a bucket, whose client lasts until stopAll.
+func (b *bench) newNATSRace(ctx context.Context, grid *system.Grid, t *report.Table) (natsRace, error) {
+	goClient, err := client.New(ctx, grid.Conn)
+	if err != nil {
+		return natsRace{}, err
+	}
+	b.running = append(b.running, clientStore{goClient})
+	return natsRace{bench: b, table: t, grid: grid, client: clientStore{goClient}, api: newAPIStore(grid.Conn)}, nil
 }
 
 type natsRace struct {
@@ -58,6 +68,9 @@ type natsRace struct {
 }
 
 func (r natsRace) run(ctx context.Context, s shape, target report.Target) error {
+	if !r.wants("put, "+s.valueName()) && !r.wants("get, "+s.valueName()) {
+		return nil
+	}
 	data := r.uniform(s)
 	keys := make([]string, data.Keys)
 	for i := range keys {
@@ -70,14 +83,14 @@ func (r natsRace) run(ctx context.Context, s shape, target report.Target) error 
 			}
 		}
 	}
-	err := r.compare(ctx, "put, "+sizeName(s.size), target, func(s store) error {
+	err := r.compare(ctx, "put, "+s.valueName(), target, func(s store) error {
 		i := rand.IntN(len(keys))
 		return s.put(ctx, keys[i], data.Value(i, 0))
 	})
 	if err != nil {
 		return err
 	}
-	return r.compare(ctx, "get, "+sizeName(s.size), target, func(s store) error {
+	return r.compare(ctx, "get, "+s.valueName(), target, func(s store) error {
 		i := rand.IntN(len(keys))
 		value, err := s.get(ctx, keys[i])
 		if err != nil {
@@ -119,6 +132,11 @@ func (r natsRace) compare(ctx context.Context, name string, target report.Target
 }
 
 type clientStore struct{ client *client.Client }
+
+func (s clientStore) Close() error {
+	s.client.Close()
+	return nil
+}
 
 func (s clientStore) put(ctx context.Context, key string, value []byte) error {
 	_, err := s.client.Put(ctx, key, value)

@@ -12,48 +12,56 @@ import (
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
-const recoveryNote = "One of four nodes fails. Keys are served again once writes to 500 keys, spread over the slots, have all " +
+const recoveryNote = "One node fails. Keys are served again once writes to 500 keys, spread over the slots, have all " +
 	"succeeded. The clients are those of the other nodes."
 
-var recoveryShape = shape{200_000, 256}
+var recoveryShape = shape{200_000, 256, noise}
 
 // failure is a scenario in which a node stops working under the light load.
 type failure struct {
 	name string
 	// within is the target for serving its keys again.
 	within time.Duration
+	// others is the number of nodes that stay, unless it is the usual three.
+	others int
 	// proxied puts the victim behind a link that strike can break.
 	proxied bool
 	strike  func(victim *rig.Process, link *rig.Proxy) error
 }
 
+func kill(victim *rig.Process, _ *rig.Proxy) error {
+	victim.Kill()
+	return nil
+}
+
+func recoveryAmongTwelve(ctx context.Context, b *bench) error {
+	return failure{name: "kill -9 among twelve nodes", within: time.Second, others: 11, strike: kill}.runSolo(ctx, b)
+}
+
 func recoveryFromKill(ctx context.Context, b *bench) error {
-	f := failure{name: "kill -9", within: time.Second, strike: func(victim *rig.Process, _ *rig.Proxy) error {
-		victim.Kill()
-		return nil
-	}}
+	f := failure{name: "kill -9 among four nodes", within: time.Second, strike: kill}
 	m, err := b.startMatch(ctx, system.GridConfig{}, "--cluster-node-timeout", "2000")
 	if err != nil {
 		return err
 	}
-	return f.run(ctx, b, m, recoveryNote+" Valkey loses a primary, has a node timeout of 2 s, and restores no copies by itself.")
+	return f.run(ctx, b, m, recoveryNote+" A peer loses a primary, has a node timeout of 2 s, and restores no copies by itself.")
 }
 
 func recoveryFromFreeze(ctx context.Context, b *bench) error {
-	return failure{name: "a freeze", within: 4 * time.Second, strike: func(victim *rig.Process, _ *rig.Proxy) error {
+	return failure{name: "a freeze among four nodes", within: 4 * time.Second, strike: func(victim *rig.Process, _ *rig.Proxy) error {
 		return victim.Freeze()
 	}}.runSolo(ctx, b)
 }
 
 func recoveryFromCut(ctx context.Context, b *bench) error {
-	return failure{name: "a cut link", within: 4 * time.Second, proxied: true, strike: func(_ *rig.Process, link *rig.Proxy) error {
+	return failure{name: "a cut link among four nodes", within: 4 * time.Second, proxied: true, strike: func(_ *rig.Process, link *rig.Proxy) error {
 		link.Blackhole(rig.Both)
 		return nil
 	}}.runSolo(ctx, b)
 }
 
 func (f failure) runSolo(ctx context.Context, b *bench) error {
-	m, err := b.startSolo(ctx, system.GridConfig{})
+	m, err := b.startSolo(ctx, system.GridConfig{Nodes: f.others})
 	if err != nil {
 		return err
 	}
@@ -61,16 +69,16 @@ func (f failure) runSolo(ctx context.Context, b *bench) error {
 }
 
 func (f failure) run(ctx context.Context, b *bench, m match, note string) error {
-	t := b.table(fmt.Sprintf("Recovery from %s: %s", f.name, b.describe(recoveryShape)), "Valkey", note)
+	t := b.peerTable(fmt.Sprintf("Recovery from %s: %s", f.name, b.describe(recoveryShape)), note)
 	if err := b.fill(ctx, m, b.uniform(recoveryShape)); err != nil {
 		return err
 	}
 	for run := range b.Runs {
 		err := m.inTurn(func(c *contender) error {
-			if c.side == report.Ours {
-				return f.inGrid(ctx, b, m, t)
+			if cluster, isPeer := c.cluster.(*system.Cluster); isPeer {
+				return f.inPeer(ctx, b, c, cluster, run, t)
 			}
-			return f.inValkey(ctx, b, c, m.valkey, run, t)
+			return f.inGrid(ctx, b, m, t)
 		})
 		if err != nil {
 			return err
@@ -91,7 +99,8 @@ func (f failure) inGrid(ctx context.Context, b *bench, m match, t *report.Table)
 		}
 		defer link.Close()
 	}
-	victim, err := m.grid.Victim(ctx, link)
+	m.grid.Link = link
+	victim, err := m.grid.Victim(ctx)
 	if err != nil {
 		return err
 	}
@@ -116,11 +125,11 @@ func (f failure) inGrid(ctx context.Context, b *bench, m match, t *report.Table)
 	return m.ours().awaitCopies(ctx)
 }
 
-// inValkey strikes another shard in each run, as one that has just failed over must wait to do so again.
-func (f failure) inValkey(ctx context.Context, b *bench, c *contender, valkey *system.Valkey, run int, t *report.Table) error {
+// inPeer strikes another shard in each run, as one that has just failed over must wait to do so again.
+func (f failure) inPeer(ctx context.Context, b *bench, c *contender, cluster *system.Cluster, run int, t *report.Table) error {
 	var served time.Duration
 	outcome, err := b.underLoad(ctx, c, "recovery", func() (err error) {
-		served, err = f.outage(ctx, c.Endpoint(), valkey.Primary(run), nil)
+		served, err = f.outage(ctx, c.Endpoint(), cluster.Primary(run), nil)
 		return err
 	})
 	if err != nil {
@@ -128,7 +137,7 @@ func (f failure) inValkey(ctx context.Context, b *bench, c *contender, valkey *s
 	}
 	t.Add(f.served(), c.side, served.Seconds())
 	addFaults(t, c.side, outcome)
-	return valkey.Mend(ctx, run)
+	return cluster.Mend(ctx, run)
 }
 
 // outage strikes, and returns how long it is until all slots take writes again.

@@ -12,8 +12,9 @@ import (
 
 // The data that rates are measured on.
 var (
-	smallValues = shape{20_000, 256}
-	largeValues = shape{2_000, 16 << 10}
+	smallValues = shape{20_000, 256, noise}
+	largeNoise  = shape{2_000, 16 << 10, noise}
+	largeText   = shape{2_000, 16 << 10, text}
 )
 
 // flood is one row of a table of rates.
@@ -25,8 +26,8 @@ type flood struct {
 }
 
 func redisThroughOneNode(ctx context.Context, b *bench) error {
-	t := b.table(fmt.Sprintf("Redis protocol through one node, %d connections", load.Connections), "Valkey, routed",
-		"Valkey's clients go straight to each key's primary, which answers before its replica has the write.")
+	t := b.peerTable(fmt.Sprintf("Redis protocol through one node, %d connections", load.Connections),
+		"A peer's clients go straight to each key's primary, which answers before its replica has the write.")
 	m, err := b.startMatch(ctx, system.GridConfig{})
 	if err != nil {
 		return err
@@ -36,14 +37,16 @@ func redisThroughOneNode(ctx context.Context, b *bench) error {
 		flood{smallValues, load.Get, 1, report.AtLeast(0.55)},
 		flood{smallValues, load.Set, 32, report.AtLeast(0.42)},
 		flood{smallValues, load.Get, 32, report.AtLeast(0.2)},
-		flood{largeValues, load.Set, 1, report.Ratio},
-		flood{largeValues, load.Get, 1, report.Ratio},
+		flood{largeNoise, load.Set, 1, report.Ratio},
+		flood{largeNoise, load.Get, 1, report.Ratio},
+		flood{largeText, load.Set, 1, report.Ratio},
+		flood{largeText, load.Get, 1, report.Ratio},
 	)
 }
 
 func redisClusterMode(ctx context.Context, b *bench) error {
-	t := b.table(fmt.Sprintf("Redis protocol in cluster mode, %d connections", load.Connections), "Valkey",
-		"Valkey gets WAIT 1 in the same packet as each SET, its nearest guarantee. Pushgrid needs and gets only the SET.")
+	t := b.peerTable(fmt.Sprintf("Redis protocol in cluster mode, %d connections", load.Connections),
+		"A peer gets WAIT 1 in the same packet as each SET, its nearest guarantee. Pushgrid needs and gets only the SET.")
 	m, err := b.startMatch(ctx, system.GridConfig{Cluster: true})
 	if err != nil {
 		return err
@@ -51,8 +54,10 @@ func redisClusterMode(ctx context.Context, b *bench) error {
 	return b.floods(ctx, m, t,
 		flood{smallValues, load.SetAndWait, 1, report.AtLeast(2)},
 		flood{smallValues, load.Get, 32, report.AtLeast(1)},
-		flood{largeValues, load.SetAndWait, 1, report.Ratio},
-		flood{largeValues, load.Get, 1, report.Ratio},
+		flood{largeNoise, load.SetAndWait, 1, report.Ratio},
+		flood{largeNoise, load.Get, 1, report.Ratio},
+		flood{largeText, load.SetAndWait, 1, report.Ratio},
+		flood{largeText, load.Get, 1, report.Ratio},
 	)
 }
 
@@ -80,7 +85,7 @@ func (b *bench) floods(ctx context.Context, m match, t *report.Table, floods ...
 }
 
 func (f flood) name() string {
-	name := fmt.Sprintf("%s, %s", f.verb, sizeName(f.size))
+	name := fmt.Sprintf("%s, %s", f.verb, f.valueName())
 	if f.depth > 1 {
 		name += fmt.Sprintf(", %d deep", f.depth)
 	}

@@ -20,7 +20,7 @@ func TestNumber(t *testing.T) {
 }
 
 func TestTableJudgesEachKindOfTarget(t *testing.T) {
-	table := Table{Title: "Race", Sides: [2]string{"Hare", "Tortoise"}}
+	table := Table{Title: "Race", Sides: [sides]string{"Hare", "Tortoise"}}
 	add := func(m Measure, samples ...Sample) {
 		for side, sample := range samples {
 			for _, v := range sample {
@@ -48,8 +48,17 @@ func TestTableJudgesEachKindOfTarget(t *testing.T) {
 `, table.String())
 }
 
+func TestTableComparesWithTheBetterRival(t *testing.T) {
+	table := Table{Title: "Race", Sides: [sides]string{"Hare", "Tortoise", "Fox"}}
+	for side, value := range []float64{4, 8, 2} {
+		table.Add(Measure{"Lap", Seconds, Speedup}, Side(side), value)
+		table.Add(Measure{"Steps", PerSecond, Ratio}, Side(side), value)
+	}
+	assert.Contains(t, table.String(), "| Lap | 4 s | 8 s | 2 s | 0.5× as fast |\n| Steps | 4/s | 8/s | 2/s | 0.5× |")
+}
+
 func TestTableLeavesOutEmptyColumns(t *testing.T) {
-	table := Table{Title: "Alone", Sides: [2]string{"Hare", "Tortoise"}, Note: "No wind."}
+	table := Table{Title: "Alone", Sides: [sides]string{"Hare", "Tortoise"}, Note: "No wind."}
 	table.Add(Measure{"Lap", Seconds, Speedup}, Ours, 1)
 	assert.Equal(t, "### Alone\n\n| Measure | Hare |\n|---|---|\n| Lap | 1 s |\n\nNo wind.\n", table.String())
 }

@@ -18,6 +18,9 @@ func (s Sample) Median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+// Max returns the largest of a sample that is not empty.
+func (s Sample) Max() float64 { return slices.Max(s) }
+
 // Sum adds the measurements up.
 func (s Sample) Sum() (sum float64) {
 	for _, v := range s {
@@ -32,6 +35,8 @@ type Unit struct {
 	scale  float64
 	// summed is for faults, which a median would hide.
 	summed bool
+	// rate is for what is the better the more there is of it.
+	rate bool
 }
 
 // The units. Times are given in seconds, sizes in bytes and shares as fractions.
@@ -40,12 +45,20 @@ var (
 	Milliseconds = Unit{suffix: " ms", scale: 1e3}
 	Bytes        = Unit{suffix: " B", scale: 1}
 	Megabytes    = Unit{suffix: " MB", scale: 1e-6}
-	Bandwidth    = Unit{suffix: " MB/s", scale: 1e-6}
-	PerSecond    = Unit{suffix: "/s", scale: 1}
+	Bandwidth    = Unit{suffix: " MB/s", scale: 1e-6, rate: true}
+	PerSecond    = Unit{suffix: "/s", scale: 1, rate: true}
 	Percent      = Unit{suffix: "%", scale: 100}
 	Count        = Unit{scale: 1}
 	Total        = Unit{suffix: " in all", scale: 1, summed: true}
 )
+
+// Comparison returns the plainest way to compare two samples of the unit.
+func (u Unit) Comparison() Target {
+	if u == Seconds {
+		return Speedup
+	}
+	return Ratio
+}
 
 // centre is the one number that stands for a sample.
 func (u Unit) centre(s Sample) float64 {

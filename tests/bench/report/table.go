@@ -2,17 +2,21 @@ package report
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
 
-// Side is one of a table's two columns of measurements.
+// Side is one of a table's columns of measurements.
 type Side int
 
-// Ours is the side that targets apply to, and Theirs is what it is held against.
+// Ours is the side that targets apply to. It is held against Theirs or Third, whichever
+// has the higher rate, or the less of anything else.
 const (
 	Ours Side = iota
 	Theirs
+	Third
+	sides
 )
 
 // Measure is what one row shows.
@@ -25,8 +29,8 @@ type Measure struct {
 // Table collects measurements. Its rows are in the order of their first ones.
 type Table struct {
 	Title string
-	// Sides head the two columns.
-	Sides [2]string
+	// Sides head the columns.
+	Sides [sides]string
 	// Note follows the table, to say how it was measured.
 	Note string
 
@@ -35,7 +39,7 @@ type Table struct {
 
 type row struct {
 	Measure
-	samples [2]Sample
+	samples [sides]Sample
 }
 
 // Add records one run's measurement.
@@ -47,9 +51,22 @@ func (t *Table) Add(m Measure, side Side, value float64) {
 	t.rows[i].samples[side] = append(t.rows[i].samples[side], value)
 }
 
+// All yields the measurements of one side.
+func (t *Table) All(side Side) iter.Seq2[Measure, float64] {
+	return func(yield func(Measure, float64) bool) {
+		for _, r := range t.rows {
+			for _, value := range r.samples[side] {
+				if !yield(r.Measure, value) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // String returns the table as Markdown, without the columns that would be empty.
 func (t *Table) String() string {
-	lines := [][]string{{"Measure", t.Sides[Ours], t.Sides[Theirs], "Ratio", "Target", "Result"}}
+	lines := [][]string{{"Measure", t.Sides[Ours], t.Sides[Theirs], t.Sides[Third], "Ratio", "Target", "Result"}}
 	for _, r := range t.rows {
 		lines = append(lines, r.cells())
 	}
@@ -93,12 +110,21 @@ func (r *row) cells() []string {
 			result = "met"
 		}
 	}
-	return []string{r.Name, r.Unit.describe(r.samples[Ours]), r.Unit.describe(r.samples[Theirs]), shown, r.Target.describe(r.Unit), result}
+	return []string{r.Name, r.Unit.describe(r.samples[Ours]), r.Unit.describe(r.samples[Theirs]), r.Unit.describe(r.samples[Third]), shown, r.Target.describe(r.Unit), result}
+}
+
+// rival returns the sample that Ours is held against.
+func (r *row) rival() Sample {
+	theirs, third := r.samples[Theirs], r.samples[Third]
+	if len(theirs) == 0 || len(third) > 0 && third.Median() > theirs.Median() == r.Unit.rate {
+		return third
+	}
+	return theirs
 }
 
 // ratio compares the medians, if there are two that can be divided.
 func (r *row) ratio() (ratio float64, known bool) {
-	above, below := r.samples[Ours], r.samples[Theirs]
+	above, below := r.samples[Ours], r.rival()
 	if r.Target.inverse {
 		above, below = below, above
 	}

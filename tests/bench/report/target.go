@@ -2,7 +2,8 @@ package report
 
 import "fmt"
 
-// Target says how to compare a row's two sides, and what result is wanted.
+// Target says how to compare a row's first side with the better of the others, which is
+// called the second here, and what result is wanted.
 type Target struct {
 	relation relation
 	bound    float64
@@ -42,6 +43,9 @@ func AtMost(times float64) Target { return Target{relation: atMost, bound: times
 
 // Below wants the first side to be less than the second.
 func Below() Target { return Target{relation: under, bound: 1} }
+
+// Over wants the first side to be at least a value, whatever the second is.
+func Over(value float64) Target { return Target{relation: atLeast, bound: value, absolute: true} }
 
 // Under wants the first side to be less than a value, whatever the second is.
 func Under(value float64) Target { return Target{relation: under, bound: value, absolute: true} }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -17,13 +16,15 @@ import (
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
-// GridConfig describes a grid. The zero value is three nodes with default settings
+// GridConfig describes a grid. By default it is three nodes with default settings
 // on one NATS server.
 type GridConfig struct {
 	Nodes, NATSServers int
 	// Cluster switches the Redis listeners to cluster mode, and Disk gives each node a store.
 	Cluster, Disk bool
 	Flags         []string
+	// Programs are those of the release that is to run.
+	Programs rig.Release
 	// Profiles, if set, begins the path of each CPU profile.
 	Profiles string
 }
@@ -35,6 +36,10 @@ type Grid struct {
 	Conn *nats.Conn
 	// Founders stay throughout, while Joiners come and go.
 	Founders, Joiners []*rig.Node
+	// Link, if set, carries the connections of the nodes that start from now on.
+	Link *rig.Proxy
+	// OnStart, if set, is told of each node that starts.
+	OnStart func(*rig.Node)
 
 	config   GridConfig
 	nodes    *rig.Grid
@@ -68,7 +73,7 @@ func (g *Grid) found(ctx context.Context) (err error) {
 	if g.config.Profiles != "" {
 		flags = append(flags, "--pprof")
 	}
-	if g.nodes, err = rig.NewGrid(rig.GridConfig{NATS: g.Bus.Addrs(), Flags: flags}); err != nil {
+	if g.nodes, err = rig.NewGrid(rig.GridConfig{NATS: g.Bus.Addrs(), Program: g.config.Programs.Node, Flags: flags}); err != nil {
 		return err
 	}
 	if g.Founders, err = g.start(ctx, cmp.Or(g.config.Nodes, founders)); err != nil {
@@ -77,18 +82,25 @@ func (g *Grid) found(ctx context.Context) (err error) {
 	return g.Settle(ctx)
 }
 
-func (g *Grid) start(ctx context.Context, count int, flags ...string) (nodes []*rig.Node, err error) {
+func (g *Grid) start(ctx context.Context, count int) (nodes []*rig.Node, err error) {
 	for range count {
 		g.started++
-		name, own := fmt.Sprint("n", g.started), slices.Clone(flags)
-		if g.config.Disk {
-			own = append(own, "--store-dir="+name)
+		name := fmt.Sprint("n", g.started)
+		var flags []string
+		if g.Link != nil {
+			flags = append(flags, "--nats=nats://"+g.Link.Addrs()[0])
 		}
-		n, err := g.nodes.StartNode(name, own...)
+		if g.config.Disk {
+			flags = append(flags, "--store-dir="+name)
+		}
+		n, err := g.nodes.StartNode(name, flags...)
 		if err != nil {
 			return nil, err
 		}
 		g.profiler.follow(ctx, n)
+		if g.OnStart != nil {
+			g.OnStart(n)
+		}
 		nodes = append(nodes, n)
 	}
 	return nodes, nil
@@ -177,16 +189,8 @@ func (g *Grid) BusBytes(ctx context.Context) (int64, error) {
 
 // Command runs the pushgrid command on this grid, in the nodes' directory.
 func (g *Grid) Command(ctx context.Context, args ...string) error {
-	path, err := rig.CLIProgram()
-	if err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, path, append(args, "--nats="+g.Bus.URL())...)
-	cmd.Dir, cmd.Env = g.nodes.Dir(), []string{"HOME=" + g.nodes.Dir()}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("pushgrid %s: %w\n%s", args[0], err, output)
-	}
-	return nil
+	_, err := g.nodes.CommandOf(ctx, g.config.Programs.CLI, args...)
+	return err
 }
 
 // Close ends the processes and removes their files.

@@ -53,8 +53,8 @@ func (g *Grid) Join(ctx context.Context) (move Move, err error) {
 	return move, err
 }
 
-func (g *Grid) admit(ctx context.Context, count int, flags ...string) (err error) {
-	if g.Joiners, err = g.start(ctx, count, flags...); err != nil {
+func (g *Grid) admit(ctx context.Context, count int) (err error) {
+	if g.Joiners, err = g.start(ctx, count); err != nil {
 		return err
 	}
 	return g.Settle(ctx)
@@ -100,13 +100,8 @@ func (g *Grid) Leave(ctx context.Context) (Move, error) {
 }
 
 // Victim adds a node that is to fail, and that Settle therefore does not expect.
-// It reaches the bus through link, if there is one.
-func (g *Grid) Victim(ctx context.Context, link *rig.Proxy) (*rig.Node, error) {
-	var flags []string
-	if link != nil {
-		flags = []string{"--nats=nats://" + link.Addrs()[0]}
-	}
-	if err := g.admit(ctx, 1, flags...); err != nil {
+func (g *Grid) Victim(ctx context.Context) (*rig.Node, error) {
+	if err := g.admit(ctx, 1); err != nil {
 		return nil, err
 	}
 	victim := g.Joiners[0]

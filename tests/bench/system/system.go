@@ -42,7 +42,7 @@ func Usage(processes ...*rig.Process) (total rig.Usage, err error) {
 // Await polls check until it returns nil, as often for one system as for another.
 // It gives up after a minute, with the last complaint.
 func Await(ctx context.Context, check func() error) error {
-	const interval, patience = 8 * time.Millisecond, time.Minute
+	const interval, patience = 4 * time.Millisecond, time.Minute
 	for began := time.Now(); ; time.Sleep(interval) {
 		err := check()
 		if err == nil {

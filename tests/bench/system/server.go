@@ -13,25 +13,25 @@ import (
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
-// Server is one valkey-server, with a connection for giving it orders.
+// Server is one server of a peer, with a connection for giving it orders.
 type Server struct {
-	*rig.Valkey
+	*rig.PeerServer
 	Admin *redis.Client
 	// id is its name in a cluster.
 	id string
 }
 
 // StartServer starts a server that keeps nothing on disk.
-func StartServer(ctx context.Context, args ...string) (*Server, error) {
-	v, err := rig.StartValkey(ctx, args...)
+func (p Peer) StartServer(ctx context.Context, args ...string) (*Server, error) {
+	v, err := p.start(ctx, args...)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Valkey: v, Admin: redis.NewClient(&redis.Options{Addr: v.Addr, ReadTimeout: time.Minute})}, nil
+	return &Server{PeerServer: v, Admin: redis.NewClient(&redis.Options{Addr: v.Addr, ReadTimeout: time.Minute})}, nil
 }
 
 // Close ends the server.
-func (s *Server) Close() error { return errors.Join(s.Admin.Close(), s.Valkey.Close()) }
+func (s *Server) Close() error { return errors.Join(s.Admin.Close(), s.PeerServer.Close()) }
 
 // Info returns a numeric field of INFO.
 func (s *Server) Info(ctx context.Context, section, field string) (int64, error) {

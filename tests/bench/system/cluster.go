@@ -11,7 +11,7 @@ import (
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
-// clusterArgs depart from Valkey's defaults only to spare it waits and wasted work.
+// clusterArgs depart from a peer's defaults only to spare it waits and wasted work.
 var clusterArgs = []string{
 	"--cluster-enabled", "yes",
 	// A replica starts to sync at once, and is never cut off for falling behind.
@@ -23,34 +23,35 @@ var clusterArgs = []string{
 	"--cluster-ping-interval", "200",
 }
 
-// Valkey is a cluster of three primaries with a replica each.
-type Valkey struct {
+// Cluster is a peer as three primaries with a replica each.
+type Cluster struct {
+	peer Peer
 	args []string
 	// servers has all that run, whether or not they are in a shard yet.
 	servers           []*Server
 	founders, joiners []*shard
 }
 
-// StartValkey returns once the cluster serves every slot and its replicas are in sync.
-func StartValkey(ctx context.Context, args ...string) (*Valkey, error) {
-	v := &Valkey{args: slices.Concat(clusterArgs, args)}
-	if err := v.found(ctx); err != nil {
-		return nil, errors.Join(err, v.Close())
+// StartCluster returns once the cluster serves every slot and its replicas are in sync.
+func (p Peer) StartCluster(ctx context.Context, args ...string) (*Cluster, error) {
+	c := &Cluster{peer: p, args: slices.Concat(clusterArgs, args)}
+	if err := c.found(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
-	return v, nil
+	return c, nil
 }
 
-func (v *Valkey) found(ctx context.Context) (err error) {
-	if v.founders, err = v.startShards(ctx, founders); err != nil {
+func (c *Cluster) found(ctx context.Context) (err error) {
+	if c.founders, err = c.startShards(ctx, founders); err != nil {
 		return err
 	}
-	for i, s := range v.founders {
+	for i, s := range c.founders {
 		first, end := slotsOf(i)
 		if err := s.primary.Admin.ClusterAddSlotsRange(ctx, first, end-1).Err(); err != nil {
 			return err
 		}
 	}
-	return v.pair(ctx, v.founders...)
+	return c.pair(ctx, c.founders...)
 }
 
 // slotsOf returns the slots that a founder starts with.
@@ -58,13 +59,13 @@ func slotsOf(founder int) (first, end int) {
 	return founder * ring.Slots / founders, (founder + 1) * ring.Slots / founders
 }
 
-func (v *Valkey) startShards(ctx context.Context, count int) (shards []*shard, err error) {
+func (c *Cluster) startShards(ctx context.Context, count int) (shards []*shard, err error) {
 	for range count {
 		s := new(shard)
-		if s.primary, err = v.start(ctx); err != nil {
+		if s.primary, err = c.start(ctx); err != nil {
 			return nil, err
 		}
-		if s.replica, err = v.start(ctx); err != nil {
+		if s.replica, err = c.start(ctx); err != nil {
 			return nil, err
 		}
 		shards = append(shards, s)
@@ -73,13 +74,13 @@ func (v *Valkey) startShards(ctx context.Context, count int) (shards []*shard, e
 }
 
 // start introduces a new server to every other, which is quicker than gossip.
-func (v *Valkey) start(ctx context.Context) (*Server, error) {
-	s, err := StartServer(ctx, v.args...)
+func (c *Cluster) start(ctx context.Context) (*Server, error) {
+	s, err := c.peer.StartServer(ctx, c.args...)
 	if err != nil {
 		return nil, err
 	}
-	others := v.servers
-	v.servers = append(v.servers, s)
+	others := c.servers
+	c.servers = append(c.servers, s)
 	if s.id, err = s.Admin.ClusterMyID(ctx).Result(); err != nil {
 		return nil, err
 	}
@@ -95,15 +96,15 @@ func (v *Valkey) start(ctx context.Context) (*Server, error) {
 
 // pair makes the shards' replicas follow their primaries, and waits until the
 // whole cluster knows.
-func (v *Valkey) pair(ctx context.Context, shards ...*shard) error {
+func (c *Cluster) pair(ctx context.Context, shards ...*shard) error {
 	for _, s := range shards {
 		if err := Await(ctx, func() error { return s.replica.Admin.ClusterReplicate(ctx, s.primary.id).Err() }); err != nil {
 			return err
 		}
 	}
-	return v.awaitAll(ctx, func(server *Server) error {
+	return c.awaitAll(ctx, func(server *Server) error {
 		err := server.says(ctx, "cluster_state:ok", "CLUSTER", "INFO")
-		for _, s := range slices.Concat(v.founders, v.joiners) {
+		for _, s := range slices.Concat(c.founders, c.joiners) {
 			err = errors.Join(err, server.says(ctx, "slave "+s.primary.id, "CLUSTER", "NODES"), server.says(ctx, s.primary.id+" "+s.primary.Addr, "CLUSTER", "NODES"))
 			if server == s.primary {
 				err = errors.Join(err, server.says(ctx, "state=online", "INFO", "replication"))
@@ -113,8 +114,8 @@ func (v *Valkey) pair(ctx context.Context, shards ...*shard) error {
 	})
 }
 
-func (v *Valkey) awaitAll(ctx context.Context, check func(*Server) error) error {
-	for _, s := range v.servers {
+func (c *Cluster) awaitAll(ctx context.Context, check func(*Server) error) error {
+	for _, s := range c.servers {
 		if err := Await(ctx, func() error { return check(s) }); err != nil {
 			return err
 		}
@@ -123,13 +124,13 @@ func (v *Valkey) awaitAll(ctx context.Context, check func(*Server) error) error 
 }
 
 // dismiss ends servers, and has the rest forget them.
-func (v *Valkey) dismiss(ctx context.Context, gone ...*Server) (err error) {
-	v.servers = slices.DeleteFunc(v.servers, func(s *Server) bool { return slices.Contains(gone, s) })
+func (c *Cluster) dismiss(ctx context.Context, gone ...*Server) (err error) {
+	c.servers = slices.DeleteFunc(c.servers, func(s *Server) bool { return slices.Contains(gone, s) })
 	for _, s := range gone {
 		err = errors.Join(err, s.Close())
 	}
 	for _, s := range gone {
-		for _, other := range v.servers {
+		for _, other := range c.servers {
 			_ = other.Admin.ClusterForget(ctx, s.id).Err() // fails if gossip has told it already
 		}
 	}
@@ -137,52 +138,52 @@ func (v *Valkey) dismiss(ctx context.Context, gone ...*Server) (err error) {
 }
 
 // Primary returns the process of a founding shard's present primary.
-func (v *Valkey) Primary(founder int) *rig.Process {
-	return v.founders[founder%founders].primary.Process
+func (c *Cluster) Primary(founder int) *rig.Process {
+	return c.founders[founder%founders].primary.Process
 }
 
 // Mend gives a shard a new replica, after its primary has died and its replica has taken over.
-func (v *Valkey) Mend(ctx context.Context, founder int) (err error) {
-	s := v.founders[founder%founders]
-	if err := v.dismiss(ctx, s.primary); err != nil {
+func (c *Cluster) Mend(ctx context.Context, founder int) (err error) {
+	s := c.founders[founder%founders]
+	if err := c.dismiss(ctx, s.primary); err != nil {
 		return err
 	}
 	s.primary = s.replica
-	if s.replica, err = v.start(ctx); err != nil {
+	if s.replica, err = c.start(ctx); err != nil {
 		return err
 	}
-	if err := v.pair(ctx, s); err != nil {
+	if err := c.pair(ctx, s); err != nil {
 		return err
 	}
 	return s.catchUp(ctx)
 }
 
 // Endpoint leads to the founding primaries.
-func (v *Valkey) Endpoint() load.Endpoint {
+func (c *Cluster) Endpoint() load.Endpoint {
 	at := load.Endpoint{Routed: true}
-	for _, s := range v.founders {
+	for _, s := range c.founders {
 		at.Addrs = append(at.Addrs, s.primary.Addr)
 	}
 	return at
 }
 
 // Processes returns every server's process.
-func (v *Valkey) Processes() (processes []*rig.Process) {
-	for _, s := range v.servers {
+func (c *Cluster) Processes() (processes []*rig.Process) {
+	for _, s := range c.servers {
 		processes = append(processes, s.Process)
 	}
 	return processes
 }
 
 // Copies counts the keys on primaries and replicas.
-func (v *Valkey) Copies(ctx context.Context) (int, error) { return countKeys(ctx, v.servers) }
+func (c *Cluster) Copies(ctx context.Context) (int, error) { return countKeys(ctx, c.servers) }
 
 // Profile only runs work: it is Pushgrid that is profiled.
-func (*Valkey) Profile(_ context.Context, _ string, work func() error) error { return work() }
+func (*Cluster) Profile(_ context.Context, _ string, work func() error) error { return work() }
 
 // Close ends the servers.
-func (v *Valkey) Close() (err error) {
-	for _, s := range v.servers {
+func (c *Cluster) Close() (err error) {
+	for _, s := range c.servers {
 		err = errors.Join(err, s.Close())
 	}
 	return err

@@ -14,46 +14,46 @@ type transfer struct {
 
 // Prepare replaces the former joiners with fresh pairs, which are in the cluster
 // but have no slots.
-func (v *Valkey) Prepare(ctx context.Context, joiners int) (err error) {
-	if err := v.dismiss(ctx, v.joining()...); err != nil {
+func (c *Cluster) Prepare(ctx context.Context, joiners int) (err error) {
+	if err := c.dismiss(ctx, c.joining()...); err != nil {
 		return err
 	}
-	if v.joiners, err = v.startShards(ctx, joiners); err != nil {
+	if c.joiners, err = c.startShards(ctx, joiners); err != nil {
 		return err
 	}
-	return v.pair(ctx, v.joiners...)
+	return c.pair(ctx, c.joiners...)
 }
 
-func (v *Valkey) joining() (servers []*Server) {
-	for _, s := range v.joiners {
+func (c *Cluster) joining() (servers []*Server) {
+	for _, s := range c.joiners {
 		servers = append(servers, s.primary, s.replica)
 	}
 	return servers
 }
 
-// Join gives each joiner an even share, taken from all founders at once.
-func (v *Valkey) Join(ctx context.Context) (Move, error) {
-	move, err := v.migrate(ctx, v.shares())
+// Join gives each joiner an even share, taken from all founders.
+func (c *Cluster) Join(ctx context.Context) (Move, error) {
+	move, err := c.migrate(ctx, c.shares())
 	if err == nil {
-		move.Copies, err = countKeys(ctx, v.joining())
+		move.Copies, err = countKeys(ctx, c.joining())
 	}
 	return move, err
 }
 
 // Leave gives the joiners' slots back.
-func (v *Valkey) Leave(ctx context.Context) (Move, error) {
-	transfers := v.shares()
+func (c *Cluster) Leave(ctx context.Context) (Move, error) {
+	transfers := c.shares()
 	for i, t := range transfers {
 		transfers[i].from, transfers[i].to = t.to, t.from
 	}
-	return v.migrate(ctx, transfers)
+	return c.migrate(ctx, transfers)
 }
 
-func (v *Valkey) shares() (transfers []transfer) {
-	for i, from := range v.founders {
+func (c *Cluster) shares() (transfers []transfer) {
+	for i, from := range c.founders {
 		first, end := slotsOf(i)
-		share := (end - first) / (founders + len(v.joiners))
-		for _, to := range v.joiners {
+		share := (end - first) / (founders + len(c.joiners))
+		for _, to := range c.joiners {
 			transfers = append(transfers, transfer{from, to, end - share, end - 1})
 			end -= share
 		}
@@ -63,12 +63,10 @@ func (v *Valkey) shares() (transfers []transfer) {
 
 // migrate uses atomic slot migration. The clock stops when the receivers own the
 // slots and their replicas have caught up, though the senders may still be deleting.
-func (v *Valkey) migrate(ctx context.Context, transfers []transfer) (Move, error) {
+func (c *Cluster) migrate(ctx context.Context, transfers []transfer) (Move, error) {
 	began := time.Now()
-	for _, t := range transfers {
-		if err := t.from.primary.Admin.Do(ctx, "CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", t.first, t.last, "NODE", t.to.primary.id).Err(); err != nil {
-			return Move{}, fmt.Errorf("migrate slots, which takes Valkey 9 or later: %w", err)
-		}
+	if err := c.peer.migrate(ctx, transfers); err != nil {
+		return Move{}, err
 	}
 	for _, t := range transfers {
 		if err := Await(ctx, func() error { return t.to.primary.believes(ctx, t.first, t.to.primary) }); err != nil {
@@ -83,7 +81,7 @@ func (v *Valkey) migrate(ctx context.Context, transfers []transfer) (Move, error
 	took := time.Since(began)
 
 	for _, t := range transfers {
-		if err := v.awaitAll(ctx, func(s *Server) error { return s.believes(ctx, t.first, t.to.primary) }); err != nil {
+		if err := c.awaitAll(ctx, func(s *Server) error { return s.believes(ctx, t.first, t.to.primary) }); err != nil {
 			return Move{}, err
 		}
 	}
