@@ -61,6 +61,15 @@ groups:
           summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its memory"
           description: It may have no room for its share of a failed node's copies.
 
+      # A grid that evicts is meant to run full: drop this rule there.
+      - alert: PushgridDiskNearlyFull
+        expr: pushgrid_disk_used_bytes / (pushgrid_disk_used_bytes + pushgrid_disk_room_bytes) > 0.85
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of the disk space that it may"
+          description: It may have no room for its share of a failed node's copies.
+
       - alert: PushgridCallsSlow
         expr: histogram_quantile(0.99, sum by (job, le) (rate(pushgrid_call_duration_seconds_bucket[5m]))) > 0.05
         for: 10m

@@ -166,6 +166,7 @@ func (r *Receiver) Pump() (more bool) {
 			r.admit(t)
 		}
 	}
+	r.giveUpIfExhausted()
 	budget := r.limits.Turn
 	for _, t := range r.filling {
 		for t.phase == stageListing && budget > 0 {
@@ -178,7 +179,7 @@ func (r *Receiver) Pump() (more bool) {
 // admit starts filling t, if there is room for it.
 func (r *Receiver) admit(t *stage) {
 	if !r.makeRoom(t) {
-		r.refuse(t, "the receiver is at its memory limit")
+		r.refuseForRoom(t)
 		return
 	}
 	t.phase, t.replica, t.listed = stageListing, r.host.Stage(t.segment), kv.End

@@ -52,6 +52,8 @@ type Host interface {
 	Invalidate(segment int)
 	// Room returns how many more bytes the member can take, and its memory limit.
 	Room() (room, limit int64)
+	// Exhausted reports whether its disk is too full even for what has been given room.
+	Exhausted() bool
 }
 
 // Repeat is how long to wait for an append to show in the log before making it again.

@@ -34,3 +34,24 @@ func (r *Receiver) dispensable(t *stage, old Source) bool {
 	s := r.host.State()
 	return old.Epoch() < t.epoch && !s.Names(&s.Segments[t.segment], &s.Member(r.host.ID()).Node)
 }
+
+// giveUpIfExhausted ends the pushes under way when their room has gone, as it can on a
+// disk that others write to as well.
+func (r *Receiver) giveUpIfExhausted() {
+	if len(r.filling) == 0 || !r.host.Exhausted() {
+		return
+	}
+	for _, t := range r.filling {
+		if t.size > 0 {
+			r.refuseForRoom(t)
+		}
+	}
+}
+
+func (r *Receiver) refuseForRoom(t *stage) {
+	if r.host.State().Member(r.host.ID()).Durable() {
+		r.refuse(t, "the receiver's disk is full")
+	} else {
+		r.refuse(t, "the receiver is at its memory limit")
+	}
+}

@@ -29,6 +29,7 @@ func (o oldCopy) Epoch() uint64 { return o.epoch }
 
 func (*fullReceiver) ID() ring.ID                      { return c }
 func (*fullReceiver) Room() (room, limit int64)        { return 0, 1000 }
+func (*fullReceiver) Exhausted() bool                  { return false }
 func (*fullReceiver) Stage(int) rehash.Sink            { return nil }
 func (r *fullReceiver) State() *events.State           { return r.state }
 func (r *fullReceiver) Source(int) rehash.Source       { return r.old }

@@ -34,6 +34,8 @@ type Status struct {
 	Segments Segments `json:"segments"`
 	Log      Log      `json:"log"`
 	Memory   Memory   `json:"memory"`
+	// Disk is nil for a node without a store directory.
+	Disk *Disk `json:"disk,omitempty"`
 	// Pushes has this node's pushes under the latest view that needed any, by receiver.
 	Pushes   []Push   `json:"pushes"`
 	Counters Counters `json:"counters"`

@@ -17,6 +17,7 @@ const (
 	LogBroken      Cause = "log_broken"
 	LogRefusing    Cause = "log_refusing"
 	MemoryFull     Cause = "memory_full"
+	DiskFull       Cause = "disk_full"
 	Silent         Cause = "silent"
 	LogUnreachable Cause = "log_unreachable"
 	LogAtRisk      Cause = "log_at_risk"
@@ -69,6 +70,10 @@ var rules = []rule{
 	{
 		cause: MemoryFull, level: Critical, title: "Writes refused for memory", affects: owners, lapses: true,
 		remedy: "Delete keys, add a node, or restart these with a higher --max-memory.",
+	},
+	{
+		cause: DiskFull, level: Critical, title: "Writes refused for disk space", affects: owners,
+		remedy: "Delete keys, add a node, or free or add space on the file systems of these nodes' stores.",
 	},
 	{
 		cause: Silent, level: Warning, title: "Member not answering", affects: owners, lapses: true,

@@ -7,6 +7,7 @@ package store
 import (
 	"github.com/google/uuid"
 
+	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
@@ -30,20 +31,24 @@ type Store interface {
 
 	// Used returns the bytes of memory that the copies take.
 	Used() int64
-	// Room returns how many more bytes of entries the store should be given. It may
-	// be negative: the store itself refuses nothing. A durable store always has room.
+	// Room returns how many more bytes of entries the store should be given: what is left
+	// of its memory or, if it is durable, of its disk. It may be negative, or Exhausted:
+	// the store itself refuses nothing.
 	Room() int64
 	// Capacity estimates how many bytes of entries, as Copy.Bytes counts them, the store
 	// can hold in all: in its memory or, if it is durable, on its disk. The estimate
 	// gets better as the store fills. It takes a pass over the copies.
 	Capacity() int64
+	// Disk describes the disk of a durable store, and is nil for another.
+	Disk() *admin.Disk
 	// Nominate yields cold keys that take up about so many bytes, from copies that
 	// are eligible. It removes nothing. Yield must not use the store or keep the key.
 	Nominate(bytes int64, eligible func(Copy) bool, yield func(c Copy, key []byte))
 
-	// SaveState keeps the folded log beside the data. SavedState returns what was
+	// SaveState keeps the folded log of a grid with this format beside the data. A release
+	// that cannot read the format then refuses the store. SavedState returns what was
 	// on disk when the store opened, or nil.
-	SaveState(state []byte)
+	SaveState(state []byte, format int)
 	SavedState() []byte
 	// Commit cuts off all changes made so far and returns a function that makes
 	// them durable, or nil if there are none. A crash keeps or loses the changes
@@ -56,6 +61,13 @@ type Store interface {
 	// returned since the last check may be trusted.
 	Err() error
 }
+
+// Exhausted is the Room of a disk that is too full even for values that replace others,
+// since their space comes back only later. Evicting more keys would not help it.
+const Exhausted = -1 << 61
+
+// IsExhausted reports whether room is Exhausted, give or take what has been written since.
+func IsExhausted(room int64) bool { return room < Exhausted/2 }
 
 // Label is the id of the note that marks a copy as complete.
 const Label = 0

@@ -62,10 +62,16 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("entry_bytes", float64(s.Bytes), "Size of those copies.")
 	gauge("memory_used_bytes", float64(s.Memory.Used), "Memory that this node's store uses.")
 	gauge("memory_limit_bytes", float64(s.Memory.Limit), "Memory that this node's store may use.")
+	if d := s.Disk; d != nil {
+		gauge("disk_used_bytes", float64(d.Used), "Disk space that this node's store uses for data.")
+		gauge("disk_reserve_bytes", float64(d.Reserve), "Disk space that it keeps for deletes and restarts on a full disk.")
+		gauge("disk_free_bytes", float64(d.Free), "Free space on its file system.")
+		gauge("disk_room_bytes", float64(d.Room), "How much of that new data may take.")
+	}
 
 	counter("owner_reads", float64(s.Counters.Reads), "Reading calls that this node answered from its own copies, from any interface.")
 	counter("head_writes", float64(s.Counters.Writes), "Writing calls that this node ran as a head, from any interface.")
-	counter("refused_full", float64(s.Counters.RefusedFull), "Writes refused because an owner was at its memory limit.")
+	counter("refused_full", float64(s.Counters.RefusedFull), "Writes refused because an owner had no room in its memory or on its disk.")
 	counter("expired", float64(s.Counters.Expired), "Keys removed at their deadline.")
 	counter("evicted", float64(s.Counters.Evicted), "Keys removed to make room.")
 	counter("malformed", float64(s.Counters.Malformed), "Messages dropped because they could not be read.")

@@ -47,7 +47,12 @@ func TestAlertsAndManualNameRealMetrics(t *testing.T) {
 		require.NotEmpty(t, names)
 		return names
 	}
-	page := get(t, serve(t, newPuppetGrid(t), Config{}), "/metrics").body
+	grid := newPuppetGrid(t)
+	grid.setAdjust(func(s *admin.Status) bool {
+		s.Disk = &admin.Disk{}
+		return true
+	})
+	page := get(t, serve(t, grid, Config{}), "/metrics").body
 	exported, documented := name.FindAllString(page, -1), namesIn("docs/monitoring.md")
 
 	assert.Subset(t, exported, namesIn("deploy/alerts.yml"))

@@ -16,7 +16,8 @@ func (m *Machine) Findings() []health.Finding {
 		m.membershipFindings(),
 		m.logFindings(),
 		m.peerFindings(),
-		m.memoryFindings(),
+		m.roomFindings(),
+		m.diskFindings(),
 		m.pushFindings(),
 	)
 }
@@ -80,9 +81,9 @@ type refusals struct {
 	roomThen map[ring.ID]int64
 }
 
-// memoryFindings names the owners for which writes have been refused, until they
+// roomFindings names the owners for which writes have been refused, until they
 // gain room. Where they are full for any write, that holds even if nobody tries.
-func (m *Machine) memoryFindings() []health.Finding {
+func (m *Machine) roomFindings() (findings []health.Finding) {
 	r, little := &m.refusals, m.cfg.MaxMemory/64
 	if count := m.chains.Counters().RefusedFull; count != r.count {
 		*r = refusals{count: count, last: m.now, roomThen: m.fullestOwners(little)}
@@ -92,14 +93,24 @@ func (m *Machine) memoryFindings() []health.Finding {
 		lasting := room < little && m.state.Grid.Eviction != events.EvictLFU
 		return !m.state.Live(id) || room > max(then, 0)+little || m.now-r.last > refusalMemory && !lasting
 	})
-	var full []string
 	for id := range r.roomThen {
-		full = append(full, m.state.Name(id))
+		finding := health.Finding{Cause: health.MemoryFull, Nodes: []string{m.state.Name(id)}}
+		if m.state.Member(id).Durable() {
+			finding.Cause = health.DiskFull
+		}
+		findings = append(findings, finding)
 	}
-	if slices.Sort(full); full == nil {
+	slices.SortFunc(findings, func(a, b health.Finding) int { return slices.Compare(a.Nodes, b.Nodes) })
+	return findings
+}
+
+// diskFindings needs no write to be refused, since something else may fill a disk. In a
+// grid that evicts, a disk without room is as it should be.
+func (m *Machine) diskFindings() []health.Finding {
+	if !m.cfg.Store.Durable() || m.cfg.Store.Room() > 0 || m.state.Grid.Eviction == events.EvictLFU {
 		return nil
 	}
-	return []health.Finding{{Cause: health.MemoryFull, Nodes: full}}
+	return []health.Finding{{Cause: health.DiskFull}}
 }
 
 // fullestOwners returns the room of the owners that have little or, if none has, the least.

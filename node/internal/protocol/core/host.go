@@ -10,6 +10,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
+	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/rehash"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -62,6 +63,7 @@ func (h host) Head(segment int) rehash.Head  { return h.chains.Replica(segment) 
 
 func (h host) Invalidate(segment int)    { h.chains.Invalidate(segment) }
 func (h host) Room() (room, limit int64) { return h.cfg.Store.Room(), h.cfg.MaxMemory }
+func (h host) Exhausted() bool           { return store.IsExhausted(h.cfg.Store.Room()) }
 
 func (h host) Read(segment int, call *kv.Call) bool { return h.chains.Read(segment, call) }
 

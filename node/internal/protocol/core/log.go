@@ -94,7 +94,7 @@ func (m *Machine) saveState() {
 		m.fault = err
 		return
 	}
-	m.cfg.Store.SaveState(state)
+	m.cfg.Store.SaveState(state, m.state.Grid.Format)
 }
 
 // LogEmpty notes that the log exists and has never had an entry.

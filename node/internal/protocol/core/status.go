@@ -34,6 +34,7 @@ func (m *Machine) Status() admin.Status {
 		Segments: summary.segments,
 		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
 		Memory:   admin.Memory{Used: m.cfg.Store.Used(), Limit: m.cfg.MaxMemory},
+		Disk:     m.cfg.Store.Disk(),
 		Pushes:   m.pusher.Progress(),
 		Counters: m.counters(),
 	}

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
+	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -20,7 +20,18 @@ type disk struct {
 	id     uuid.UUID
 	copies []table
 	state  []byte
+	// shortfall is how much smaller than largestDisk it is.
+	shortfall int64
+	exhausted bool
 }
+
+const largestDisk = 1 << 50
+
+// LimitDisk gives the node's disk room for so many bytes of entries.
+func (n *Node) LimitDisk(bytes int64) { n.disk.shortfall = largestDisk - bytes }
+
+// ExhaustDisk says whether something else has filled the node's disk.
+func (n *Node) ExhaustDisk(exhausted bool) { n.disk.exhausted = exhausted }
 
 // memory implements store.Store with sorted slices. The real store has goroutines,
 // which would make runs differ.
@@ -67,7 +78,7 @@ func (m *memory) SavedState() []byte         { return m.state }
 func (m *memory) Backlog() int64             { return m.backlog }
 func (m *memory) Err() error                 { return nil }
 
-func (m *memory) SaveState(state []byte) {
+func (m *memory) SaveState(state []byte, _ int) {
 	m.state = state
 	m.touch()
 }
@@ -92,13 +103,25 @@ func (m *memory) Used() (used int64) {
 }
 
 func (m *memory) Room() int64 {
-	if m.Durable() {
-		return math.MaxInt64 / 2
+	switch {
+	case !m.Durable():
+		return m.limit - m.Used()
+	case m.disk.exhausted:
+		return store.Exhausted
 	}
-	return m.limit - m.Used()
+	return m.free()
 }
 
-func (m *memory) Capacity() int64 { return m.Used() + m.Room() }
+func (m *memory) free() int64 { return largestDisk - m.disk.shortfall - m.Used() }
+
+func (m *memory) Disk() *admin.Disk {
+	if !m.Durable() {
+		return nil
+	}
+	return &admin.Disk{Used: m.Used(), Free: m.free(), Room: max(m.Room(), 0)}
+}
+
+func (m *memory) Capacity() int64 { return max(m.Used()+m.Room(), 0) }
 
 func (m *memory) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
 	for _, t := range m.copies {
@@ -114,12 +137,12 @@ func (m *memory) Commit() func() error {
 	if covered == 0 {
 		return nil
 	}
-	next := disk{id: m.disk.id, state: m.state}
+	next := disk{state: m.state}
 	for _, t := range m.copies {
 		next.copies = append(next.copies, *t)
 	}
 	return func() error {
-		*m.disk = next
+		m.disk.copies, m.disk.state = next.copies, next.state
 		m.backlog -= covered
 		return nil
 	}

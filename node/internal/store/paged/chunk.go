@@ -82,6 +82,7 @@ func (c *segmentCopy) Import(chunk []byte, buffer int) error {
 		if r := c.install(last, a.page); r != nil && a.borrowed && keep {
 			ring = c.store.cache.borrow(r, ring, slack)
 		}
+		c.store.journal.count(last.size, 0)
 		c.imported = a.end
 	}
 	c.store.cache.insertIfDue()

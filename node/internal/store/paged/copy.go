@@ -90,6 +90,7 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	}
 	s.journal.patch(c, x, page.Stored, entry)
 	r.Put(i, entry, s.pool)
+	s.journal.count(int64(entry.Size()), oldSize+int64(entry.Size())-int64(r.Size()))
 	if i < 0 {
 		s.evictor.warmIfEvicted(&r.Page, hash)
 	}
@@ -121,6 +122,7 @@ func (c *segmentCopy) Delete(key []byte) {
 	due, deadline := x.due, r.Deadline(i)
 	s.journal.patch(c, x, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key}))
 	r.Delete(i, s.pool)
+	s.journal.count(0, x.size-int64(r.Size()))
 	if deadline == due && due != page.Never {
 		due = r.Due()
 	}

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -42,7 +44,7 @@ func TestAStoreComesBack(t *testing.T) {
 	kept.SetNote(5, nil)
 	cleared.Clear()
 	dropped.Drop()
-	s.SaveState([]byte("state"))
+	s.SaveState([]byte("state"), 1)
 	require.Positive(t, s.Backlog())
 	commit(t, s)
 	require.Zero(t, s.Backlog())
@@ -66,15 +68,25 @@ func TestAStoreComesBack(t *testing.T) {
 	audit(t, back)
 }
 
+const reservePattern = "PUSHGRID-RESERVE-*"
+
+// withoutReserve lists a directory, but for the files that an open store adds by itself.
+func withoutReserve(dir string) []os.DirEntry {
+	files, _ := os.ReadDir(dir)
+	return slices.DeleteFunc(files, func(f os.DirEntry) bool {
+		matches, _ := filepath.Match(reservePattern, f.Name())
+		return matches
+	})
+}
+
 func TestUnfitDirectoriesAreRefused(t *testing.T) {
 	refused := func(dir, cause string) {
 		t.Helper()
-		before, _ := os.ReadDir(dir)
+		before := withoutReserve(dir)
 		_, err := Open(Config{MaxMemory: mib, Dir: dir})
 		require.ErrorContains(t, err, dir)
 		require.ErrorContains(t, err, cause)
-		after, _ := os.ReadDir(dir)
-		require.Equal(t, before, after)
+		require.Equal(t, before, withoutReserve(dir))
 	}
 	with := func(name string) string {
 		dir := t.TempDir()
@@ -115,7 +127,7 @@ func newHistory(t *testing.T, s *Store, seed uint64) *history {
 func (h *history) cut() func() error {
 	number := strconv.AppendInt(nil, int64(len(h.after)-1), 10)
 	h.copy.SetNote(1, number)
-	h.store.SaveState(number)
+	h.store.SaveState(number, 1)
 	return h.store.Commit()
 }
 
@@ -202,7 +214,7 @@ func TestAFailingDiskLosesNothing(t *testing.T) {
 			fs := vfs.NewMem()
 			failing := &errorfs.Toggle{Injector: errorfs.InjectorFunc(func(op errorfs.Op) error {
 				if match, _ := filepath.Match(fault.file, filepath.Base(op.Path)); match && op.Kind == fault.kind {
-					return syscall.ENOSPC
+					return syscall.EIO
 				}
 				return nil
 			})}
@@ -214,12 +226,12 @@ func TestAFailingDiskLosesNothing(t *testing.T) {
 				acknowledged++
 				require.Less(t, acknowledged, 1000, "the fault never struck")
 			}
-			require.ErrorIs(t, s.Err(), syscall.ENOSPC)
+			require.ErrorIs(t, s.Err(), syscall.EIO)
 			require.ErrorContains(t, s.Err(), testDir)
 			for range 3 {
-				require.ErrorIs(t, h.next()(), syscall.ENOSPC)
+				require.ErrorIs(t, h.next()(), syscall.EIO)
 			}
-			require.ErrorIs(t, s.Close(), syscall.ENOSPC)
+			require.ErrorIs(t, s.Close(), syscall.EIO)
 			h.requirePrefix(t, fs, acknowledged)
 		})
 	}
@@ -229,17 +241,17 @@ func TestADiskThatFailsWhileOpeningCanBeTriedAgain(t *testing.T) {
 	for healthy := int64(0); ; healthy++ {
 		fs := vfs.NewMem()
 		var writes atomic.Int64
-		s, err := open(Config{MaxMemory: mib, Dir: testDir}, withFaults(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		s, err := Open(Config{MaxMemory: mib, Dir: testDir, FS: withFaults(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && writes.Add(1) > healthy {
-				return &os.PathError{Op: "write", Path: op.Path, Err: syscall.ENOSPC}
+				return &os.PathError{Op: "write", Path: op.Path, Err: syscall.EIO}
 			}
 			return nil
-		})))
+		}))})
 		if err == nil {
-			require.ErrorIs(t, s.Close(), syscall.ENOSPC)
+			require.ErrorIs(t, s.Close(), syscall.EIO)
 			return
 		}
-		require.ErrorIs(t, err, syscall.ENOSPC)
+		require.ErrorIs(t, err, syscall.EIO)
 		require.NoError(t, onDisk(t, fs, mib).Close())
 	}
 }
@@ -307,9 +319,13 @@ func TestEveryFormatIsStillRead(t *testing.T) {
 	if *writeFixture {
 		require.NoDirExists(t, dirOf(disk.Format))
 		s := start(t, Config{MaxMemory: mib, Dir: dirOf(disk.Format)}, vfs.Default, false)
-		s.SaveState([]byte("state"))
+		s.SaveState([]byte("state"), disk.Format)
 		fixture(labelled(s, 42).Put, func() { commit(t, s) })
 		require.NoError(t, s.Close())
+		reserve, _ := filepath.Glob(filepath.Join(dirOf(disk.Format), reservePattern))
+		for _, file := range reserve {
+			require.NoError(t, os.Remove(file))
+		}
 	}
 	want := model{}
 	fixture(func(e kv.Entry) { want[string(e.Key)] = entryOf(e) }, func() {})
@@ -328,4 +344,28 @@ func TestEveryFormatIsStillRead(t *testing.T) {
 		}
 		audit(t, s)
 	}
+}
+
+func TestTheDirectoryTakesTheFormatOfTheStateBeforeTheStateItself(t *testing.T) {
+	fs := vfs.NewCrashableMem()
+	markers := func(fs vfs.FS) []string {
+		names, err := fs.List(testDir)
+		require.NoError(t, err)
+		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "PUSHGRID-FORMAT-") })
+	}
+	atSync := make(chan []string, 1)
+	var armed atomic.Bool
+	s := onDisk(t, withFaults(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".log") && armed.CompareAndSwap(true, false) {
+			atSync <- markers(fs.CrashClone(vfs.CrashCloneCfg{}))
+		}
+		return nil
+	})), mib)
+	s.SaveState([]byte("old"), 1)
+	commit(t, s)
+	require.Equal(t, []string{"PUSHGRID-FORMAT-1"}, markers(fs), "release 0.1.0 can still open it")
+	armed.Store(true)
+	s.SaveState([]byte("new"), 2)
+	commit(t, s)
+	require.Contains(t, <-atSync, "PUSHGRID-FORMAT-2")
 }

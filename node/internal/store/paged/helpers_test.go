@@ -27,7 +27,8 @@ var testGrid = uuid.MustParse("7b1d2c1e-52a4-4c0b-9d53-0e6f3a8b9c10")
 
 func start(t testing.TB, config Config, fs vfs.FS, evicts bool) *Store {
 	t.Helper()
-	s, err := open(config, fs)
+	config.FS = fs
+	s, err := Open(config)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	require.NoError(t, s.Bind(testGrid, evicts))

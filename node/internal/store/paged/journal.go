@@ -2,6 +2,7 @@ package paged
 
 import (
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -32,8 +33,10 @@ type journal struct {
 	dirty       map[place]*segmentCopy
 	pinned      []*resident
 	pinnedBytes int64
-	pending     *pendingCommit
-	scratch     []byte
+	// added is the size of the entries that have been put since the last commit.
+	added   int64
+	pending *pendingCommit
+	scratch []byte
 }
 
 type place struct {
@@ -45,11 +48,13 @@ type place struct {
 type pendingCommit struct {
 	pinned              []*resident
 	backlog, batchBytes int64
+	added, garbage      int64
 	synced              atomic.Bool
 }
 
 // recover opens the directory, and rebuilds the tables from its catalogue.
 func (s *Store) recover(config disk.Config) error {
+	config.ApplyPatches = applyPatches
 	db, err := disk.Open(config)
 	if err != nil {
 		return err
@@ -81,6 +86,20 @@ func (s *Store) recover(config disk.Config) error {
 		return sync()
 	}
 	return nil
+}
+
+// pools serve the goroutines that restore pages beside the store's own.
+var pools = sync.Pool{New: func() any { return page.NewPool(2 * maxPageSize) }}
+
+// applyPatches leaves a malformed page as it is, for whoever reads it to report.
+func applyPatches(stored []byte) []byte {
+	pool := pools.Get().(*page.Pool)
+	defer pools.Put(pool)
+	p, err := page.Restore(stored, pool)
+	if err != nil {
+		return stored
+	}
+	return p.AppendImage(stored[:0])
 }
 
 // read returns the page of x from disk, or false if the disk has failed.
@@ -142,6 +161,7 @@ func (j *journal) pin(r *resident) {
 func (j *journal) clear(c *segmentCopy) {
 	if j != nil {
 		j.batch.DeletePages(c.name)
+		j.count(0, c.table.size)
 	}
 }
 
@@ -167,7 +187,7 @@ func (j *journal) commit() func() error {
 	if j.batch.Size() == 0 && len(j.dirty) == 0 {
 		return nil
 	}
-	p := &pendingCommit{pinned: j.pinned, backlog: j.gathered()}
+	p := &pendingCommit{pinned: j.pinned, backlog: j.gathered(), added: j.added, garbage: j.batch.Garbage}
 	if j.pending != nil {
 		panic("paged: Commit was called before the last one had synced")
 	}
@@ -180,7 +200,7 @@ func (j *journal) commit() func() error {
 		r.journaled = 0
 	}
 	batch := j.batch
-	p.batchBytes = batch.Size()
+	p.batchBytes, j.added = batch.Size(), 0
 	j.pending, j.batch, j.dirty, j.pinned, j.pinnedBytes = p, j.db.NewBatch(), map[place]*segmentCopy{}, nil, 0
 	return func() error {
 		err := j.db.Apply(batch)

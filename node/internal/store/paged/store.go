@@ -4,10 +4,10 @@
 package paged
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/uuid"
@@ -19,9 +19,6 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/store/paged/page"
 )
 
-// maxReserve bounds the memory set aside for spare buffers.
-const maxReserve = 2 << 20
-
 // Config says where a store keeps its data.
 type Config struct {
 	// MaxMemory is the bytes that the store should take. It must be positive.
@@ -29,6 +26,8 @@ type Config struct {
 	// Dir is the store's directory, which is created if need be. Without one, the
 	// store is in memory only.
 	Dir string
+	// FS is where Dir lies. If it is nil, that is the operating system's.
+	FS vfs.FS
 	// Logger gets Pebble's messages. If it is nil they are discarded.
 	Logger *slog.Logger
 	// OnFreed, if set, is told on another goroutine when so many bytes of dropped
@@ -63,14 +62,12 @@ var _ store.Store = (*Store)(nil)
 
 // Open returns a store, with the copies that it finds in its directory. It refuses
 // a directory that is in use, has a newer format, or holds something else.
-func Open(config Config) (*Store, error) { return open(config, vfs.Default) }
-
-func open(config Config, fs vfs.FS) (*Store, error) {
+func Open(config Config) (*Store, error) {
 	if config.MaxMemory <= 0 {
 		return nil, errors.New("the memory limit must be positive")
 	}
 	s := &Store{maxMemory: config.MaxMemory, id: uuid.New()}
-	s.pool = page.NewPool(int(s.reserve()))
+	s.pool = page.NewPool(int(s.spareBuffers()))
 	limit := int64(unlimited)
 	if config.Dir != "" {
 		// A quarter is left for changes on their way to the disk, and for the garbage
@@ -83,6 +80,7 @@ func open(config Config, fs vfs.FS) (*Store, error) {
 	}
 	s.cleaner = startCleaner(s.cache.pages, config.MaxMemory/64, config.OnFreed)
 	if config.Dir != "" {
+		fs := cmp.Or(config.FS, vfs.Default)
 		if err := s.recover(disk.Config{Dir: config.Dir, FS: fs, MaxMemory: s.maxMemory, Logger: config.Logger}); err != nil {
 			_ = s.Close() // It can only repeat err.
 			return nil, err
@@ -172,25 +170,6 @@ func (s *Store) Used() int64 {
 	return s.cache.used() + int64(len(s.copies))*copyCost + s.evictor.used() + s.journal.used()
 }
 
-// Room implements store.Store.
-func (s *Store) Room() int64 {
-	if s.Durable() {
-		return math.MaxInt64 / 2 // Halved, so that callers can add to it.
-	}
-	return s.maxMemory - s.reserve() - s.Used()
-}
-
-// Capacity implements store.Store.
-func (s *Store) Capacity() int64 {
-	capacity := s.Room()
-	for _, c := range s.copies {
-		capacity += c.Bytes()
-	}
-	return max(capacity, 0)
-}
-
-func (s *Store) reserve() int64 { return min(s.maxMemory/64, maxReserve) }
-
 // Nominate implements store.Store. It yields nothing unless the grid evicts.
 func (s *Store) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
 	if s.evictor != nil && bytes > 0 {
@@ -199,9 +178,9 @@ func (s *Store) Nominate(bytes int64, eligible func(store.Copy) bool, yield func
 }
 
 // SaveState implements store.Store.
-func (s *Store) SaveState(state []byte) {
+func (s *Store) SaveState(state []byte, format int) {
 	if s.Durable() {
-		s.journal.batch.SetState(state)
+		s.journal.batch.SetState(state, format)
 	}
 }
 

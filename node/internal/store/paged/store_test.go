@@ -23,7 +23,7 @@ func TestAStoreInMemory(t *testing.T) {
 	require.ErrorContains(t, s.Bind(uuid.New(), false), "belongs to grid "+testGrid.String())
 
 	fill(t, s, 10, 10, labelled(s, 0))
-	s.SaveState([]byte("state"))
+	s.SaveState([]byte("state"), 1)
 	require.False(t, s.Durable())
 	require.Nil(t, s.Commit())
 	require.Nil(t, s.SavedState())

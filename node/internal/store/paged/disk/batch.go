@@ -4,12 +4,15 @@ import "github.com/cockroachdb/pebble/v2"
 
 // Batch is a list of changes that DB.Apply makes as one. It copies what it is given.
 type Batch struct {
-	db    *DB
-	batch *pebble.Batch
+	db     *DB
+	batch  *pebble.Batch
+	format int
+	// Garbage is for the caller to count the bytes of the entries that the changes remove.
+	Garbage int64
 }
 
 // NewBatch returns an empty batch.
-func (db *DB) NewBatch() *Batch { return &Batch{db, db.pebble.NewBatch()} }
+func (db *DB) NewBatch() *Batch { return &Batch{db: db, batch: db.pebble.NewBatch()} }
 
 // Size returns the bytes of changes in b.
 func (b *Batch) Size() int64 {
@@ -28,7 +31,7 @@ func (b *Batch) SetPage(c Copy, start uint32, size int, image func([]byte) []byt
 	b.db.Fail(op.Finish())
 }
 
-// PatchPage appends to a page without reading it: Pebble's merge concatenates.
+// PatchPage appends to a page without reading it.
 func (b *Batch) PatchPage(c Copy, start uint32, patch []byte) {
 	k := pages.key(c, uint64(start))
 	b.db.Fail(b.batch.Merge(k[:], patch, nil))
@@ -64,8 +67,11 @@ func (b *Batch) SetNote(c Copy, id uint64, note []byte) {
 // DeleteNotes removes all notes of c.
 func (b *Batch) DeleteNotes(c Copy) { b.deleteAll(notes, c) }
 
-// SetState replaces the saved state.
-func (b *Batch) SetState(state []byte) { b.setNamed(stateKey, state) }
+// SetState replaces the saved state, and raises the directory to its format.
+func (b *Batch) SetState(state []byte, format int) {
+	b.setNamed(stateKey, state)
+	b.format = format
+}
 
 func (b *Batch) setNamed(name string, value []byte) { b.db.Fail(b.batch.Set([]byte(name), value, nil)) }
 func (b *Batch) set(k key, value []byte)            { b.db.Fail(b.batch.Set(k[:], value, nil)) }

@@ -13,8 +13,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// Format is the version of the layout of keys, extents and pages.
-const Format = 1
+// Format is the newest version of the layout of keys, extents and pages, and of the
+// saved state. A directory has format 1 until it is given the state of a newer grid.
+const Format = 2
 
 // markerPrefix and the format name an empty file that marks a store. A name is
 // there or not after a crash, and can be read without touching anything.
@@ -29,7 +30,7 @@ func claim(files vfs.FS, dir string) (*pebble.Lock, error) {
 	// The root of a fresh volume is as good as empty.
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "lost+found" })
 	if len(names) == 0 {
-		err = mark(files, dir)
+		err = mark(files, dir, 1)
 	} else {
 		err = checkFormat(names)
 	}
@@ -61,7 +62,7 @@ func checkFormat(names []string) error {
 	return nil
 }
 
-func mark(files vfs.FS, dir string) error {
+func mark(files vfs.FS, dir string, format int) error {
 	// Each directory that is created must be synced in its parent.
 	changed := []string{dir}
 	for path := dir; path != files.PathDir(path); path = files.PathDir(path) {
@@ -73,7 +74,7 @@ func mark(files vfs.FS, dir string) error {
 	if err := files.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	err := syncAndClose(files.Create(files.PathJoin(dir, markerPrefix+strconv.Itoa(Format)), vfs.WriteCategoryUnspecified))
+	err := syncAndClose(files.Create(files.PathJoin(dir, markerPrefix+strconv.Itoa(format)), vfs.WriteCategoryUnspecified))
 	for i := 0; err == nil && i < len(changed); i++ {
 		err = syncAndClose(files.OpenDir(changed[i]))
 	}

@@ -6,6 +6,7 @@ package disk
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,8 +19,12 @@ import (
 	"github.com/google/uuid"
 )
 
-// closeGrace is how long Close waits for Pebble after a failure.
-const closeGrace = 2 * time.Second
+const (
+	// closeGrace is how long Close waits for Pebble after a failure.
+	closeGrace = 2 * time.Second
+	// maxStall is how long a commit may wait for a compaction that finds no space.
+	maxStall = 10 * time.Second
+)
 
 var (
 	errClosed    = errors.New("it is closed")
@@ -33,11 +38,15 @@ type Config struct {
 	// MaxMemory is the limit of the whole store, of which Pebble takes Memory.
 	MaxMemory int64
 	Logger    *slog.Logger
+	// ApplyPatches returns the image that a page's image and patches come to. It is
+	// called on any goroutine.
+	ApplyPatches func(stored []byte) []byte
 }
 
 // DB is an open directory. Apply may run beside any other method.
 type DB struct {
 	dir     string
+	files   guardedFS
 	lock    *pebble.Lock
 	pebble  *pebble.DB
 	failure *failure
@@ -45,19 +54,35 @@ type DB struct {
 	id, grid uuid.UUID
 	state    []byte
 
+	sizes   sizes
+	reserve *reserve
+	gauges  gauges
+	// mostNeeded is the most space that compactions have needed. It belongs to watchSpace.
+	mostNeeded int64
+	// measuring keeps an earlier measurement from replacing a later one.
+	measuring     sync.Mutex
+	compactionDue chan struct{}
+	stopWorkers   context.CancelFunc
+	workers       sync.WaitGroup
+
 	// writing is held while Pebble applies a batch or closes.
 	writing sync.Mutex
 	closed  bool
+	// marked is a format that the directory is known to have reached.
+	marked int
 }
 
 // Open opens the store in a directory, or creates one if that is absent or empty.
 func Open(config Config) (*DB, error) {
-	db := &DB{dir: config.Dir, failure: &failure{happened: make(chan struct{})}}
+	db := &DB{
+		dir: config.Dir, failure: &failure{happened: make(chan struct{})},
+		reserve: &reserve{fs: config.FS, dir: config.Dir}, compactionDue: make(chan struct{}, 1), marked: 1,
+	}
 	var err error
 	if db.lock, err = claim(config.FS, config.Dir); err != nil {
 		return nil, db.describe(err)
 	}
-	if db.pebble, err = pebble.Open(config.Dir, options(config, db.failure, db.lock)); err != nil {
+	if err := db.openPebble(config); err != nil {
 		db.Fail(err)
 		return nil, errors.Join(db.Err(), db.lock.Close())
 	}
@@ -66,10 +91,35 @@ func Open(config Config) (*DB, error) {
 		db.id = uuid.New()
 		db.Fail(db.writeUUID(idKey, db.id))
 	}
+	db.measureFree()
+	db.measureUsed()
+	db.measureFree()
+	db.gauges.garbage.Store(1) // An earlier process may have left any amount.
+	var ctx context.Context
+	ctx, db.stopWorkers = context.WithCancel(context.Background())
+	db.workers.Go(func() { db.watchSpace(ctx) })
+	db.workers.Go(func() { db.compactWhenDue(ctx) })
 	if db.Err() != nil {
 		return nil, db.Close()
 	}
 	return db, nil
+}
+
+func (db *DB) openPebble(config Config) error {
+	used, err := db.reserve.load()
+	if err != nil {
+		return err
+	}
+	total, free, err := fileSystemSize(config.FS, config.Dir)
+	if err != nil {
+		return err
+	}
+	// A disk that others have nearly filled may be cleaned up while the store is open.
+	db.sizes = sizesFor(config.MaxMemory, max(used+db.reserve.size+free, total/16))
+	db.mostNeeded = db.reserve.size
+	db.files = guardedFS{config.FS, guard{db.failure, db.reserve, committing}}
+	db.pebble, err = pebble.Open(config.Dir, options(config, db.sizes, db.files, db.lock))
+	return err
 }
 
 // Close unlocks the directory, and returns Err.
@@ -77,6 +127,8 @@ func (db *DB) Close() error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		db.stopWorkers()
+		db.workers.Wait()
 		db.writing.Lock()
 		defer db.writing.Unlock()
 		db.closed = true
@@ -131,11 +183,20 @@ func (db *DB) describe(err error) error {
 func (db *DB) Apply(b *Batch) error {
 	done := make(chan error, 1)
 	go func() { done <- db.apply(b) }()
-	select {
-	case err := <-done:
-		return err
-	case <-db.failure.happened: // See Close.
-		return db.Err()
+	stalled := time.NewTicker(maxStall)
+	defer stalled.Stop()
+	for {
+		putOff := db.reserve.putOff.Load()
+		select {
+		case err := <-done:
+			return err
+		case <-db.failure.happened: // See Close.
+			return db.Err()
+		case <-stalled.C:
+			if db.reserve.putOff.Load() > putOff {
+				db.Fail(fmt.Errorf("writes cannot go on, since %w", errCompactionPutOff))
+			}
+		}
 	}
 }
 
@@ -145,9 +206,15 @@ func (db *DB) apply(b *Batch) error {
 	if db.closed {
 		return db.describe(errClosed)
 	}
+	if b.format > db.marked {
+		db.marked = b.format
+		db.Fail(mark(db.files, db.dir, b.format))
+	}
 	if db.Err() == nil {
 		db.Fail(b.batch.Commit(pebble.Sync))
 		db.Fail(b.batch.Close())
+		db.gauges.garbage.Add(b.Garbage)
+		db.measureFree()
 	}
 	return db.Err()
 }
