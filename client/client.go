@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client/route"
@@ -79,7 +80,7 @@ func New(ctx context.Context, nc *nats.Conn, with ...Setting) (*Client, error) {
 		wake: make(chan struct{}, 1), routed: make(chan struct{}),
 	}
 	c.Keyspace = Over(c)
-	c.router = route.New(route.Config{Session: newSession(), Started: c.started.UnixMilli(), Timeout: s.timeout})
+	c.router = route.New(route.Config{Session: newSession(), Started: c.started.UnixMilli(), Timeout: s.timeout, Limits: flow.Default()})
 
 	earlier := nc.LastError()
 	if c.replies, err = bus.Listen(nc, c.inbox, c.receive, nil); err != nil {
@@ -153,7 +154,7 @@ func (l *routerLock) Lock()   { (*Client)(l).lock() }
 func (l *routerLock) Unlock() { (*Client)(l).unlock() }
 
 func (c *Client) receive(m bus.Message) {
-	if wire.KindOf(m.Data) == wire.KindTable {
+	if wire.IsTable(m.Data) {
 		c.receiveTable(m.Data)
 		return
 	}
@@ -183,7 +184,7 @@ func (c *Client) tick(ctx context.Context) {
 		}
 		c.router.Tick()
 		if !c.router.Idle() {
-			c.table.poll(c.now)
+			c.table.poll(c.now, c.router.Table())
 		}
 		c.unlock()
 	}

@@ -54,10 +54,10 @@ func (c *Client) flush(ctx context.Context) {
 		c.lock()
 		frames = c.router.Flush(frames[:0])
 		ask := c.table.begin(c.now)
-		c.mu.Unlock() // what is still pending waits for a response to open its window
+		c.mu.Unlock()
 
 		if ask {
-			_ = bus.Send(c.nc, c.subjects.Table(), c.inbox, nil) // if it is lost, poll asks again
+			_ = bus.Send(c.nc, c.subjects.Table(), c.inbox, wire.TableQuestion()) // if it is lost, poll asks again
 		}
 		f.noticeRevocation()
 		for _, frame := range frames {
@@ -116,7 +116,7 @@ func (f *flusher) publish(subject string, frame route.Outgoing) bool {
 func (f *flusher) refuse(frame route.Outgoing, code kv.Code) {
 	f.lock()
 	defer f.unlock()
-	_ = wire.ReadRequests(frame.Data, func(q wire.Request) { // the router's own frames are well formed
+	_ = wire.ReadRequests(frame.Data, func(q wire.Request) { // a frame of pieces has none, and is as good as lost
 		f.router.Deliver(wire.Response{Number: q.ID.Number, Attempt: q.Attempt, Refused: true, Code: code})
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	askAgainAfter = 100 * time.Millisecond
 	// pollFor is the longest gap between the router's signs of trouble with a call.
 	pollFor = 2 * time.Second
+	// formatPoll is the time between looks at a grid that is being upgraded.
+	formatPoll = 5 * time.Second
 	// absentFor is how long New lets NATS say that no node is there.
 	absentFor = time.Second
 )
@@ -23,6 +26,7 @@ const (
 // tableFetch decides when to ask for the table, with one request out at a time.
 type tableFetch struct {
 	wanted bool
+	asked  time.Duration
 	// busyUntil is when the request that is out counts as lost.
 	busyUntil time.Duration
 	// A head that dies stays in the table until it is declared down, so one look
@@ -41,7 +45,11 @@ func (t *tableFetch) nobodyThere(now time.Duration) {
 	t.pollUntil = now + pollFor
 }
 
-func (t *tableFetch) poll(now time.Duration) { t.wanted = t.wanted || now < t.pollUntil }
+func (t *tableFetch) poll(now time.Duration, table *wire.Table) {
+	// No call fails when the grid's format rises, so the client has to look.
+	awaitsFormat := table.Format < events.Format && now > t.asked+formatPoll
+	t.wanted = t.wanted || now < t.pollUntil || awaitsFormat
+}
 
 func (t *tableFetch) due(now time.Duration) bool { return t.wanted && now >= t.busyUntil }
 
@@ -50,7 +58,7 @@ func (t *tableFetch) begin(now time.Duration) bool {
 	if !t.due(now) {
 		return false
 	}
-	t.wanted, t.busyUntil = false, now+askAgainAfter
+	t.wanted, t.asked, t.busyUntil = false, now, now+askAgainAfter
 	return true
 }
 

@@ -30,3 +30,12 @@ func (o Owners) Without(drop func(ID) bool) Owners {
 	}
 	return slices.DeleteFunc(slices.Clone(o), drop)
 }
+
+// Key returns a string that is the same for the same owners in the same order.
+func (o Owners) Key() string {
+	key := make([]byte, 0, len(o)*len(ID{}))
+	for i := range o {
+		key = append(key, o[i][:]...)
+	}
+	return string(key)
+}

@@ -25,6 +25,10 @@ const (
 	KindRequests
 	KindResponses
 	KindTable
+	// From format 2 on.
+	KindChainTable
+	KindPiecesToHead
+	KindPiecesToCaller
 )
 
 // KindOf returns the kind of frame, or 0 if it is empty.

@@ -2,13 +2,15 @@ package wire
 
 import "github.com/pushgrid/pushgrid/ring"
 
-// Lane is one of the two ordered streams between a pair of members.
+// Lane is one of the ordered streams between a pair of members.
 type Lane uint8
 
-// The lanes. They use different connections, so that a push does not delay a write.
+// The lanes. Control has a connection of its own, so that neither a push, on Bulk, nor
+// a large record, on Large, delays a small write. Large is used from format 2 on.
 const (
 	Control Lane = iota
 	Bulk
+	Large
 	Lanes
 )
 

@@ -72,9 +72,11 @@ type Asker struct {
 }
 
 // Append appends m to the payload of a lane.
-func (m *Message) Append(dst []byte) []byte {
-	dst = m.appendHead(dst)
-	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(m.Body))), m.Body...)
+func (m *Message) Append(dst []byte) []byte { return append(m.AppendUpToBody(dst), m.Body...) }
+
+// AppendUpToBody appends all of m but its body, which has to follow.
+func (m *Message) AppendUpToBody(dst []byte) []byte {
+	return binary.LittleEndian.AppendUint32(m.appendHead(dst), uint32(len(m.Body)))
 }
 
 // Filler appends a message's body where it is to be sent from, which saves a copy,
@@ -103,17 +105,34 @@ func (m *Message) appendHead(dst []byte) []byte {
 func ReadMessages(payload []byte, visit func(Message)) error {
 	r := NewReader(payload)
 	for r.More() {
-		m := Message{Verb: Verb(r.Byte()), Segment: r.Index(), Epoch: r.Uint()}
-		if m.Verb == Replicate {
-			m.Asker = Asker{Attempt: r.Byte(), Subject: string(r.Bytes())}
-		}
-		m.Number = r.Fixed()
-		if size := r.take(4); size != nil {
-			m.Body = r.take(uint64(binary.LittleEndian.Uint32(size)))
-		}
-		if !r.failed {
+		var m Message
+		if m.Body = r.take(r.upToBody(&m)); !r.failed {
 			visit(m)
 		}
 	}
 	return r.Err()
+}
+
+// Missing returns how many bytes the last body in payload lacks.
+func Missing(payload []byte) int64 {
+	for r := NewReader(payload); r.More(); {
+		size := r.upToBody(new(Message))
+		if missing := int64(size) - int64(len(r.rest)); missing > 0 {
+			return missing
+		}
+		r.take(size)
+	}
+	return 0
+}
+
+func (r *Reader) upToBody(m *Message) (bodySize uint64) {
+	m.Verb, m.Segment, m.Epoch = Verb(r.Byte()), r.Index(), r.Uint()
+	if m.Verb == Replicate {
+		m.Asker = Asker{Attempt: r.Byte(), Subject: string(r.Bytes())}
+	}
+	m.Number = r.Fixed()
+	if size := r.take(4); size != nil {
+		return uint64(binary.LittleEndian.Uint32(size))
+	}
+	return 0
 }

@@ -38,11 +38,26 @@ type Request struct {
 	Epoch, Generation uint64
 	// Ops is as AppendOps wrote it.
 	Ops []byte
+
+	// Room is the kv.ResultSize that the caller has room for. A caller that states it
+	// takes a large answer in pieces. It is 0 in format 1, and then so is the rest.
+	Room int
+	// Size, unless 0, is the length of Ops that were left out, and Segment what they
+	// address. The head asks for their pieces if it needs them, once it can take them.
+	Size, Segment int
 }
+
+// withRoom is set in the byte of a request's attempt if the fields of format 2 follow.
+const withRoom = 1 << 7
 
 // Append appends q to a frame.
 func (q *Request) Append(frame []byte) []byte {
-	frame = append(q.ID.append(begin(frame, KindRequests)), q.Attempt)
+	frame = append(q.ID.append(begin(frame, KindRequests)), q.Attempt|bit(q.Room > 0, withRoom))
+	if q.Room > 0 {
+		if frame = AppendUint(AppendUint(frame, uint64(q.Room)), uint64(q.Size)); q.Size > 0 {
+			frame = AppendUint(frame, uint64(q.Segment))
+		}
+	}
 	return AppendBytes(AppendUint(AppendUint(frame, q.Epoch), q.Generation), q.Ops)
 }
 
@@ -50,8 +65,17 @@ func (q *Request) Append(frame []byte) []byte {
 func ReadRequests(frame []byte, visit func(Request)) error {
 	r := openFrame(frame, KindRequests)
 	for r.More() {
-		q := Request{ID: r.callID(), Attempt: r.Byte(), Epoch: r.Uint(), Generation: r.Uint(), Ops: r.Bytes()}
-		if !r.failed {
+		q := Request{ID: r.callID(), Attempt: r.Byte()}
+		if q.Attempt&withRoom != 0 {
+			q.Attempt &^= withRoom
+			if q.Room, q.Size = r.Index(), r.size(); q.Size > 0 {
+				q.Segment = r.Index()
+			}
+			if q.Room == 0 {
+				r.fail()
+			}
+		}
+		if q.Epoch, q.Generation, q.Ops = r.Uint(), r.Uint(), r.Bytes(); !r.failed {
 			visit(q)
 		}
 	}
@@ -70,11 +94,35 @@ type Response struct {
 	Floor uint64
 	// Results is as AppendResults wrote it.
 	Results []byte
+
+	// The rest answers only a request that states its Room.
+
+	// Needs, unless 0, is why the attempt was Refused: the Room that its results take.
+	Needs int
+	// Size, unless 0, is the length of Results that were left out. The caller is to
+	// ask for the pieces of Transfer.
+	Size     int
+	Transfer uint64
 }
+
+// The forms of a Response.
+const (
+	formOutcome byte = iota
+	formRefusal
+	formNeeds
+	formInPieces
+)
 
 // Append appends p to a frame.
 func (p *Response) Append(frame []byte) []byte {
-	frame = append(AppendUint(begin(frame, KindResponses), p.Number), p.Attempt, bit(p.Refused, 1), byte(p.Code))
+	frame = append(AppendUint(begin(frame, KindResponses), p.Number), p.Attempt)
+	switch {
+	case p.Needs > 0:
+		return AppendUint(append(frame, formNeeds), uint64(p.Needs))
+	case p.Size > 0:
+		return AppendFixed(AppendUint(append(frame, formInPieces), uint64(p.Size)), p.Transfer)
+	}
+	frame = append(frame, bit(p.Refused, formRefusal), byte(p.Code))
 	return AppendBytes(AppendUint(frame, p.Floor), p.Results)
 }
 
@@ -82,7 +130,19 @@ func (p *Response) Append(frame []byte) []byte {
 func ReadResponses(frame []byte, visit func(Response)) error {
 	r := openFrame(frame, KindResponses)
 	for r.More() {
-		p := Response{Number: r.Uint(), Attempt: r.Byte(), Refused: r.Byte() != 0, Code: r.Code(), Floor: r.Uint(), Results: r.Bytes()}
+		p := Response{Number: r.Uint(), Attempt: r.Byte()}
+		switch form := r.Byte(); form {
+		case formOutcome, formRefusal:
+			p.Refused, p.Code, p.Floor, p.Results = form == formRefusal, r.Code(), r.Uint(), r.Bytes()
+		case formNeeds:
+			p.Refused, p.Needs = true, r.Index()
+		case formInPieces:
+			if p.Size, p.Transfer = r.size(), r.Fixed(); p.Size == 0 {
+				r.fail()
+			}
+		default:
+			r.fail()
+		}
 		if !r.failed {
 			visit(p)
 		}

@@ -3,8 +3,10 @@ package route
 import (
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 // flight is a call that has not finished.
@@ -15,13 +17,18 @@ type flight struct {
 	segment int
 	writes  bool
 
-	// head is where the latest attempt went or, if queued, is about to go.
-	head   *head
+	// path is where the latest attempt went or, if queued, is about to go.
+	path   *path
 	queued bool
+	// cost is what the attempt takes of the window.
+	cost int
+	// needs is the room that a head has asked for, and answer one that comes in pieces.
+	needs  int
+	answer *flow.Intake
 	// open has a bit for each attempt that has not been refused.
 	open uint64
 
-	started, due, patience time.Duration
+	started, sent, due, patience time.Duration
 
 	prev, next *flight
 }
@@ -40,7 +47,7 @@ func (r *Router) blankFlight() *flight {
 func (r *Router) recycle(f *flight) {
 	const maxSpares, maxSpareBytes = 4096, 4 << 20
 	ops := wire.Emptied(f.request.Ops)
-	if cap(ops)*len(r.spare) > maxSpareBytes {
+	if cap(ops)*len(r.spare) > maxSpareBytes || cap(ops) > r.Limits.Whole {
 		ops = nil
 	}
 	if *f = (flight{request: wire.Request{Ops: ops}}); len(r.spare) < maxSpares {
@@ -55,6 +62,9 @@ func dropHalf(flights []*flight) []*flight {
 
 // inDoubt reports whether some attempt may have changed the grid, or may yet.
 func (f *flight) inDoubt() bool { return f.writes && f.open != 0 }
+
+// goesTo reports whether the latest attempt is at a head.
+func (f *flight) goesTo(head ring.ID) bool { return f.path != nil && f.path.head.id == head }
 
 // lastAttempt is the number that all attempts from then on share. Its refusals
 // cannot be told apart, so they clear no doubt.

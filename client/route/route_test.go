@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client/route"
@@ -43,7 +44,7 @@ type attempt struct {
 }
 
 func newScene(t *testing.T) *scene {
-	s := &scene{Router: route.New(route.Config{Session: 7, Started: 1000, Timeout: timeout}), t: t}
+	s := &scene{Router: route.New(route.Config{Session: 7, Started: 1000, Timeout: timeout, Limits: flow.Default()}), t: t}
 	s.lead(first)
 	return s
 }
@@ -224,7 +225,7 @@ func TestARequestNamesTheOldestUnfinishedCallAndItsSubject(t *testing.T) {
 
 func TestWhatTheWindowHoldsBackWasNotApplied(t *testing.T) {
 	s := newScene(t)
-	large := kv.Op{Kind: kv.Put, Key: []byte("k"), Value: make([]byte, 5<<20)}
+	large := kv.Op{Kind: kv.Put, Key: []byte("k"), Value: make([]byte, 3<<20)}
 	calls := []*kv.Call{s.submit(large), s.submit(large), s.submit(large), s.submit(large)}
 	require.Len(t, s.sent, 2)
 	s.answer(s.sent[0])
@@ -234,6 +235,26 @@ func TestWhatTheWindowHoldsBackWasNotApplied(t *testing.T) {
 	require.ErrorIs(t, calls[2].Err, kv.ErrOutcomeUnknown)
 	require.ErrorIs(t, calls[3].Err, kv.ErrNotApplied)
 	require.ErrorIs(t, s.submit(read).Err, kv.ErrClosed)
+}
+
+func TestCallsThatWaitForTheWindowDoNotKeepTheFlusherBusy(t *testing.T) {
+	s := newScene(t)
+	for range 10 {
+		s.submit(kv.Op{Kind: kv.Put, Key: []byte("k"), Value: make([]byte, 2<<20)})
+	}
+	require.Less(t, len(s.sent), 10)
+	require.False(t, s.Pending())
+
+	require.NoError(t, s.Receive((&wire.Response{Number: 1, Attempt: 1, Code: kv.ErrCheckFailed}).Append(nil)))
+	require.True(t, s.Pending())
+}
+
+func TestAGridOfFormat1GetsRequestsThatItCanRead(t *testing.T) {
+	s := newScene(t)
+	s.submit(kv.Op{Kind: kv.Put, Key: []byte("k"), Value: make([]byte, 2<<20)})
+	s.retry()
+	require.Zero(t, s.last().Room)
+	require.Greater(t, len(s.last().Ops), 2<<20)
 }
 
 // cancelling is a lock whose holder's context ends as soon as its requests are out.

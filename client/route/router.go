@@ -2,6 +2,8 @@
 // id, batches what has queued up, and retries under the same id until it can say
 // what became of the call. The Go client and every node use it alike.
 //
+// It also holds callers back: see package flow.
+//
 // A Router is a state machine: it does no I/O, and is not safe for concurrent use.
 package route
 
@@ -9,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
@@ -36,6 +39,7 @@ type Config struct {
 	Started int64
 	// Timeout bounds each call.
 	Timeout time.Duration
+	Limits  flow.Limits
 	// Local is the node that this router is part of, if any.
 	Local Local
 }
@@ -45,7 +49,8 @@ type Local interface {
 	ID() ring.ID
 	// Read may answer a call that does not write, on the spot.
 	Read(segment int, call *kv.Call) bool
-	// Serve may call Deliver before it returns. It must not keep the bytes of q.
+	// Serve may call Deliver before it returns. It may keep the bytes of q only if
+	// they exceed Limits.Whole.
 	Serve(q wire.Request)
 }
 
@@ -65,16 +70,27 @@ type Router struct {
 	next      uint64
 	flights   map[uint64]*flight
 	bySegment []flightList
-	heads     map[ring.ID]*head
-	// busy lists the heads that have something to send.
-	busy []*head
+	// ways has the paths to each segment, or nil if it has no head.
+	ways []*way
+	// busy lists the heads for which calls are queued, and sendable says that one may go.
+	busy     []*head
+	sendable bool
+	// inFlight is what all attempts take of the window.
+	inFlight int
+	// valueSize is about the mean size of the results of recent reads.
+	valueSize int
+	// pieces are yet to be framed.
+	pieces []pieceWork
+	// remembered is in the order of the segments. releaseDue says that Flush is to see to it.
+	remembered []remembered
+	releaseDue bool
 	// spare holds finished flights, to be used again with their buffers.
 	spare []*flight
 }
 
 // New returns a router that refuses calls until it has a table.
 func New(cfg Config) *Router {
-	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}, heads: map[ring.ID]*head{}}
+	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}}
 }
 
 // Advance sets the monotonic time for the methods that follow.
@@ -100,11 +116,11 @@ func (r *Router) SetTable(t *wire.Table) {
 		}
 	} else {
 		r.failAll(kv.ErrUnavailable) // The grid has been made anew.
-		r.bySegment = make([]flightList, len(t.Routes))
+		r.bySegment, r.remembered = make([]flightList, len(t.Routes)), nil
 	}
-	r.table = t
+	r.table, r.ways = t, r.waysOf(t)
 	r.each(func(f *flight) {
-		if route := t.Routes[f.segment]; route != old.Routes[f.segment] && (f.head == nil || f.head.id != route.Head) {
+		if route := t.Routes[f.segment]; !route.Equal(old.Routes[f.segment]) && !f.goesTo(route.Head) {
 			r.send(f)
 		}
 	})
@@ -128,7 +144,6 @@ func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
 	}
 	writes := kv.Writes(call.Ops)
 	if !writes && r.Local != nil && r.Local.Read(segment, call) {
-		call.Err = dropUnlessItFits(call)
 		w.Finished(call)
 		return 0
 	}
@@ -150,8 +165,13 @@ func (r *Router) Abandon(number uint64, cause error) {
 	}
 }
 
-// Receive takes a KindResponses frame, and keeps its bytes.
-func (r *Router) Receive(frame []byte) error { return wire.ReadResponses(frame, r.Deliver) }
+// Receive takes a KindResponses or KindPiecesToCaller frame, and keeps its bytes.
+func (r *Router) Receive(frame []byte) error {
+	if wire.KindOf(frame) == wire.KindPiecesToCaller {
+		return wire.ReadPieces(frame, r.takePiece)
+	}
+	return wire.ReadResponses(frame, r.Deliver)
+}
 
 // Deliver takes one response, and keeps its bytes.
 func (r *Router) Deliver(p wire.Response) {
@@ -159,26 +179,39 @@ func (r *Router) Deliver(p wire.Response) {
 	if f == nil {
 		return
 	}
-	if f.head != nil {
-		f.head.heard = r.now
+	if f.path != nil {
+		h := f.path.head
+		h.heard, h.reached = r.now, max(h.reached, f.sent)
 	}
 	switch {
 	case p.Refused:
 		r.refused(f, p)
+	case p.Size > 0:
+		r.fetchAnswer(f, p)
 	case p.Code != kv.OK:
 		r.finish(f, kv.NotApplied(p.Code))
 	default:
-		results, err := wire.ReadResults(f.call.Results[:0], p.Results)
-		if err == nil && len(results) == len(f.call.Ops) {
-			if f.call.Results = results; !f.writes {
-				err = dropUnlessItFits(f.call)
-			}
-			r.finish(f, err)
-		}
+		r.answered(f, p.Results)
 	}
 }
 
+func (r *Router) answered(f *flight, encoded []byte) {
+	results, err := wire.ReadResults(f.call.Results[:0], encoded)
+	if err != nil || len(results) != len(f.call.Ops) {
+		return
+	}
+	f.call.Results = results
+	if !f.writes {
+		r.valueSize += (min(len(encoded)/len(results), r.Limits.Whole) - r.valueSize) / 16
+		r.finish(f, dropUnlessItFits(f.call))
+		return
+	}
+	r.noteRemembered(f, len(encoded))
+	r.finish(f, nil)
+}
+
 // dropUnlessItFits lets go of the results of a read if its caller has no room for them.
+// A head of format 1 sends them regardless.
 func dropUnlessItFits(call *kv.Call) error {
 	size := kv.ResultSize(call.Results)
 	if call.Room == 0 || size <= call.Room {
@@ -196,6 +229,15 @@ func (r *Router) refused(f *flight, p wire.Response) {
 	}
 	r.floor = max(r.floor, p.Floor)
 	switch {
+	case p.Needs > 0 && (f.call.Room == 0 || p.Needs <= f.call.Room || f.inDoubt()):
+		if f.needs = kv.WithSlack(p.Needs); r.isLocal(r.table.Routes[f.segment].Head) {
+			f.due = r.now // The head is in the middle of a call.
+		} else {
+			r.send(f)
+		}
+	case p.Needs > 0:
+		f.call.Needs = p.Needs
+		r.finish(f, kv.ErrNoRoom)
 	case p.Code == kv.ErrMoved, p.Code == kv.ErrBusy, p.Code == kv.ErrForgotten && !f.inDoubt():
 		r.stale = true
 		r.release(f)
@@ -215,28 +257,34 @@ func (r *Router) Tick() {
 		case age > r.Timeout:
 			r.fail(f, kv.ErrTimeout)
 		case f.queued || r.now < f.due:
-		case f.head != nil && r.now-f.head.heard < firstRetry && r.now < f.due+lastRetry:
-			// The head is answering others, so more likely it is slow than the call lost.
+		case f.path != nil && !r.inPieces(f) && r.headIsSlow(f):
 		default:
 			r.stale = true
-			if f.head != nil {
+			if f.path != nil {
 				f.patience = min(2*f.patience, lastRetry)
 			}
 			r.send(f)
 		}
 	})
-	r.forgetIdleHeads()
+	r.releaseDue = len(r.remembered) > 0
 	if r.Idle() {
 		r.spare = dropHalf(r.spare)
 	}
 }
 
-// Idle reports whether every call is finished.
-func (r *Router) Idle() bool { return len(r.flights) == 0 }
+// headIsSlow reports whether that is likelier than that f, which is overdue, is lost:
+// the head is answering, and has not long since answered a later call.
+func (r *Router) headIsSlow(f *flight) bool {
+	h := f.path.head
+	return r.now-h.heard < firstRetry && (h.reached <= f.sent || r.now < f.due+lastRetry)
+}
+
+// Idle reports whether every call is finished, and Tick has nothing to do.
+func (r *Router) Idle() bool { return len(r.flights)+len(r.remembered) == 0 }
 
 // Close ends all calls, and refuses later ones.
 func (r *Router) Close() {
-	r.closed = true
+	r.closed, r.remembered = true, nil
 	r.failAll(kv.ErrClosed)
 }
 
@@ -251,6 +299,7 @@ func (r *Router) fail(f *flight, cause error) {
 }
 
 func (r *Router) finish(f *flight, err error) {
+	r.dropAnswer(f)
 	r.release(f)
 	delete(r.flights, f.request.ID.Number)
 	r.bySegment[f.segment].remove(f)
@@ -261,7 +310,7 @@ func (r *Router) finish(f *flight, err error) {
 
 // each visits the unfinished calls in a fixed order. Visit may finish them.
 func (r *Router) each(visit func(*flight)) {
-	if r.Idle() {
+	if len(r.flights) == 0 {
 		return
 	}
 	numbers := make([]uint64, 0, len(r.flights))

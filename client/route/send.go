@@ -1,28 +1,18 @@
 package route
 
 import (
-	"maps"
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// window bounds the unanswered bytes sent to one head. One call may exceed it.
-const window = 8 << 20
-
-// head is a node to which calls have been sent.
-type head struct {
-	id    ring.ID
-	heard time.Duration
-	// queue holds flights to be framed, and some that have since gone elsewhere.
-	queue    []*flight
-	inFlight int
-	listed   bool
-}
-
-// Outgoing is a KindRequests frame on its way to a head.
+// Outgoing is a KindRequests or KindPiecesToHead frame on its way to a head.
 type Outgoing struct {
 	To ring.ID
 	// Writes says that the frame belongs on the head's write subject.
@@ -33,32 +23,27 @@ type Outgoing struct {
 // send makes a new attempt at f, or leaves it to wait if its segment has no head.
 func (r *Router) send(f *flight) {
 	r.release(f)
-	id := r.table.Routes[f.segment].Head
-	if id == (ring.ID{}) {
+	w := r.ways[f.segment]
+	if w == nil {
 		r.stale, f.due = true, r.now+firstRetry
 		return
 	}
-	h := r.heads[id]
-	if h == nil {
-		h = &head{id: id, heard: r.now - firstRetry}
-		r.heads[id] = h
+	if f.path = &w.short; max(len(f.request.Ops), f.needs) > r.Limits.Piece {
+		f.path = &w.long
 	}
-	f.head = h
-	if r.Local != nil && r.Local.ID() == id {
-		r.attempt(f)
-		r.Local.Serve(f.request)
+	if !r.isLocal(f.path.head.id) {
+		r.enqueue(f)
 		return
 	}
-	f.queued = true
-	h.queue = append(h.queue, f)
-	if !h.listed {
-		h.listed = true
-		r.busy = append(r.busy, h)
-	}
+	q := r.attempt(f)
+	q.Room = max(cmp.Or(f.call.Room, math.MaxInt32), f.needs)
+	r.Local.Serve(q)
 }
 
-// attempt readies f's request to be sent now.
-func (r *Router) attempt(f *flight) {
+func (r *Router) isLocal(head ring.ID) bool { return r.Local != nil && r.Local.ID() == head }
+
+// attempt returns f's request, to be sent now.
+func (r *Router) attempt(f *flight) wire.Request {
 	route, q := r.table.Routes[f.segment], &f.request
 	if f.open == 0 { // No attempt can have been applied, so the call may be born again.
 		q.ID.Born = max(uint64(r.Started+r.now.Milliseconds()), r.floor+1)
@@ -68,63 +53,93 @@ func (r *Router) attempt(f *flight) {
 	q.Epoch = route.Epoch
 	q.Attempt = min(q.Attempt+1, lastAttempt)
 	f.open |= 1 << q.Attempt
-	f.queued = false
-	f.due = r.now + f.patience + time.Duration(len(q.Ops))*slowestByte
-	f.head.inFlight += len(q.Ops)
+	f.queued, f.sent, f.due = false, r.now, r.now+f.patience
+	return *q
 }
 
-// release parts f from its head.
-func (r *Router) release(f *flight) {
-	if f.head != nil && !f.queued {
-		f.head.inFlight -= len(f.request.Ops)
-	}
-	f.head, f.queued = nil, false
-}
-
-// Pending reports whether Flush may have something to send.
-func (r *Router) Pending() bool { return len(r.busy) > 0 }
-
-// Flush appends to frames the requests that have queued up, as far as each head's
-// window allows. Responses open the windows, so it is to be called after them too.
-// It reuses the buffers of any frames beyond the slice's length.
-func (r *Router) Flush(frames []Outgoing) []Outgoing {
-	busy := r.busy[:0]
-	for _, h := range r.busy {
-		frames = r.drain(h, frames)
-		if h.listed = len(h.queue) > 0; h.listed {
-			busy = append(busy, h)
+// remoteAttempt is attempt for a head in another process. It takes of the window.
+func (r *Router) remoteAttempt(f *flight) wire.Request {
+	q, room := r.attempt(f), r.roomFor(f)
+	if r.table.Format >= 2 {
+		q.Room = room
+		if size := len(q.Ops); size > r.Limits.Whole || size > r.Limits.Piece && q.Attempt > 1 {
+			q.Ops, q.Size, q.Segment = nil, size, f.segment
 		}
 	}
-	r.busy = busy
-	return frames
+	f.due += time.Duration(len(q.Ops)) * slowestByte
+	// Of what goes in pieces, only so much is in flight.
+	f.cost = len(q.Ops) + min(q.Size, r.Limits.Ahead) + min(room, r.Limits.Ahead)
+	f.path.inFlight += f.cost
+	r.inFlight += f.cost
+	return q
+}
+
+// roomFor returns the room to keep for f's results. Too little costs a round trip, and
+// too much keeps other calls out of the window. So a read gets a few times what reads
+// have brought lately, and more while there are few calls.
+func (r *Router) roomFor(f *flight) int {
+	if f.needs > 0 {
+		return f.needs
+	}
+	valueSize := min(max(4*r.valueSize, r.Limits.Window/4/len(r.flights)), r.Limits.Whole)
+	room := kv.LikelyResultSize(f.call.Ops, valueSize)
+	return min(room, cmp.Or(f.call.Room, room))
+}
+
+// inPieces reports whether f's head keeps track of it, for as long as it is asked after.
+func (r *Router) inPieces(f *flight) bool {
+	return r.table.Format >= 2 && (f.answer != nil || max(len(f.request.Ops), f.needs) > r.Limits.Whole)
+}
+
+// Pending reports whether Flush has something to send.
+func (r *Router) Pending() bool { return r.sendable || r.releaseDue || len(r.pieces) > 0 }
+
+// Flush appends to frames the requests that have queued up, as far as the window
+// allows, and the pieces that are due. It reuses the buffers of any frames beyond the
+// slice's length.
+func (r *Router) Flush(frames []Outgoing) []Outgoing {
+	if r.releaseDue {
+		r.releaseResults()
+	}
+	if r.sendable {
+		r.busy = slices.DeleteFunc(r.busy, func(h *head) bool {
+			frames = r.drain(h, frames)
+			return len(h.busy) == 0
+		})
+		r.sendable = false
+	}
+	return r.framePieces(frames)
 }
 
 func (r *Router) drain(h *head, frames []Outgoing) []Outgoing {
 	// These are the frames being filled, if they are not negative.
 	reads, writes := -1, -1
-	taken := 0
-	for ; taken < len(h.queue) && h.inFlight < window; taken++ {
-		f := h.queue[taken]
-		if f.head != h || !f.queued {
-			continue
+	h.busy = slices.DeleteFunc(h.busy, func(p *path) bool {
+		taken := 0
+		for ; taken < len(p.queue) && flow.Admits(p.inFlight, r.inFlight, r.Limits.Window); taken++ {
+			f := p.queue[taken]
+			if f.path != p || !f.queued {
+				continue
+			}
+			open := &reads
+			if f.writes {
+				open = &writes
+			}
+			if *open < 0 || len(frames[*open].Data) >= wire.FrameSize {
+				*open, frames = len(frames), addFrame(frames, h.id, f.writes)
+			}
+			q := r.remoteAttempt(f)
+			frames[*open].Data = q.Append(frames[*open].Data)
 		}
-		open := &reads
-		if f.writes {
-			open = &writes
-		}
-		if *open < 0 || len(frames[*open].Data) >= wire.FrameSize {
-			*open, frames = len(frames), slices.Grow(frames, 1)[:len(frames)+1]
-			frames[*open] = Outgoing{To: h.id, Writes: f.writes, Data: frames[*open].Data[:0]}
-		}
-		r.attempt(f)
-		frames[*open].Data = f.request.Append(frames[*open].Data)
-	}
-	h.queue = slices.Delete(h.queue, 0, taken)
+		p.queue = slices.Delete(p.queue, 0, taken)
+		return len(p.queue) == 0
+	})
 	return frames
 }
 
-func (r *Router) forgetIdleHeads() {
-	maps.DeleteFunc(r.heads, func(_ ring.ID, h *head) bool {
-		return h.inFlight == 0 && !h.listed && r.now-h.heard > time.Minute
-	})
+func addFrame(frames []Outgoing, to ring.ID, writes bool) []Outgoing {
+	last := len(frames)
+	frames = slices.Grow(frames, 1)[:last+1]
+	frames[last] = Outgoing{To: to, Writes: writes, Data: frames[last].Data[:0]}
+	return frames
 }

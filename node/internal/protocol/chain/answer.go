@@ -1,8 +1,6 @@
 package chain
 
 import (
-	"bytes"
-
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
@@ -14,15 +12,26 @@ type answer struct {
 	response wire.Response
 	// delegated says that LAST_OWNER gives it. The head keeps it until then.
 	delegated bool
+	// session is the caller's if it takes large answers in pieces, and otherwise 0.
+	session uint64
+	charge  charge
 }
 
 func (c *call) answer(code kv.Code, results []byte) answer {
-	return answer{to: c.from, response: wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Code: code, Results: results}}
+	a := answer{to: c.from, response: wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Code: code, Results: results}}
+	if c.Room > 0 && c.from != Itself {
+		a.session = c.ID.Session
+	}
+	return a
+}
+
+func (s *Set) inPieces(a *answer) bool {
+	return a.session != 0 && len(a.response.Results) > s.Limits.Whole
 }
 
 // delegate leaves a to LAST_OWNER, if that spares its caller the acknowledgement's way back.
 func (r *Replica) delegate(a *answer) wire.Asker {
-	if a.delegated = r.next != nobody && !r.stored && a.to != Itself; !a.delegated {
+	if a.delegated = r.next != nobody && !r.stored && a.to != Itself && !r.set.inPieces(a); !a.delegated {
 		return wire.Asker{}
 	}
 	return wire.Asker{Subject: string(a.to), Attempt: a.response.Attempt}
@@ -34,7 +43,8 @@ func (r *Replica) answerOnCommit(a answer) {
 		r.set.give(a)
 		return
 	}
-	a.seq, a.response.Results = r.seq, bytes.Clone(a.response.Results)
+	a.seq, a.response.Results = r.seq, r.set.own(a.response.Results)
+	a.charge = r.set.charge(r.chainLoad, len(a.response.Results))
 	r.answers = append(r.answers, a)
 }
 
@@ -42,13 +52,29 @@ func (r *Replica) answerOnCommit(a answer) {
 func (r *Replica) release() {
 	done := 0
 	for ; done < len(r.answers) && r.answers[done].seq <= r.committed; done++ {
+		r.set.refund(r.answers[done].charge)
 		r.set.give(r.answers[done])
 	}
 	r.answers = dropFirst(r.answers, done)
 }
 
+// dropAnswers leaves the callers that have not been answered to ask the new head.
+func (r *Replica) dropAnswers() {
+	for i := range r.answers {
+		r.set.refund(r.answers[i].charge)
+	}
+	r.answers = nil
+}
+
 func (s *Set) give(a answer) {
-	if !a.delegated {
+	switch {
+	case a.delegated:
+	case s.inPieces(&a):
+		s.holdAnswer(&a)
+	default:
+		if a.to != Itself {
+			s.unsent += len(a.response.Results)
+		}
 		s.host.Respond(a.to, a.response)
 	}
 }

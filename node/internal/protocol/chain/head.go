@@ -2,6 +2,7 @@ package chain
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -10,17 +11,13 @@ import (
 )
 
 const (
-	// Writes wait while so many bytes of records are uncommitted.
-	maxUncommitted = 32 << 20
-	// A call is refused as busy once it has waited for maxWait, or if the calls that
-	// are waiting already take maxWaitingBytes.
-	maxWait         = 2 * time.Second
-	maxWaitingBytes = 64 << 20
+	// A call is refused as busy once it has waited for maxWait, or if too many are waiting.
+	maxWait = 2 * time.Second
 	// callOverhead is what a waiting call takes beyond its operations.
-	callOverhead = 128
+	callOverhead = 192
 )
 
-// call is a request that has reached this member.
+// call is a request that has reached this member. Its Segment is set once it is known.
 type call struct {
 	wire.Request
 	from     Caller
@@ -28,36 +25,75 @@ type call struct {
 	// borrowed says that Ops are still the bytes that Serve was given.
 	borrowed bool
 	arrived  time.Duration
+	// behind, unless nil, is the load that was too high for it.
+	behind *load
+	// turn, unless nil, is the load on which it has something large to put. inTurn says
+	// that no large call is ahead of it, and admitted that the load has taken it already.
+	turn             *load
+	inTurn, admitted bool
 }
 
-// Serve runs a request, refuses it, or keeps a copy of it until it can run.
+// Serve runs a request, refuses it, or keeps it until it can run. It keeps the bytes
+// of q only if they are large.
 func (s *Set) Serve(from Caller, q wire.Request, mayWrite bool) {
-	s.serve(&call{Request: q, from: from, mayWrite: mayWrite, borrowed: true, arrived: s.host.Now()})
+	c := call{Request: q, from: from, mayWrite: mayWrite, borrowed: true, arrived: s.host.Now()}
+	if q.Size > 0 {
+		c.Ops = nil
+	}
+	if q.Size > 0 || len(s.large.byKey) > 0 && s.large.byKey[c.key()] != nil {
+		s.queueLarge(&c)
+		return
+	}
+	s.serve(&c)
 }
 
 func (s *Set) serve(c *call) {
-	refusal, wait := s.try(c)
-	clear(s.ops)
-	switch {
-	case wait && s.host.Now()-c.arrived < maxWait && s.waitingBytes < maxWaitingBytes:
-		if c.borrowed {
-			c.Ops, c.borrowed = bytes.Clone(c.Ops), false
-		}
-		s.waiting = append(s.waiting, *c)
-		s.waitingBytes += len(c.Ops) + callOverhead
+	switch refusal, wait := s.try(c); {
+	case wait && (c.turn != nil || len(c.Ops) > s.Limits.Whole):
+		s.queueLarge(c)
 	case wait:
-		s.refuse(c, kv.ErrBusy, 0)
+		s.keepWaiting(c)
 	case refusal != kv.OK:
 		s.refuse(c, refusal, 0)
 	}
+}
+
+func (s *Set) keepWaiting(c *call) {
+	limit := s.Limits.Waiting
+	if c.behind != nil {
+		limit /= 2 // A chain that is stuck leaves room for calls that wait only briefly.
+	}
+	if s.host.Now()-c.arrived >= maxWait || s.waitingBytes >= limit {
+		s.refuse(c, kv.ErrBusy, 0)
+		return
+	}
+	s.waitingBytes += s.keepBytes(c)
+	s.waiting = append(s.waiting, *c)
+}
+
+// keepBytes makes c's bytes its own, and returns how many that adds to the member's.
+func (s *Set) keepBytes(c *call) int {
+	large := len(c.Ops) > s.Limits.Whole
+	if c.borrowed && !large {
+		c.Ops = bytes.Clone(c.Ops)
+	}
+	if c.borrowed = false; large && c.from == Itself {
+		return callOverhead
+	}
+	return callOverhead + len(c.Ops)
 }
 
 func (s *Set) retry() {
 	waiting := s.waiting
 	s.waiting, s.waitingBytes, s.woken = nil, 0, false
 	for i := range waiting {
-		s.serve(&waiting[i])
+		if c := &waiting[i]; c.behind != nil && !s.admits(c.behind) && s.leads(c.Segment) {
+			s.keepWaiting(c)
+		} else {
+			s.serve(c)
+		}
 	}
+	s.advanceLarge()
 }
 
 func (s *Set) refuse(c *call, code kv.Code, floor uint64) {
@@ -70,54 +106,89 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	if !state.Exists() {
 		return kv.OK, true
 	}
+	defer func() { clear(s.ops) }()
 	var err error
 	if s.ops, err = wire.ReadOps(s.ops[:0], c.Ops); err != nil {
 		s.counters.Malformed++
 		return kv.ErrInvalid, false
 	}
-	segment, code := kv.Locate(s.ops, len(state.Segments))
-	g, r, writes := &state.Segments[segment], s.Replica(segment), kv.Writes(s.ops)
-	switch {
-	case code != kv.OK:
-		return code, false
-	case writes && !c.mayWrite:
+	c.behind, c.turn = nil, nil
+	if c.Segment, refusal = kv.Locate(s.ops, len(state.Segments)); refusal != kv.OK {
+		return refusal, false
+	}
+	writes := kv.Writes(s.ops)
+	if writes && !c.mayWrite {
 		return kv.ErrDenied, false
+	}
+	switch r, refusal, wait := s.headFor(c); {
+	case r == nil:
+		return refusal, wait
+	case writes:
+		return r.write(c)
+	default:
+		return kv.OK, !r.read(c)
+	}
+}
+
+// headFor returns the replica that is to run c now, or says why there is none.
+func (s *Set) headFor(c *call) (_ *Replica, refusal kv.Code, wait bool) {
+	state := s.host.State()
+	if !state.Exists() {
+		return nil, kv.OK, true
+	}
+	if c.Segment >= len(state.Segments) {
+		return nil, kv.ErrInvalid, false
+	}
+	switch g, r := &state.Segments[c.Segment], s.Replica(c.Segment); {
 	case r == nil || !r.leads:
 		// The caller may know of a handover, or count on a SHRINK, that is yet to be folded.
 		if c.Epoch > g.Epoch || state.Survivors(g.Chain).Head() == s.host.ID() {
-			return kv.OK, true
+			return nil, kv.OK, true
 		}
-		return kv.ErrMoved, false
+		return nil, kv.ErrMoved, false
 	case c.Epoch > g.Epoch || r.quiet():
-		return kv.OK, true
-	case writes:
-		return r.write(c)
+		return nil, kv.OK, true
+	default:
+		return r, kv.OK, false
 	}
-	return kv.OK, !r.read(c)
 }
 
 // writable reports whether this member may add a record now.
 func (r *Replica) writable() bool {
-	return r.leads && !r.readOnly && !r.quiet() && r.set.uncommitted < maxUncommitted
+	return r.leads && !r.readOnly && !r.quiet() && r.set.admits(r.chainLoad)
+}
+
+// answerFromLedger deals with c, and reports true, unless it is yet to run.
+func (r *Replica) answerFromLedger(c *call) bool {
+	switch first, verdict := r.ledger.recall(c.ID); {
+	case verdict == finished:
+	case verdict == known:
+		r.answerOnCommit(c.answer(first.code, first.results))
+	case verdict == forgotten || c.Generation != r.generation:
+		r.set.refuse(c, kv.ErrForgotten, r.ledger.floor)
+	default:
+		return false
+	}
+	return true
 }
 
 // write runs c at most once, or says why not.
 func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	s := r.set
-	if !r.writable() {
+	if !r.admits(c) || !r.writable() {
 		return kv.OK, true
 	}
-	switch first, verdict := r.ledger.recall(c.ID); {
-	case verdict == finished:
-		return kv.OK, false
-	case verdict == known:
-		r.answerOnCommit(c.answer(first.code, first.results))
-		return kv.OK, false
-	case verdict == forgotten || c.Generation != r.generation:
-		s.refuse(c, kv.ErrForgotten, r.ledger.floor)
+	if r.answerFromLedger(c) {
 		return kv.OK, false
 	}
 	out := r.resolve(s.ops)
+	size := kv.ResultSize(out.Results)
+	if s.refuseUnlessRoom(c, size) {
+		return kv.OK, false
+	}
+	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)) || size > s.Limits.Trivial && !r.mayRemember(c) {
+		return kv.OK, true
+	}
 	if out.Grows > 0 && s.fullest(r.chain, out.Grows) != nobody {
 		if !s.makeRoom(r.chain, out.Grows) {
 			s.counters.RefusedFull++
@@ -147,14 +218,25 @@ func (r *Replica) resolve(ops []kv.Op) resolve.Outcome {
 	return r.set.resolver.Run(r.Copy, ops, r.set.host.Wall(), r.seq+1)
 }
 
+// keptScratch is the largest buffer for results that is used again.
+const keptScratch = 1 << 20
+
 // encode returns results in bytes that are valid until its next call.
 func (s *Set) encode(results []kv.Result) []byte {
-	const keep = 1 << 20
-	encoded := wire.AppendResults(s.results[:0], results)
-	if cap(encoded) <= keep {
+	const perResult = 32
+	encoded := wire.AppendResults(slices.Grow(s.results[:0], kv.ResultSize(results)+perResult*len(results)), results)
+	if cap(encoded) <= keptScratch {
 		s.results = encoded
 	}
 	return encoded
+}
+
+// own returns encoded results in bytes that stay valid.
+func (s *Set) own(encoded []byte) []byte {
+	if len(encoded) > keptScratch {
+		return encoded
+	}
+	return bytes.Clone(encoded)
 }
 
 // originate numbers a record and starts it down the chain.

@@ -19,6 +19,8 @@ type ledger struct {
 	// floor is the newest birth stamp of any call that has been forgotten while its
 	// caller might still retry it.
 	floor uint64
+	// counted is nil unless the ledger is that of a complete copy.
+	counted *remembered
 }
 
 type session struct {
@@ -65,7 +67,9 @@ func (l *ledger) recall(id wire.CallID) (outcome, verdict) {
 		if id.Number < s.oldest {
 			return outcome{}, finished
 		}
-		if i, ok := s.find(id.Number); ok {
+		if i, ok := s.find(id.Number); ok && s.outcomes[i].code == kv.ErrForgotten {
+			return outcome{}, forgotten
+		} else if ok {
 			return s.outcomes[i], known
 		}
 	}
@@ -79,9 +83,11 @@ func (l *ledger) remember(rec *wire.Record, now time.Duration) {
 	s := l.session(rec.ID.Session, now)
 	s.oldest, s.newest = max(s.oldest, rec.ID.Oldest), max(s.newest, rec.ID.Born)
 	done, _ := s.find(s.oldest)
+	l.counted.count(s.id, s.outcomes[:done], -1)
 	s.outcomes = dropFirst(s.outcomes, done)
 	place, _ := s.find(rec.ID.Number)
 	s.outcomes = slices.Insert(s.outcomes, place, outcome{rec.ID.Number, rec.Code, bytes.Clone(rec.Results)})
+	l.counted.count(s.id, s.outcomes[place:place+1], +1)
 }
 
 // session returns a session that is about to change.
@@ -101,6 +107,7 @@ func (l *ledger) forget(before time.Duration) (ids []uint64) {
 	l.sessions = slices.DeleteFunc(l.sessions, func(s session) bool {
 		if s.active < before {
 			l.floor, ids = max(l.floor, s.newest), append(ids, s.id)
+			l.counted.count(s.id, s.outcomes, -1)
 		}
 		return s.active < before
 	})

@@ -54,7 +54,14 @@ func (r *Replica) read(c *call) bool {
 		return false
 	}
 	out := r.resolve(r.set.ops)
-	settled, results := r.settled(r.set.ops, &out), r.set.encode(out.Results)
+	settled, size := r.settled(r.set.ops, &out), kv.ResultSize(out.Results)
+	if r.set.refuseUnlessRoom(c, size) {
+		return true
+	}
+	if !r.maySend(c, size, settled) {
+		return false
+	}
+	results := r.set.encode(out.Results)
 	// A key that is found expired is removed first. Otherwise the next head, whose
 	// clock may be behind, could serve it again.
 	if len(out.Changes) > 0 {
@@ -87,6 +94,9 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	}
 	out := r.resolve(c.Ops)
 	if out.Code != kv.OK || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
+		return false
+	}
+	if c.Room > 0 && kv.ResultSize(out.Results) > c.Room {
 		return false
 	}
 	s.counters.Reads++

@@ -18,6 +18,8 @@ const (
 	// removing sweepKeys in one tick.
 	sweepTicks = 20
 	sweepKeys  = 8192
+	// sweepBytes bounds the keys in one record.
+	sweepBytes = 4 << 20
 	// An eviction frees this much more than is needed, but not over 1/1024 of the limit.
 	evictAhead = 64 << 10
 	// evictPerTick bounds what is evicted for an owner that is over its limit unasked.
@@ -54,13 +56,14 @@ func (r *Replica) sweep(limit int) (removed int) {
 		r.SetNote(id, nil)
 		r.changed()
 	}
+	r.dropAbandonedResults()
 	if !r.writable() {
 		return 0
 	}
 	var changes []kv.Change
 	size := 0
 	r.Expired(r.set.host.Wall(), limit, func(key []byte) {
-		if size += len(key); size < maxUncommitted {
+		if size += len(key); size < sweepBytes {
 			changes = append(changes, kv.Change{Cause: kv.Expired, Key: bytes.Clone(key)})
 		}
 	})

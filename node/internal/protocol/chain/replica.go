@@ -28,10 +28,14 @@ type Replica struct {
 	removed                        uint64
 	// pending holds the records after committed, to be sent again if the chain changes.
 	pending []pending
+	// early holds, in order, the records of this epoch that have overtaken another.
+	early []wire.Message
 
 	// chain is nil unless this member is in it.
 	chain      ring.Owners
 	prev, next ring.ID
+	// chainLoad is nil unless this member is the head.
+	chainLoad *load
 	// leads says that this member is the head, and reads that it may answer reads.
 	leads, reads bool
 	// stored says that some owner has a store. It may lose a record that the later
@@ -53,6 +57,7 @@ type Replica struct {
 type pending struct {
 	seq    uint64
 	record []byte
+	charge charge
 }
 
 // Generation returns the generation of the segment that this is a copy of.
@@ -86,12 +91,14 @@ func (r *Replica) link(g *events.Segment) {
 			r.record(g.Epoch)
 		}
 	}
-	r.chain, r.epoch, r.leads = g.Chain, g.Epoch, place == 0
+	r.chain, r.epoch, r.leads, r.chainLoad, r.early = g.Chain, g.Epoch, place == 0, nil, nil
 	r.stored = slices.ContainsFunc(g.Chain, func(id ring.ID) bool { return r.set.host.State().Member(id).Durable() })
 	r.reads = r.leads || r.sharesReads(g)
 	r.prev, r.next, r.acked = g.Chain[:place].Last(), g.Chain[place+1:].Head(), r.committed
-	if !r.leads {
-		r.answers = nil
+	if r.leads {
+		r.chainLoad = r.set.loadOf(g.Chain)
+	} else {
+		r.dropAnswers()
 	}
 	for i := range r.answers {
 		r.answers[i].delegated = false // LAST_OWNER may have dropped the message.
@@ -104,18 +111,23 @@ func (r *Replica) link(g *events.Segment) {
 	r.commit()
 }
 
-// retire leaves the chain. Callers that were not answered will ask the new head.
+// retire leaves the chain.
 func (r *Replica) retire() {
-	r.chain, r.prev, r.next, r.leads, r.reads, r.answers = nil, nobody, nobody, false, false, nil
+	r.chain, r.prev, r.next, r.leads, r.reads = nil, nobody, nobody, false, false
+	r.dropAnswers()
 	for _, p := range r.pending {
-		r.set.uncommitted -= len(p.record)
+		r.set.refund(p.charge)
 	}
-	r.pending = nil
+	r.pending, r.early, r.chainLoad = nil, nil, nil
 }
 
 func (r *Replica) send(to ring.ID, m wire.Message) {
 	m.Segment, m.Epoch = r.Segment(), r.epoch
-	r.set.host.Send(to, m)
+	if s := r.set; len(m.Body) > s.Limits.Whole && s.host.State().Grid.Format >= 2 {
+		s.host.SendLarge(to, m)
+	} else {
+		s.host.Send(to, m)
+	}
 }
 
 // Follow applies the next record, and passes it on. It keeps the record's bytes.
@@ -137,8 +149,7 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 	if rec.Marks&wire.MarkAudit != 0 {
 		r.audit()
 	}
-	r.pending = append(r.pending, pending{seq, record})
-	r.set.uncommitted += len(record)
+	r.pending = append(r.pending, pending{seq, record, r.set.charge(r.chainLoad, len(record))})
 	if r.next != nobody {
 		r.send(r.next, wire.Message{Verb: wire.Replicate, Number: seq, Body: record, Asker: asker})
 	} else if r.chain != nil {
@@ -197,8 +208,7 @@ func (r *Replica) acknowledge() {
 
 // settle lets go of a record that is committed.
 func (s *Set) settle(r *Replica, p pending) {
-	s.woken = s.woken || s.uncommitted >= maxUncommitted
-	s.uncommitted -= len(p.record)
+	s.refund(p.charge)
 	if r.leads && s.OnChange != nil {
 		rec, _ := wire.ReadRecord(p.record) // Follow has read it once.
 		for c := range rec.Changes() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
@@ -29,8 +30,12 @@ type Host interface {
 
 	// Send delivers a message to a live member, in order, once.
 	Send(to ring.ID, m wire.Message)
+	// SendLarge does so on another lane, where it delays nothing that Send was given.
+	SendLarge(to ring.ID, m wire.Message)
 	// Respond sends p, whose bytes it must not keep, to a caller.
 	Respond(to Caller, p wire.Response)
+	// SendPieces sends a caller the frame that fill appends to an empty one.
+	SendPieces(to Caller, fill func(frame []byte) []byte)
 	// Applied is told of each record that LAST_OWNER applies.
 	Applied(segment int, seq uint64, record []byte)
 }
@@ -49,6 +54,7 @@ type Config struct {
 	MaxMemory int64
 	// Remember is how long a segment keeps the outcomes of a silent session.
 	Remember time.Duration
+	Limits   flow.Limits
 	// OnChange, if set, is told of the changes that this member commits as a head.
 	OnChange func(c kv.Change, version uint64)
 }
@@ -66,8 +72,11 @@ type Set struct {
 	waiting      []call
 	waitingBytes int
 	woken        bool
-	// uncommitted counts the bytes of all pending records.
-	uncommitted int
+	large        largeCalls
+	loads        loads
+	remembered   remembered
+	// unsent counts the bytes of the answers given since the last Flush.
+	unsent int
 
 	// These replicas have an acknowledgement to send, changes that are not being
 	// made durable yet, and changes that are.
@@ -87,7 +96,9 @@ type Set struct {
 
 // NewSet returns a set with no copies.
 func NewSet(host Host, cfg Config) *Set {
-	return &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), rooms: map[ring.ID]*peerRoom{}}
+	s := &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), rooms: map[ring.ID]*peerRoom{}}
+	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
+	return s
 }
 
 // Recover takes up the copies that the store has from an earlier process.
@@ -132,12 +143,14 @@ func (s *Set) hold(r *Replica) {
 	}
 	s.replicas[r.Segment()] = r
 	s.held++
+	r.ledger.countIn(&s.remembered)
 }
 
 // Invalidate drops the copy of a segment, if there is one.
 func (s *Set) Invalidate(segment int) {
 	if r := s.Replica(segment); r != nil {
 		r.retire()
+		r.ledger.countIn(nil)
 		r.dropped = true
 		r.Drop()
 		s.replicas[segment] = nil
@@ -182,8 +195,7 @@ func (s *Set) Receive(from ring.ID, m wire.Message) error {
 	case m.Verb == wire.Replicate && from == r.prev && m.Number <= r.seq:
 		r.acknowledge() // It is sent again after a change of epoch.
 	case m.Verb == wire.Replicate && from == r.prev:
-		_, err := r.follow(m.Number, m.Body, m.Asker)
-		return err
+		return r.receive(m)
 	}
 	return nil
 }
@@ -193,12 +205,12 @@ func (s *Set) Wake() { s.woken = true }
 
 // Pending reports whether Flush or Cut has something to do.
 func (s *Set) Pending() bool {
-	return s.woken && len(s.waiting) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil
+	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil
 }
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
 func (s *Set) Flush() {
-	if s.woken {
+	if s.unsent = 0; s.woken {
 		s.retry()
 	}
 	for _, r := range s.acking {

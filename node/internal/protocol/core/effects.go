@@ -30,7 +30,7 @@ type Effects struct {
 	Changes []Change
 }
 
-// Response is a KindResponses frame.
+// Response is a KindResponses or KindPiecesToCaller frame.
 type Response struct {
 	To   chain.Caller
 	Data []byte
@@ -65,10 +65,17 @@ func (o *outbox) respond(to chain.Caller, p *wire.Response) {
 			o.open = map[chain.Caller]int{}
 		}
 		i, o.open[to] = len(o.Responses), len(o.Responses)
-		o.Responses = slices.Grow(o.Responses, 1)[:i+1]
-		o.Responses[i].To = to
+		o.addResponse(to)
 	}
 	o.Responses[i].Data = p.Append(o.Responses[i].Data)
+}
+
+// addResponse returns a new, empty frame for a caller.
+func (o *outbox) addResponse(to chain.Caller) *Response {
+	last := len(o.Responses)
+	o.Responses = slices.Grow(o.Responses, 1)[:last+1]
+	o.Responses[last].To = to
+	return &o.Responses[last]
 }
 
 // emptied returns e without its contents, but with the buffers that are worth reusing.

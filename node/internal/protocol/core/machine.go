@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client/route"
@@ -59,6 +60,7 @@ type Config struct {
 // Tuning holds the sizes that the simulator shrinks, to reach rare cases often.
 type Tuning struct {
 	Push rehash.Limits
+	Flow flow.Limits
 	// Remember is how long the outcomes of a silent session are kept. It has to be
 	// well above CallTimeout, or retries end as "outcome unknown".
 	Remember    time.Duration
@@ -71,6 +73,7 @@ type Tuning struct {
 func DefaultTuning() Tuning {
 	return Tuning{
 		Push:            rehash.Limits{Chunk: 20 << 10, Turn: 128 << 10, Window: link.Window},
+		Flow:            flow.Default(),
 		Remember:        3 * route.DefaultTimeout,
 		CallTimeout:     route.DefaultTimeout,
 		CheckpointEvery: 256,
@@ -130,8 +133,8 @@ func New(cfg Config, started int64) *Machine {
 
 	h := host{m}
 	session := m.newID()
-	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Local: h})
-	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember}
+	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h})
+	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember, Limits: cfg.Flow}
 	if cfg.KeyEvents {
 		chains.OnChange = func(c kv.Change, version uint64) { m.out.Changes = append(m.out.Changes, Change{c, version}) }
 	}

@@ -25,20 +25,24 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 		m.stirred = true
 		m.count(m.links.Receive(frame, m.deliver))
 		m.nudge()
-	case wire.KindResponses:
+	case wire.KindResponses, wire.KindPiecesToCaller:
 		m.count(m.router.Receive(frame))
 	default:
 		m.Serve(frame, replyTo, true)
 	}
 }
 
-// Serve takes a frame of requests.
+// Serve takes a frame of requests, or of their pieces.
 func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
 	if replyTo == chain.Itself {
 		m.malformed++
 		return
 	}
 	m.stirred = true
+	if wire.KindOf(frame) == wire.KindPiecesToHead {
+		m.count(wire.ReadPieces(frame, func(p wire.Piece) { m.chains.TakePiece(replyTo, p, mayWrite) }))
+		return
+	}
 	m.count(wire.ReadRequests(frame, func(q wire.Request) { m.chains.Serve(replyTo, q, mayWrite) }))
 }
 

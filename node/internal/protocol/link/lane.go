@@ -39,9 +39,18 @@ type lane struct {
 }
 
 type frame struct {
+	// A piece of a long message is copied into data only when it is first sent.
 	data  []byte
+	piece []byte
 	flags wire.LinkFlags
 	sends int
+}
+
+func (f *frame) size() int {
+	if f.data == nil {
+		return wire.LinkHeaderSize + len(f.piece)
+	}
+	return len(f.data)
 }
 
 func (l *lane) list() {
@@ -62,10 +71,16 @@ func (l *lane) write(m *wire.Message, fill wire.Filler) {
 		l.open = l.links.buffer(l.kind)
 		l.list()
 	}
-	if fill == nil {
-		l.open = m.Append(l.open)
-	} else {
+	switch {
+	case fill != nil:
 		l.open = m.AppendFilled(l.open, fill)
+	case len(m.Body) <= largestFrame:
+		l.open = m.Append(l.open)
+	default:
+		l.enqueue(frame{data: m.AppendUpToBody(l.open), flags: wire.LinkData | wire.LinkMore})
+		l.enqueuePieces(m.Body)
+		l.open = nil
+		l.list()
 	}
 	if len(l.open) >= wire.FrameSize {
 		l.seal()
@@ -73,23 +88,27 @@ func (l *lane) write(m *wire.Message, fill wire.Filler) {
 }
 
 func (l *lane) seal() {
-	if l.queued == 0 {
-		l.progressed = l.links.now
-	}
 	if len(l.open) <= largestFrame {
-		l.enqueue(l.open, wire.LinkData)
+		l.enqueue(frame{data: l.open, flags: wire.LinkData})
 	} else {
-		for piece := range slices.Chunk(l.open[wire.LinkHeaderSize:], pieceSize) {
-			l.enqueue(append(l.links.buffer(l.kind), piece...), wire.LinkData|wire.LinkMore)
-		}
-		l.sealed[len(l.sealed)-1].flags = wire.LinkData
+		l.enqueuePieces(l.open[wire.LinkHeaderSize:])
 	}
 	l.open = nil
 }
 
-func (l *lane) enqueue(data []byte, flags wire.LinkFlags) {
-	l.sealed = append(l.sealed, frame{data: data, flags: flags})
-	l.queued += len(data)
+func (l *lane) enqueuePieces(payload []byte) {
+	for piece := range slices.Chunk(payload, pieceSize) {
+		l.enqueue(frame{piece: piece, flags: wire.LinkData | wire.LinkMore})
+	}
+	l.sealed[len(l.sealed)-1].flags = wire.LinkData
+}
+
+func (l *lane) enqueue(f frame) {
+	if l.queued == 0 {
+		l.progressed = l.links.now
+	}
+	l.sealed = append(l.sealed, f)
+	l.queued += f.size()
 }
 
 func (l *lane) flush(emit func(Outgoing)) {
@@ -100,6 +119,9 @@ func (l *lane) flush(emit func(Outgoing)) {
 		f := &l.sealed[l.sent]
 		// An earlier send may still be reading the frame, so only the first writes to it.
 		if f.sends++; f.sends == 1 {
+			if f.data == nil {
+				f.data, f.piece = append(l.links.buffer(l.kind), f.piece...), nil
+			}
 			l.stamp(f.data, f.flags, l.acked+uint64(l.sent)+1)
 		}
 		l.flying += len(f.data)
@@ -138,7 +160,7 @@ func (l *lane) acknowledged(h wire.LinkHeader) {
 	}
 	done := int(h.Ack - l.acked)
 	for i, f := range l.sealed[:done] {
-		l.queued -= len(f.data)
+		l.queued -= f.size()
 		if i < l.sent {
 			l.flying -= len(f.data)
 		}
@@ -198,6 +220,9 @@ func (l *lane) assemble(payload []byte, more bool) ([]byte, error) {
 	if len(l.partial) > largestMessage {
 		l.partial = nil
 		return nil, wire.ErrMalformed
+	}
+	if l.partial == nil {
+		l.partial = make([]byte, 0, len(payload)+int(min(wire.Missing(payload), largestMessage)))
 	}
 	if len(l.partial)+len(payload) > cap(l.partial) {
 		l.partial = slices.Grow(l.partial, len(l.partial)+len(payload))

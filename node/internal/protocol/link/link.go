@@ -60,17 +60,22 @@ func (ls *Links) SetPeers(ids []ring.ID) {
 	for _, id := range ids {
 		lanes := ls.peers[id]
 		if lanes == nil {
-			lanes = &[wire.Lanes]lane{{links: ls, peer: id, kind: wire.Control}, {links: ls, peer: id, kind: wire.Bulk}}
+			lanes = new([wire.Lanes]lane)
+			for kind := range wire.Lanes {
+				lanes[kind] = lane{links: ls, peer: id, kind: kind}
+			}
 		}
 		peers[id] = lanes
-		ls.all = append(ls.all, &lanes[wire.Control], &lanes[wire.Bulk])
+		for kind := range lanes {
+			ls.all = append(ls.all, &lanes[kind])
+		}
 	}
 	ls.peers = peers
 	ls.busy = slices.DeleteFunc(ls.busy, func(l *lane) bool { return peers[l.peer] == nil })
 }
 
 // Send queues m, with its body and number from fill if that is not nil. A message
-// to anyone but a peer is dropped.
+// to anyone but a peer is dropped. A long body is kept, and must not be changed.
 func (ls *Links) Send(to ring.ID, kind wire.Lane, m wire.Message, fill wire.Filler) {
 	if lanes := ls.peers[to]; lanes != nil {
 		lanes[kind].write(&m, fill)
@@ -132,7 +137,8 @@ func (ls *Links) Tick() {
 		}
 	}
 	if idle {
-		ls.spare[wire.Bulk], ls.spareBytes[wire.Bulk] = nil, 0
+		clear(ls.spare[wire.Bulk:])
+		clear(ls.spareBytes[wire.Bulk:])
 	}
 }
 

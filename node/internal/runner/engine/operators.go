@@ -25,7 +25,7 @@ const commandTimeout = 4 * time.Second
 func (e *Engine) serveTable() error {
 	_, err := e.net.data.keep(func(nc *nats.Conn) (func(), error) {
 		sub, err := nc.QueueSubscribe(e.subjects.Table(), "members", func(msg *nats.Msg) {
-			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Frame() })
+			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Answer(msg.Data) })
 		})
 		return unsubscriber(sub), err
 	})

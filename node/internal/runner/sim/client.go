@@ -38,7 +38,7 @@ type Client struct {
 func (w *World) AddClient() *Client {
 	c := &Client{Endpoint: Endpoint{Name: fmt.Sprintf("c%d", len(w.clients))}, world: w}
 	skew := w.rand.Int64N(20_000) - 10_000
-	c.router = route.New(route.Config{Session: w.rand.Uint64() | 1, Started: epoch + skew, Timeout: w.tuning().CallTimeout})
+	c.router = route.New(route.Config{Session: w.rand.Uint64() | 1, Started: epoch + skew, Timeout: w.tuning().CallTimeout, Limits: w.tuning().Flow})
 	c.receive = func(frame []byte, _ chain.Caller) { c.step(func() { c.take(frame) }) }
 	w.clients, w.net.inboxes[c.Name] = append(w.clients, c), &c.Endpoint
 	c.tick()
@@ -53,7 +53,7 @@ func (c *Client) Call(op kv.Op, done func(*kv.Call)) {
 
 func (c *Client) take(frame []byte) {
 	var err error
-	if wire.KindOf(frame) == wire.KindTable {
+	if wire.IsTable(frame) {
 		var table *wire.Table
 		if table, err = wire.ReadTable(frame); err == nil {
 			c.router.SetTable(table)

@@ -8,8 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -40,6 +42,9 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	if r.IntN(10) == 0 {
 		setup.Eviction, setup.MaxMemory = events.EvictLFU, 160
 	}
+	if whole := []int{0, 0, 4, 12, 44}[r.IntN(5)]; whole > 0 {
+		setup.Tune = func(t *core.Tuning) { t.Flow = tightLimits(whole) }
+	}
 	s := &scenario{World: NewWorld(setup)}
 	if s.Eviction == events.EvictNone { // A store evicts nothing.
 		s.stores = pick(s.World, 0, 0, 0.5, 1, 1)
@@ -61,6 +66,15 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		s.CheckHistory()
 	}
 	return s.failure
+}
+
+// tightLimits make a scenario's calls wait and go in pieces. Their operations and results
+// take some 8 to 24 bytes, and their records 30 to 60.
+func tightLimits(whole int) flow.Limits {
+	return flow.Limits{
+		Whole: whole, Piece: 4, Ahead: 16, Window: 400, Trivial: 3,
+		Waiting: 4000, Unsent: 16, Uncommitted: 200, Large: 100, Remembered: 60,
+	}
 }
 
 func (s *scenario) addNode() *Node {

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/rehash"
@@ -70,7 +71,7 @@ func NewWorld(setup Setup) *World {
 }
 
 func (w *World) tuning() core.Tuning {
-	tuning := core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+	tuning := core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Flow: flow.Default(), Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
 	if w.Tune != nil {
 		w.Tune(&tuning)
 	}
