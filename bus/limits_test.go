@@ -1,9 +1,8 @@
 package bus
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"testing"
 	"time"
@@ -122,36 +121,15 @@ func TestALargeMessageCrossesAHubWithASmallerPayloadThanItsLeaf(t *testing.T) {
 	}
 }
 
-// serveInfo plays a server of some version, as far as its greeting and pings.
-func serveInfo(t *testing.T, version string) (addr string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		defer conn.Close()
-		fmt.Fprintf(conn, `INFO {"version":%q,"proto":1,"headers":true,"jetstream":true,"max_payload":1048576}`+"\r\n", version)
-		for lines := bufio.NewScanner(conn); lines.Scan(); {
-			if lines.Text() == "PING" {
-				fmt.Fprint(conn, "PONG\r\n")
-			}
-		}
-	}()
-	return listener.Addr().String()
-}
+func TestServersBefore210AreToldApart(t *testing.T) {
+	for version, old := range map[string]bool{"2.2.0": true, "2.9.25": true, "2.10.0": false, "2.11.0-RC.1": false, "3.0.0": false} {
+		assert.Equal(t, old, errors.Is(checkVersion(version), ErrOldServer), version)
+	}
 
-func TestServersBefore210AreRefused(t *testing.T) {
-	t.Parallel()
-	for _, version := range []string{"2.9.10", "2.2.0"} {
-		_, err := OpenLog(patient(t), connect(t, serveInfo(t, version)), testSubjects(t), "")
-		require.ErrorIs(t, err, ErrOldServer)
-		assert.ErrorContains(t, err, version)
-	}
-	for _, version := range []string{"2.10.0", "2.11.0-RC.1", "3.0.0"} {
-		_, err := API{}.Log(connect(t, serveInfo(t, version)), testSubjects(t))
-		assert.NoError(t, err)
-	}
+	// Behind a newer leaf, only the loss of the stream's metadata shows an old hub.
+	log := createLog(t, startServer(t, "").URL())
+	require.ErrorIs(t, log.checkCreated(patient(t), &jetstream.StreamInfo{}), ErrOldServer)
+	exists, err := log.Exists(patient(t))
+	require.NoError(t, err)
+	assert.False(t, exists)
 }

@@ -34,11 +34,6 @@ type Log struct {
 	waiting, refusing *trouble
 }
 
-// OpenLog is [API.OpenLog] for a domain, which may be empty.
-func OpenLog(ctx context.Context, nc *nats.Conn, subjects Subjects, domain string) (*Log, error) {
-	return API{Domain: domain}.OpenLog(ctx, nc, subjects)
-}
-
 // OpenLog is [API.Log] and then [Log.Reach].
 func (a API) OpenLog(ctx context.Context, nc *nats.Conn, subjects Subjects) (*Log, error) {
 	l, err := a.Log(nc, subjects)

@@ -149,7 +149,7 @@ func TestMissingJetStreamIsExplained(t *testing.T) {
 		{startServer(t, "").URL(), "elsewhere", "--js-domain"},
 		{startServer(t, "accounts: {a: {users: [{user: u}]}}, no_auth_user: u").URL(), "", "account"},
 	} {
-		_, err := OpenLog(patient(t), connect(t, tc.url), testSubjects(t), tc.domain)
+		_, err := API{Domain: tc.domain}.OpenLog(patient(t), connect(t, tc.url), testSubjects(t))
 		require.ErrorIs(t, err, ErrNoJetStream)
 		require.ErrorContains(t, err, tc.advice)
 	}
@@ -164,7 +164,7 @@ func TestAnObserverNeedsOnlyTheDocumentedRights(t *testing.T) {
 			"$JS.API.CONSUMER.CREATE.PUSHGRID_test.*", "$JS.API.CONSUMER.INFO.PUSHGRID_test.*",
 			"$JS.API.CONSUMER.MSG.NEXT.PUSHGRID_test.*", "$JS.API.CONSUMER.DELETE.PUSHGRID_test.*"]}}
 	]}`)
-	observer, err := OpenLog(patient(t), connect(t, "observer:p@"+s.config.Listen), testSubjects(t), "hub")
+	observer, err := API{Domain: "hub"}.OpenLog(patient(t), connect(t, "observer:p@"+s.config.Listen), testSubjects(t))
 	require.NoError(t, err)
 	createLog(t, "node:p@"+s.config.Listen, "a")
 	follow(t, observer, 1).expect(t, "a")

@@ -112,7 +112,7 @@ func testSubjects(t *testing.T) Subjects {
 
 func openLog(t *testing.T, url string) *Log {
 	t.Helper()
-	log, err := OpenLog(patient(t), connect(t, url), testSubjects(t), "")
+	log, err := API{}.OpenLog(patient(t), connect(t, url), testSubjects(t))
 	require.NoError(t, err)
 	return log
 }

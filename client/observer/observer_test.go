@@ -44,7 +44,7 @@ func newStory(t *testing.T) *story {
 
 	subjects, err := bus.NewSubjects(bus.DefaultGrid)
 	require.NoError(t, err)
-	s.log, err = bus.OpenLog(ctx, nc, subjects, "")
+	s.log, err = bus.API{}.OpenLog(ctx, nc, subjects)
 	require.NoError(t, err)
 	require.NoError(t, s.log.Create(ctx, 1))
 	s.append(&events.Created{ID: uuid.New(), Format: events.Format, Segments: 4, Owners: 2, Eviction: events.EvictNone})

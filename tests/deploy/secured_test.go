@@ -92,7 +92,7 @@ func (s session) client() *client.Client {
 }
 
 func (s session) log(subjects bus.Subjects) *bus.Log {
-	log, err := bus.OpenLog(bounded(s.t), s.Conn, subjects, "")
+	log, err := bus.API{}.OpenLog(bounded(s.t), s.Conn, subjects)
 	require.NoError(s.t, err)
 	return log
 }

@@ -1,6 +1,8 @@
 package faults
 
 import (
+	"bufio"
+	"context"
 	"fmt"
 	"net"
 	"strings"
@@ -67,6 +69,29 @@ func TestAFullAccountShowsBeforeAndAfterItStopsAFailover(t *testing.T) {
 	g.healthy()
 }
 
+func TestALogThatReachesItsSizeIsTrimmedForAFailover(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t, setup{nodes: "abc", bus: rig.NATSConfig{
+		Extra: "no_auth_user: u, accounts: {a: {users: [{user: u}], jetstream: {max_bytes_required: true, max_file: 2M}}}",
+	}})
+	log, padding := g.log(), make([]byte, 2<<10)
+	for range 256 {
+		g.must(log.Append(g.ctx, "padding", padding))
+	}
+	g.until("the log has a checkpoint", func() bool { return len(g.state().Checkpoints) > 0 })
+	for size := 64 << 10; size > 0; {
+		if log.Append(g.ctx, "padding", make([]byte, size)) != nil {
+			size /= 2
+		}
+	}
+	require.EqualValues(t, 1, g.logState().FirstSeq)
+
+	g.kill("a")
+
+	g.settle()
+	assert.Equal(t, g.state().Checkpoints[0], g.logState().FirstSeq)
+}
+
 func TestNodesSayWhatTheyWaitForAndRaiseTheLogsReplicas(t *testing.T) {
 	t.Parallel()
 	g := newGrid(t, setup{bus: rig.NATSConfig{Servers: 3}, flags: []string{"--owners=1"}})
@@ -74,7 +99,9 @@ func TestNodesSayWhatTheyWaitForAndRaiseTheLogsReplicas(t *testing.T) {
 	servers[1].Kill()
 	servers[2].Kill()
 	g.start("a")
-	assert.Contains(t, g.problem(health.LogUnreachable, "a").Remedy, "majority")
+	p := g.problem(health.LogUnreachable, "a")
+	assert.Contains(t, p.Remedy, "majority")
+	g.shownEverywhere(p, "a")
 
 	g.must(servers[1].Restart(g.ctx))
 	g.settle()
@@ -129,7 +156,7 @@ func TestALeafGetsNoSecondLogAndCarriesLargeValues(t *testing.T) {
 	out, err := g.processes.Command(g.ctx, "reseed", "--force", onLeaf)
 	require.Error(t, err)
 	assert.Contains(t, out, "--js-domain")
-	log, err := bus.OpenLog(g.ctx, nc, g.subjects, "")
+	log, err := bus.API{}.OpenLog(g.ctx, nc, g.subjects)
 	g.must(err)
 	exists, err := log.Exists(g.ctx)
 	g.must(err)
@@ -143,4 +170,44 @@ func TestALeafGetsNoSecondLogAndCarriesLargeValues(t *testing.T) {
 	g.checkData(large)
 	g.healthy()
 	assert.NotContains(t, strings.ToLower(g.servers.Servers[0].Logs()), "maximum payload")
+}
+
+func TestAServerBefore210IsRefusedAtStart(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go playOldServer(conn)
+		}
+	}()
+	processes, err := rig.NewGrid(rig.GridConfig{NATS: []string{listener.Addr().String()}})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, processes.Close()) })
+	const refusal = "nats-server 2.10 or later is needed, and this one is 2.9.10"
+
+	node, err := processes.StartNode("a")
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	code, err := node.Wait(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, 1, code)
+	assert.Contains(t, node.Logs(), refusal)
+
+	out, err := processes.Command(ctx, "history")
+	require.Error(t, err)
+	assert.Contains(t, out, refusal)
+}
+
+// playOldServer greets as nats-server 2.9 does, and answers pings.
+func playOldServer(conn net.Conn) {
+	defer conn.Close()
+	fmt.Fprint(conn, `INFO {"version":"2.9.10","proto":1,"headers":true,"jetstream":true,"max_payload":1048576}`+"\r\n")
+	for lines := bufio.NewScanner(conn); lines.Scan(); {
+		if lines.Text() == "PING" {
+			fmt.Fprint(conn, "PONG\r\n")
+		}
+	}
 }

@@ -101,7 +101,7 @@ func (g *grid) whileBusIsDown(do func() error) {
 
 func (g *grid) log() *bus.Log {
 	g.t.Helper()
-	log, err := bus.OpenLog(g.ctx, g.nc, g.subjects, "")
+	log, err := bus.API{}.OpenLog(g.ctx, g.nc, g.subjects)
 	g.must(err)
 	return log
 }

@@ -56,14 +56,14 @@ type Engine struct {
 	logger   *slog.Logger
 	subjects bus.Subjects
 
-	// mu guards the machine, and all down to story. Take it with lock.
+	// mu guards the machine, and all down to timeline. Take it with lock.
 	mu      sync.Mutex
 	machine *core.Machine
 	clock   *clock.Clock
 	// moved is closed, and replaced, when the log has moved or a tick has passed.
 	moved    chan struct{}
 	snapshot atomic.Pointer[events.State]
-	story    story
+	timeline timeline
 
 	// wake tells the flusher that the machine has work.
 	wake chan struct{}

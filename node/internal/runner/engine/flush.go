@@ -42,9 +42,9 @@ func (e *Engine) flush() {
 		}
 		m.Flush(&effects)
 		id, fault, displaced := m.Incarnation(), m.Fault(), m.Displaced()
-		if e.story.unseen || fault != nil {
-			e.story.unseen = false
-			e.stir()
+		if e.timeline.unseen || fault != nil {
+			e.timeline.unseen = false
+			e.wakeWaiters()
 		}
 		e.unlock()
 

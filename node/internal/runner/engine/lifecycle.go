@@ -125,8 +125,8 @@ func (e *Engine) await(ctx context.Context, reached func(*core.Machine) bool) er
 	}
 }
 
-// stir has those who await look again. It needs the lock.
-func (e *Engine) stir() {
+// wakeWaiters has those who await look again. It needs the lock.
+func (e *Engine) wakeWaiters() {
 	close(e.moved)
 	e.moved = make(chan struct{})
 }
@@ -142,7 +142,7 @@ func (e *Engine) tick() {
 			e.step(func(m *core.Machine) {
 				e.clock.Sync()
 				timer.Reset(m.Tick())
-				e.stir()
+				e.wakeWaiters()
 			})
 		}
 	}

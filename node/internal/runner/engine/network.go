@@ -68,13 +68,13 @@ func (e *Engine) connect(ctx context.Context) error {
 		return err
 	}
 	n.opened.Store(log)
-	e.workers.Go(e.watchHealth) // From here on the node may have to wait, and says what for.
-	if err := log.Reach(ctx); err != nil {
-		return err
-	}
 	_, err = n.pulse.keep(e.listener(e.subjects.Heartbeats(), e.fromNode))
 	_, reportsErr := n.pulse.keep(e.listener(e.subjects.Health(), e.hearReport))
-	return errors.Join(err, reportsErr, e.serveOperators())
+	if err := errors.Join(err, reportsErr, e.serveOperators()); err != nil {
+		return err
+	}
+	e.workers.Go(e.watchHealth) // From here on the node may have to wait, and says what for.
+	return log.Reach(ctx)
 }
 
 // watchConnections starts to replace the connections that close.

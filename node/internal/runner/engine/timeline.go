@@ -16,11 +16,11 @@ import (
 // keptEntries is the length of the timeline.
 const keptEntries = 300
 
-// story tells people what the log says: as a timeline, and as a few lines of the
-// node's own log for each rehash.
-type story struct {
+// timeline keeps the latest entries of the log for the page, and writes a few lines
+// of the node's own log for each rehash.
+type timeline struct {
 	recent []events.Stamped
-	// unseen says that the log has moved since those who await were last stirred.
+	// unseen says that the log has moved since those who await were last woken.
 	unseen bool
 	// began is when the grid was last seen to leave the settled state, and pushed
 	// and received are the node's counts as of then.
@@ -32,12 +32,12 @@ type story struct {
 func (e *Engine) Recent() []events.Stamped {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.Clone(e.story.recent)
+	return slices.Clone(e.timeline.recent)
 }
 
 // fold passes an entry to the machine, and tells of it. It needs the lock.
 func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
-	s, text := &e.story, events.Describe(entry.Event, m.State())
+	s, text := &e.timeline, events.Describe(entry.Event, m.State())
 	applied := m.Fold(entry, r.Pending == 0)
 	e.snapshot.Store(nil)
 	if s.unseen = true; !applied {
@@ -51,7 +51,7 @@ func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
 	s.recent = append(s.recent, events.Stamped{Entry: entry, Time: r.Time, Text: text})
 	if m.Joined() {
 		e.logger.Log(context.Background(), levelOf(entry.Event), text, "position", entry.Position)
-		e.tellOfRehash(m)
+		e.logRehash(m)
 	}
 }
 
@@ -65,8 +65,8 @@ func levelOf(event events.Event) slog.Level {
 	return slog.LevelInfo
 }
 
-func (e *Engine) tellOfRehash(m *core.Machine) {
-	s, settled := &e.story, m.State().Settled()
+func (e *Engine) logRehash(m *core.Machine) {
+	s, settled := &e.timeline, m.State().Settled()
 	switch {
 	case !settled && s.began.IsZero():
 		s.began = time.Now()
