@@ -125,6 +125,10 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /data}
+            # For long pipelines whose clients read no reply until they have sent them.
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: tmp, emptyDir: {}}
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
@@ -61,10 +62,10 @@ func serveNATS(s stage, ex *traffic.Meter) {
 		func() { stop() }))
 }
 
-func serveRESP(s stage, l *redis.Listener, ex *traffic.Meter, member events.Node) {
+func serveRESP(s stage, l *redis.Listener, ex *traffic.Meter, memory *budget.Budget, member events.Node) {
 	grid := &redisGrid{Executor: ex, node: s.Engine, process: member.Process, started: s.Startup.began}
 	s.Life.Append(fx.StartStopHook(
-		func() { l.Serve(grid, s.Log) },
+		func() { l.Serve(grid, memory, s.Log) },
 		func() { s.drain("Redis", l.Shutdown) }))
 }
 

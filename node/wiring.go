@@ -13,6 +13,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
@@ -27,7 +28,7 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter),
+	fx.Provide(openStore, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter, newBudget),
 	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
 )
 
@@ -114,3 +115,6 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 
 // newMeter returns what the front ends run their operations on.
 func newMeter(e *engine.Engine) *traffic.Meter { return traffic.NewMeter(e) }
+
+// newBudget returns the memory that all front ends share for requests and replies.
+func newBudget() *budget.Budget { return budget.New(budget.Default) }

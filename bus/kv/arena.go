@@ -1,29 +1,53 @@
 package kv
 
-import "bytes"
+import (
+	"bytes"
 
-// Arena holds the bytes of many results in one buffer, which it uses again after
-// Reset. The zero value is ready to use. With a nil Arena each has bytes of its own.
-type Arena struct{ buf []byte }
+	"github.com/pushgrid/pushgrid/bus/buffer"
+)
+
+// Arena holds the bytes of many results in a few borrowed buffers, which take at
+// most a few times what is in them. The zero value is ready to use. With a nil
+// Arena each result has bytes of its own.
+type Arena struct{ buffers []*buffer.Buffer }
 
 const (
-	// An arena starts at leastArena, and doubles up to mostArena.
+	// An arena's buffers start at leastArena, and double up to mostArena.
 	leastArena = 4 << 10
 	mostArena  = 1 << 20
 )
 
 // Clone returns a copy of b that is valid until Reset.
 func (a *Arena) Clone(b []byte) []byte {
-	if a == nil || b == nil || len(b) > mostArena/2 {
+	if a == nil || len(b) == 0 || len(b) > mostArena/2 {
 		return bytes.Clone(b)
 	}
-	if len(a.buf)+len(b) >= cap(a.buf) {
-		a.buf = make([]byte, 0, min(max(2*cap(a.buf), 2*len(b), leastArena), mostArena))
+	return append(a.Make(len(b))[:0], b...)
+}
+
+// Make returns so many bytes of any content, which are valid until Reset.
+func (a *Arena) Make(size int) []byte {
+	if a == nil || size > mostArena/2 {
+		return make([]byte, size)
 	}
-	start := len(a.buf)
-	a.buf = append(a.buf, b...)
-	return a.buf[start:len(a.buf):len(a.buf)]
+	var last []byte
+	if n := len(a.buffers); n > 0 {
+		last = a.buffers[n-1].Bytes
+	}
+	if len(last)+size >= cap(last) {
+		a.buffers = append(a.buffers, buffer.Borrow(min(max(2*cap(last), size, leastArena), mostArena)))
+	}
+	b := a.buffers[len(a.buffers)-1]
+	start, end := len(b.Bytes), len(b.Bytes)+size
+	b.Bytes = b.Bytes[:end]
+	return b.Bytes[start:end:end]
 }
 
 // Reset ends the life of all copies.
-func (a *Arena) Reset() { a.buf = a.buf[:0] }
+func (a *Arena) Reset() {
+	for _, b := range a.buffers {
+		b.Return()
+	}
+	clear(a.buffers)
+	a.buffers = a.buffers[:0]
+}

@@ -48,6 +48,8 @@ type Caller interface {
 	// Keyspace returns the same pointer each time.
 	Keyspace() *Keyspace
 	Server() Server
+	// Reserve waits until the caller may spend so many more bytes on the reply.
+	Reserve(ctx context.Context, bytes int) error
 }
 
 // Plan collects the operations of a caller's commands.

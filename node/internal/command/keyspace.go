@@ -82,10 +82,14 @@ func isStringType(name []byte) (bool, error) {
 }
 
 func keys(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
-	const framing = 16
+	// A key takes framing in the reply, and listed in the lists that lead to it.
+	const framing, listed = 16, 192
 	var all []reply.Value
 	for size, cursor := 0, uint64(0); ; {
 		entries, next, err := c.Keyspace().scan(ctx, args[1], maxScanCount, cursor)
+		if err == nil {
+			err = c.Reserve(ctx, len(entries)*listed)
+		}
 		if err != nil {
 			return reply.Null, err
 		}

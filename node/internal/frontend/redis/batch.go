@@ -2,46 +2,64 @@ package redis
 
 import (
 	"context"
-	"errors"
-	"sync"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
-	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
 const (
 	// batchSize is the number of commands or operations at which a batch runs
-	// although more are buffered.
+	// although more are buffered. It has room for ownOps of them, and for more as
+	// far as the account can spare opCost for each.
 	batchSize = 1024
-	// batchBytes bounds the values that one batch reads. Their sizes are not known
-	// beforehand, so each read gets an equal share, and one that needs more is
-	// refused by its head and repeated alone.
-	batchBytes = 2 * kv.MaxValueSize
+	ownOps    = 32
+	opCost    = 512
 )
 
 // batch holds the commands that have been read and not yet answered. All their
 // operations on one slot go into one call, in order, and the calls run at once.
 type batch struct {
+	grid    kv.Executor
+	account *budget.Account
 	// plan holds the operations of the command being planned, until add.
 	plan command.Plan
 	// closed says that no further command may join.
 	closed bool
 
+	// reserved is what the commands hold of the account, apart from their results.
+	reserved int
+	// extraOps is the room beyond ownOps that the account has lent.
+	extraOps int
+	reads    readSizes
+	arena    kv.Arena
+	lists
+}
+
+// lists are what a batch uses again, from run to run.
+type lists struct {
 	steps  []step
 	parts  []part
 	places []place
 	calls  []kv.Call
-	// lastPart has the index of each call's latest part.
-	lastPart []int
-	bySlot   map[int]int
-	reads    int
+	// uses has an element for each call.
+	uses   []use
+	bySlot map[int]int
 
 	results []kv.Result
 	retry   [1]kv.Call
 }
+
+// use says how the commands use a call.
+type use struct {
+	// The call's parts begin at firstPart, and lastPart is its latest.
+	firstPart, lastPart int
+	gets                int
+}
+
+// shared reports whether the call has the operations of several commands.
+func (u use) shared() bool { return u.lastPart > u.firstPart }
 
 // step is one command, with its runs of parts and of places.
 type step struct {
@@ -50,6 +68,8 @@ type step struct {
 	writes bool
 	parts  span
 	places span
+	// calls is how many calls there were with this command's.
+	calls int
 }
 
 // part is the operations of one command on one slot.
@@ -63,8 +83,36 @@ type place struct{ call, op int }
 
 type span struct{ from, to int }
 
+// full reports whether the batch must run before it takes another command.
 func (b *batch) full() bool {
-	return b.closed || len(b.steps) >= batchSize || len(b.places) >= batchSize
+	size, room := max(len(b.steps), len(b.places)), ownOps+b.extraOps
+	if size >= room && room < batchSize && b.account.TakeIfSpare(room*opCost) {
+		b.extraOps, room = b.extraOps+room, 2*room
+	}
+	return b.closed || size >= room
+}
+
+// reserve takes bytes from the account until release.
+func (b *batch) reserve(ctx context.Context, bytes int) error {
+	if err := b.account.Take(ctx, bytes); err != nil {
+		return kv.NotApplied(err)
+	}
+	b.reserved += bytes
+	return nil
+}
+
+// release follows the answer to all commands that have been planned.
+func (b *batch) release() {
+	if b.closed = false; b.reserved > 0 {
+		b.account.Give(b.reserved)
+		b.reserved = 0
+	}
+}
+
+// shrink gives back the room of an empty batch.
+func (b *batch) shrink() {
+	b.account.Give(b.extraOps * opCost)
+	b.extraOps, b.lists = 0, lists{}
 }
 
 // fail adds a command whose reply is err.
@@ -77,22 +125,29 @@ func (b *batch) add(replier command.Replier, err error) {
 	for i := range b.plan.Ops {
 		op := &b.plan.Ops[i]
 		n := b.callFor(ring.Slot(op.Key))
-		call := &b.calls[n]
-		if b.lastPart[n] < s.parts.from {
-			b.lastPart[n] = len(b.parts)
+		call, use := &b.calls[n], &b.uses[n]
+		if use.lastPart < s.parts.from {
+			if use.lastPart == use.firstPart {
+				b.reads.shared += use.gets
+			}
+			use.lastPart = len(b.parts)
 			b.parts = append(b.parts, part{call: n, ops: span{from: len(call.Ops)}})
 		}
 		b.places = append(b.places, place{n, len(call.Ops)})
 		call.Ops = append(call.Ops, *op)
-		b.parts[b.lastPart[n]].ops.to = len(call.Ops)
+		b.parts[use.lastPart].ops.to = len(call.Ops)
 		if op.Kind == kv.Get {
-			b.reads++
+			if use.gets++; use.shared() {
+				b.reads.shared++
+			}
 		}
 	}
-	s.parts.to, s.places.to = len(b.parts), len(b.places)
+	s.parts.to, s.places.to, s.calls = len(b.parts), len(b.places), len(b.calls)
 	b.steps = append(b.steps, s)
 	clear(b.plan.Ops)
-	b.plan.Ops = b.plan.Ops[:0]
+	if b.plan.Ops = b.plan.Ops[:0]; cap(b.plan.Ops) > 2*ownOps+b.extraOps {
+		b.plan.Ops = nil
+	}
 }
 
 func (b *batch) callFor(slot int) int {
@@ -104,7 +159,7 @@ func (b *batch) callFor(slot int) int {
 		b.bySlot = map[int]int{}
 	}
 	n = len(b.calls)
-	b.bySlot[slot], b.lastPart = n, append(b.lastPart, -1)
+	b.bySlot[slot], b.uses = n, append(b.uses, use{firstPart: len(b.parts), lastPart: -1})
 	if n < cap(b.calls) {
 		b.calls = b.calls[:n+1] // with the slices of an earlier batch's call
 	} else {
@@ -113,118 +168,11 @@ func (b *batch) callFor(slot int) int {
 	return n
 }
 
-// arenas hold the values that batches read, so that an idle connection holds none.
-var arenas = sync.Pool{New: func() any { return new(kv.Arena) }}
-
-// run executes the commands and writes their replies, in order.
-func (b *batch) run(ctx context.Context, ex kv.Executor, w *resp.Writer) {
-	arena := arenas.Get().(*kv.Arena)
-	defer arenas.Put(arena)
-	arena.Reset()
-	for i := range b.calls {
-		if b.calls[i].Arena = arena; b.rationed() {
-			limitReads(b.calls[i].Ops, batchBytes/b.reads)
-		}
-	}
-	if len(b.calls) > 0 {
-		ex.Do(ctx, b.calls)
-	}
-	for i := range b.steps {
-		s := &b.steps[i]
-		if s.err == nil {
-			s.err = b.settle(ctx, ex, s)
-		}
-		switch {
-		case s.err == nil:
-			w.Write(s.reply(b.results))
-		case errors.Is(s.err, kv.ErrCheckFailed) && errors.Is(s.err, kv.ErrNotApplied):
-			w.Write(reply.NullArray) // only EXEC has checks that fail a call
-		default:
-			w.Write(command.Failure(s.err))
-		}
-		clear(b.results)
-		b.results = b.results[:0]
-	}
-	b.reset()
-}
-
-func (b *batch) rationed() bool { return b.reads > batchBytes/kv.MaxValueSize }
-
-func limitReads(ops []kv.Op, bytes int) {
-	for i := range ops {
-		if ops[i].Kind == kv.Get {
-			ops[i].Number = int64(bytes)
-		}
-	}
-}
-
-// settle moves the results of s to b.results, or says why there are none.
-func (b *batch) settle(ctx context.Context, ex kv.Executor, s *step) (err error) {
-	var tally kv.Tally
-	room := kv.MaxCallSize
-	for _, p := range b.parts[s.parts.from:s.parts.to] {
-		call := &b.calls[p.call]
-		if err = call.Err; err != nil && b.mayPassAlone(p) {
-			var size int
-			size, err = b.repeat(ctx, ex, p)
-			if room -= size; room < 0 {
-				err = command.ErrReplyTooLarge
-			}
-		}
-		if tally.Add(err); err != nil && !s.writes {
-			break
-		}
-	}
-	for _, at := range b.places[s.places.from:s.places.to] {
-		if results := b.calls[at.call].Results; at.op < len(results) {
-			b.results = append(b.results, results[at.op])
-			results[at.op] = kv.Result{}
-		}
-	}
-	if s.writes {
-		return tally.Err()
-	}
-	return err
-}
-
-// mayPassAlone reports whether the refusal of p's call may be the batch's doing.
-// Nothing in that call was applied, so repeating its parts in turn keeps their order.
-func (b *batch) mayPassAlone(p part) bool {
-	call := &b.calls[p.call]
-	shared := p.ops.to-p.ops.from < len(call.Ops)
-	switch {
-	case !errors.Is(call.Err, kv.ErrNotApplied):
-		return false
-	case errors.Is(call.Err, kv.ErrCallTooLarge):
-		return shared || b.rationed()
-	}
-	return shared && (errors.Is(call.Err, kv.ErrFull) || errors.Is(call.Err, kv.ErrCheckFailed))
-}
-
-// repeat runs p as a call of its own, and returns the size of the values that it read.
-func (b *batch) repeat(ctx context.Context, ex kv.Executor, p part) (size int, err error) {
-	call, alone := &b.calls[p.call], &b.retry[0]
-	*alone = kv.Call{Ops: call.Ops[p.ops.from:p.ops.to]}
-	defer clear(b.retry[:])
-	limitReads(alone.Ops, 0)
-	if ex.Do(ctx, b.retry[:]); alone.Err != nil {
-		return 0, alone.Err
-	}
-	if len(call.Results) < len(call.Ops) {
-		call.Results = make([]kv.Result, len(call.Ops))
-	}
-	copy(call.Results[p.ops.from:], alone.Results)
-	for i := range alone.Results {
-		size += len(alone.Results[i].Value)
-	}
-	return size, nil
-}
-
 // reset empties the batch. It keeps its slices unless they grew unusually long.
 func (b *batch) reset() {
 	const usualCall = 32
-	if len(b.places) > 2*batchSize {
-		*b = batch{plan: command.Plan{Caller: b.plan.Caller}}
+	if len(b.places) > 2*(ownOps+b.extraOps) {
+		b.lists = lists{}
 		return
 	}
 	for i := range b.calls {
@@ -238,5 +186,5 @@ func (b *batch) reset() {
 	clear(b.steps)
 	clear(b.bySlot)
 	b.steps, b.parts, b.places = b.steps[:0], b.parts[:0], b.places[:0]
-	b.calls, b.lastPart, b.reads, b.closed = b.calls[:0], b.lastPart[:0], 0, false
+	b.calls, b.uses = b.calls[:0], b.uses[:0]
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 const oom = "-OOM command not allowed when used memory > 'maxmemory'. (not applied)"
@@ -117,7 +118,7 @@ func TestAPipelineOfLargeReadsHoldsFewValues(t *testing.T) {
 		require.NoError(t, err)
 		c.expect("", ":"+strconv.Itoa(size+i/2+1))
 	}
-	assert.LessOrEqual(t, most.Load(), int64(batchBytes))
+	assert.LessOrEqual(t, most.Load(), int64(budget.Default))
 }
 
 func TestOneReplyIsBounded(t *testing.T) {

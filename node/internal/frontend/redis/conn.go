@@ -1,10 +1,10 @@
 package redis
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
-	"log/slog"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -47,7 +47,8 @@ type conn struct {
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
 	c := &conn{listener: l, sock: sock, id: id, since: time.Now()}
-	c.batch.plan.Caller, c.keyspace.Grid = c, l.grid
+	c.batch.plan.Caller, c.batch.grid, c.batch.account = c, l.grid, sock.account
+	c.keyspace.Grid = sock.account.Over(l.grid)
 	if l.cfg.Cluster {
 		c.keyspace.Only = func(segment int) bool { return c.routes.isOwn(segment) }
 	}
@@ -56,7 +57,7 @@ func newConn(l *Listener, sock *socket, id int64) *conn {
 		c.tls = tls.Server(sock, l.tls)
 		stream = c.tls
 	}
-	c.in, c.out = resp.NewReader(stream, strangerLimits), resp.NewWriter(stream)
+	c.in, c.out = resp.NewReader(stream, strangerLimits, sock.account), resp.NewWriter(stream, sock.account)
 	return c
 }
 
@@ -65,6 +66,9 @@ func (c *conn) Keyspace() *command.Keyspace { return &c.keyspace }
 
 // Server implements command.Caller.
 func (c *conn) Server() command.Server { return c.listener.describe() }
+
+// Reserve implements command.Caller.
+func (c *conn) Reserve(ctx context.Context, bytes int) error { return c.sock.account.Take(ctx, bytes) }
 
 func (c *conn) serve() {
 	defer c.sock.hangUp()
@@ -82,7 +86,7 @@ func (c *conn) serve() {
 	if c.listener.cfg.Password == "" {
 		c.setAuthenticated(true)
 	}
-	for c.in.Fill() == nil {
+	for c.fill() == nil {
 		if c.listener.cfg.Cluster {
 			c.routes, c.readAt = c.listener.router.current(c.listener.grid.Layout()), time.Now()
 		}
@@ -94,6 +98,18 @@ func (c *conn) serve() {
 	}
 }
 
+// fill waits for input. A client that sends none for a while gives back its spare memory.
+func (c *conn) fill() error {
+	for {
+		err := c.in.Fill(c.listener.ctx)
+		if !errors.Is(err, errQuiet) {
+			return err
+		}
+		c.in.Shrink()
+		c.batch.shrink()
+	}
+}
+
 func (c *conn) setAuthenticated(authenticated bool) {
 	c.authenticated, c.in.Limits = authenticated, strangerLimits
 	if authenticated {
@@ -102,7 +118,11 @@ func (c *conn) setAuthenticated(authenticated bool) {
 	c.sock.trust(authenticated)
 }
 
-func (c *conn) runBatch() { c.batch.run(c.listener.ctx, c.listener.grid, c.out) }
+// runBatch answers all commands so far, and gives back what they have reserved.
+func (c *conn) runBatch() {
+	c.batch.run(c.listener.ctx, c.out)
+	c.batch.release()
+}
 
 func (c *conn) dispatchBuffered() {
 	for !c.closing {
@@ -137,28 +157,38 @@ func (c *conn) dispatch(args [][]byte) {
 	if err == nil {
 		err = c.admit(cmd, args)
 	}
+	if err == nil && len(args) > ownOps {
+		err = c.batch.reserve(c.listener.ctx, len(args)*opCost)
+	}
 	switch {
 	case cmd == nil && (command.IsWord(args[0], "post") || command.IsWord(args[0], "host:")):
 		// A web page can make a browser post commands to a port on loopback.
-		c.listener.warn("dropped an HTTP request to the Redis listener", slog.Any("client", c.sock.RemoteAddr()))
+		c.listener.warn("dropped an HTTP request to the Redis listener", "client", c.sock.RemoteAddr())
 		c.closing = true
 	case err != nil && cmd != nil && cmd.Name == "exec":
-		c.tx.reset()
+		c.endTransaction()
 		c.batch.fail(abortedBy(err))
 	case err != nil:
 		c.refuse(err)
 	case c.tx.open && !cmd.Is(command.Immediate):
 		c.enqueue(cmd, args)
 	case cmd.Plan != nil:
-		c.batch.add(cmd.Plan(&c.batch.plan, args))
+		replier, err := cmd.Plan(&c.batch.plan, args)
+		if c.batch.wouldShareTooMuch() {
+			c.batch.run(c.listener.ctx, c.out)
+		}
+		c.batch.add(replier, err)
 	default:
-		c.runBatch()
+		c.batch.run(c.listener.ctx, c.out)
 		c.out.Write(c.run(cmd, args))
+		c.batch.release()
 	}
 }
 
 func (c *conn) run(cmd *command.Command, args [][]byte) reply.Value {
+	before := c.sock.account.Held()
 	value, err := cmd.Run(c.listener.ctx, c, args)
+	c.batch.reserved += c.sock.account.Held() - before // What it has taken lasts as long as its reply.
 	if err != nil {
 		return command.Failure(err)
 	}

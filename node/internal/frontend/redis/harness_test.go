@@ -17,6 +17,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 const (
@@ -65,10 +66,11 @@ func serve(t testing.TB, grid Grid, cfg Config, adjust ...func(*Listener)) *List
 	t.Helper()
 	l, err := Listen("127.0.0.1:0", cfg)
 	require.NoError(t, err)
+	l.budget = budget.New(budget.Default)
 	for _, f := range adjust {
 		f(l)
 	}
-	l.Serve(grid, slog.New(slog.DiscardHandler))
+	l.Serve(grid, l.budget, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() {
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()

@@ -9,11 +9,13 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 // Listener accepts Redis clients and serves each on a goroutine of its own.
@@ -24,8 +26,11 @@ type Listener struct {
 	patience patience
 	commands command.Table
 	grid     Grid
-	log      *slog.Logger
-	router   router
+	budget   *budget.Budget
+	// spilled is the bytes in the files of all backlogs.
+	spilled atomic.Int64
+	log     *slog.Logger
+	router  router
 	// warnings keeps what strangers can provoke from flooding the log.
 	warnings rate.Sometimes
 
@@ -68,16 +73,17 @@ func (l *Listener) bind(addr string) error {
 	return err
 }
 
-func (l *Listener) warn(message string, attr slog.Attr) {
-	l.warnings.Do(func() { l.log.Warn(message, attr) })
+func (l *Listener) warn(message string, attrs ...any) {
+	l.warnings.Do(func() { l.log.Warn(message, attrs...) })
 }
 
 // Addr returns the address that the listener is bound to.
 func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
 
-// Serve starts serving grid in the background. It may be called once.
-func (l *Listener) Serve(grid Grid, log *slog.Logger) {
-	l.grid, l.log = grid, log
+// Serve starts serving grid in the background, with requests and replies charged to
+// memory. It may be called once.
+func (l *Listener) Serve(grid Grid, memory *budget.Budget, log *slog.Logger) {
+	l.grid, l.budget, l.log = grid, memory, log
 	l.running.Go(l.accept)
 }
 
@@ -93,14 +99,14 @@ func (l *Listener) accept() {
 		}
 		if err != nil {
 			// Most likely the process is out of files, until some client leaves.
-			l.warn("cannot accept a Redis client", slog.Any("error", err))
+			l.warn("cannot accept a Redis client", "error", err)
 			time.Sleep(pause)
 		}
 	}
 }
 
 func (l *Listener) start(tcp *net.TCPConn) error {
-	sock, err := newSocket(tcp, l.patience)
+	sock, err := newSocket(tcp, l)
 	if err != nil {
 		return errors.Join(err, tcp.Close())
 	}

@@ -172,7 +172,9 @@ func TestOversizedInputLeavesTheConnectionUsable(t *testing.T) {
 }
 
 func TestAClientThatNeverReadsIsDropped(t *testing.T) {
-	l := serve(t, newTestGrid(), Config{}, func(l *Listener) { l.patience.backlog, l.patience.stall = 1<<20, 20*time.Millisecond })
+	l := serve(t, newTestGrid(), Config{}, func(l *Listener) {
+		l.patience.backlog, l.patience.stall, l.patience.quiet = 1<<20, 20*time.Millisecond, 10*time.Millisecond
+	})
 	c := connect(t, l)
 	request := []byte(array("ECHO", strings.Repeat("v", 1<<20)))
 	var err error
@@ -220,7 +222,9 @@ func TestShutdownAnswersWhatItHasRead(t *testing.T) {
 	busy.expect("", "+PONG")
 	busy.expectEnd()
 	assert.NoError(t, <-done)
-	assert.EqualValues(t, 1, grid.trips.Load())
+	keys, err := kv.CountAll(t.Context(), grid.Executor, nil)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, keys, "what was not read is not run")
 }
 
 func TestShutdownGivesUpWithItsContext(t *testing.T) {

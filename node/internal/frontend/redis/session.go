@@ -99,7 +99,7 @@ func (c *conn) quit([][]byte) (reply.Value, error) {
 }
 
 func (c *conn) reset([][]byte) (reply.Value, error) {
-	c.tx.reset()
+	c.endTransaction()
 	c.setLabel(&c.labels.name, nil)
 	// A stranger's RESET must not buy it more time to log in.
 	if c.authenticated && c.listener.cfg.Password != "" {

@@ -5,11 +5,12 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/buffer"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/rawtcp"
 )
 
@@ -21,9 +22,22 @@ type patience struct {
 	// replies, and stall how long it may then go on not reading.
 	backlog int
 	stall   time.Duration
+	// quiet is how long a client may send nothing before it gives up its spare buffers.
+	quiet time.Duration
+	// inTheWay is how long it may neither send nor read while others wait for its memory.
+	inTheWay time.Duration
 }
 
-var defaultPatience = patience{login: 30 * time.Second, backlog: 256 << 20, stall: 30 * time.Second}
+var defaultPatience = patience{
+	login: 30 * time.Second, backlog: 256 << 20, stall: 30 * time.Second, quiet: time.Second, inTheWay: 10 * time.Second,
+}
+
+var (
+	// errQuiet interrupts a read, which may be tried again.
+	errQuiet      = os.ErrDeadlineExceeded
+	errNotReading = errors.New("it has sent all that can be kept, and reads no replies")
+	errInTheWay   = errors.New("it neither sends nor reads, and others wait for the memory that it holds")
+)
 
 // longAgo is a deadline that wakes whoever waits.
 var longAgo = time.Unix(1, 0)
@@ -39,17 +53,27 @@ type socket struct {
 	*rawtcp.Conn
 	patience patience
 	trusted  bool
-	backlog  net.Buffers
-	held     int
+	// account is the connection's. The backlog has another, since it is filled on
+	// another goroutine.
+	account *budget.Account
+	backlog backlog
+	warn    func(message string, cause error)
+	// timed says that reads have a deadline, and quietFor how long they have been in vain.
+	timed    bool
+	quietFor time.Duration
 
 	// stopping keeps the deadline that stop sets from cutting hangUp short.
 	stopping sync.Mutex
 	stopped  atomic.Bool
 }
 
-func newSocket(tcp *net.TCPConn, p patience) (*socket, error) {
+func newSocket(tcp *net.TCPConn, l *Listener) (*socket, error) {
 	conn, err := rawtcp.New(tcp)
-	return &socket{Conn: conn, patience: p}, err
+	return &socket{
+		Conn: conn, patience: l.patience, account: l.budget.Open(),
+		backlog: backlog{account: l.budget.Open(), spilled: &l.spilled},
+		warn:    func(message string, cause error) { l.warn(message, "client", tcp.RemoteAddr(), "cause", cause) },
+	}, err
 }
 
 // trust says whether the client has logged in. One that has not gets a deadline,
@@ -71,16 +95,39 @@ func (s *socket) stop() {
 	}
 }
 
+// Read ends with errQuiet now and then, while the connection holds memory.
 func (s *socket) Read(p []byte) (int, error) {
-	if s.held > 0 {
-		n, _ := s.backlog.Read(p) // its only error marks its own end
-		s.held -= n
-		return n, nil
+	if s.backlog.size > 0 {
+		return s.backlog.Read(p)
+	}
+	// The deadline is set before the flag is tested, so that stop's is never lost.
+	wasTimed := s.timed
+	if s.timed = s.trusted && s.account.Held() > 0; s.timed {
+		_ = s.SetReadDeadline(time.Now().Add(s.patience.quiet))
+	} else if wasTimed && s.trusted {
+		_ = s.SetReadDeadline(time.Time{})
 	}
 	if s.stopped.Load() {
 		return 0, io.EOF
 	}
-	return s.Conn.Read(p)
+	n, err := s.Conn.Read(p)
+	switch {
+	case !errors.Is(err, os.ErrDeadlineExceeded):
+		s.quietFor = 0
+		return n, err
+	case !s.timed:
+		return 0, io.EOF
+	}
+	if s.quietFor += s.patience.quiet; s.quietFor > s.patience.inTheWay && s.account.InTheWay() {
+		return 0, s.drop(errInTheWay)
+	}
+	return 0, errQuiet
+}
+
+// drop closes the connection of a client that has stopped.
+func (s *socket) drop(cause error) error {
+	s.warn("dropped a Redis client", cause)
+	return errors.Join(cause, s.Close())
 }
 
 func (s *socket) Write(p []byte) (int, error) {
@@ -92,47 +139,57 @@ func (s *socket) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 
-	var written, full atomic.Bool
+	var ahead readAhead
 	var reader sync.WaitGroup
-	reader.Go(func() { full.Store(s.readAhead(&written)) })
+	reader.Go(func() { s.readAhead(&ahead) })
 	defer func() {
-		written.Store(true)
+		ahead.ended.Store(true)
 		_ = s.SetReadDeadline(longAgo)
 		reader.Wait()
 		_ = s.SetDeadline(time.Time{})
 	}()
-	for {
-		hopeless := full.Load()
-		_ = s.SetWriteDeadline(time.Now().Add(s.patience.stall))
+	for stalled := time.Duration(0); ; stalled += s.patience.quiet {
+		_ = s.SetWriteDeadline(time.Now().Add(s.patience.quiet))
 		n, err := s.Conn.Write(rest)
 		rest = rest[n:]
-		switch {
+		switch sent := ahead.progress.Swap(false); {
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return len(p) - len(rest), err
-		case hopeless && n == 0:
-			return len(p) - len(rest), errors.Join(err, s.Close())
+		case n > 0 || sent:
+			stalled = 0
+		case stalled >= s.patience.inTheWay && s.account.InTheWay():
+			return len(p) - len(rest), s.drop(errInTheWay)
+		case stalled >= s.patience.stall && ahead.full.Load():
+			return len(p) - len(rest), s.drop(errNotReading)
 		}
 	}
 }
 
-// readAhead adds to the backlog until the write is done, or it is full.
-func (s *socket) readAhead(written *atomic.Bool) (full bool) {
+// readAhead is what a blocked write and its reader tell each other.
+type readAhead struct{ ended, progress, full atomic.Bool }
+
+// readAhead adds to the backlog until the write has ended, or the backlog is full.
+func (s *socket) readAhead(state *readAhead) {
 	const chunkSize = 32 << 10
-	chunk := make([]byte, chunkSize)
-	for s.held < s.patience.backlog {
+	loan := buffer.Borrow(chunkSize)
+	defer loan.Return()
+	for chunk := loan.Bytes[:chunkSize]; s.backlog.size < s.patience.backlog && !s.backlog.failed(); {
 		// The deadline is lifted before the flag is tested, so no wake-up is lost.
-		if _ = s.SetReadDeadline(time.Time{}); written.Load() {
-			return false
+		if _ = s.SetReadDeadline(time.Time{}); state.ended.Load() {
+			return
 		}
 		n, err := s.Conn.Read(chunk)
 		if n > 0 && !s.stopped.Load() {
-			s.backlog, s.held = append(s.backlog, slices.Clone(chunk[:n])), s.held+n
+			state.progress.Store(true)
+			if err := s.backlog.add(chunk[:n]); err != nil {
+				s.warn("cannot keep more from a Redis client that is not reading its replies; see TMPDIR", err)
+			}
 		}
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			return false
+			return
 		}
 	}
-	return true
+	state.full.Store(true)
 }
 
 // hangUp closes the connection once the client has gone quiet. Closing it with
@@ -140,6 +197,8 @@ func (s *socket) readAhead(written *atomic.Bool) (full bool) {
 func (s *socket) hangUp() {
 	const quiet, atMost = 200 * time.Millisecond, 5 * time.Second
 	defer s.Close()
+	s.account.GiveAll()
+	s.backlog.clear()
 	s.stop()
 	err := s.CloseWrite()
 	discard := make([]byte, 4<<10)

@@ -21,7 +21,8 @@ type transaction struct {
 	plan    command.Plan
 	watched int
 	queue   []queued
-	size    int
+	// size is what counts against the limit of a call, and held what the account has lent.
+	size, held int
 }
 
 // queued is a command that waits for EXEC. It has so many of the transaction's ops.
@@ -33,19 +34,27 @@ type queued struct {
 
 var errTransactionTooLarge = kv.NotApplied(kv.ErrCallTooLarge)
 
-func (tx *transaction) reset() { *tx = transaction{} }
+// endTransaction leaves the transaction's memory to the batch, where its EXEC may be.
+func (c *conn) endTransaction() {
+	c.batch.reserved += c.tx.held
+	c.tx = transaction{}
+}
 
 // keep copies args out of the read buffer, unless the transaction has no room for them.
-func (tx *transaction) keep(args [][]byte) ([][]byte, bool) {
+func (c *conn) keep(args [][]byte) ([][]byte, bool) {
 	const overhead = 24 // what an empty argument takes to keep
-	size := tx.size
+	tx, size := &c.tx, 0
 	for _, arg := range args {
 		size += len(arg) + overhead
 	}
-	if size > kv.MaxCallSize || max(len(tx.plan.Ops), len(tx.queue)) >= kv.MaxCallOps {
+	if tx.size+size > kv.MaxCallSize || max(len(tx.plan.Ops), len(tx.queue)) >= kv.MaxCallOps {
 		return nil, false
 	}
-	tx.size, args = size, slices.Clone(args)
+	held := size + len(args)*opCost/2
+	if c.sock.account.Take(c.listener.ctx, held) != nil {
+		return nil, false // The listener is cutting its connections off.
+	}
+	tx.size, tx.held, args = tx.size+size, tx.held+held, slices.Clone(args)
 	for i := range args {
 		args[i] = bytes.Clone(args[i])
 	}
@@ -66,14 +75,14 @@ func (c *conn) discard(*command.Plan, [][]byte) (command.Replier, error) {
 	if !c.tx.open {
 		return nil, command.Refusal("ERR DISCARD without MULTI")
 	}
-	c.tx.reset()
+	c.endTransaction()
 	return replyOK, nil
 }
 
 // watch ends its batch. Writes in one call share a version, so a later write that
 // joined it would not be seen as a change.
 func (c *conn) watch(p *command.Plan, args [][]byte) (command.Replier, error) {
-	args, ok := c.tx.keep(args)
+	args, ok := c.keep(args)
 	wasBlind := c.tx.blind
 	if c.tx.blind = true; !ok {
 		return nil, errTransactionTooLarge
@@ -92,12 +101,12 @@ func (c *conn) watch(p *command.Plan, args [][]byte) (command.Replier, error) {
 }
 
 func (c *conn) unwatch([][]byte) (reply.Value, error) {
-	c.tx.reset()
+	c.endTransaction()
 	return reply.OK, nil
 }
 
 func (c *conn) enqueue(cmd *command.Command, args [][]byte) {
-	args, ok := c.tx.keep(args)
+	args, ok := c.keep(args)
 	if !ok {
 		c.refuse(errTransactionTooLarge)
 		return
@@ -122,7 +131,7 @@ func (c *conn) exec(p *command.Plan, _ [][]byte) (command.Replier, error) {
 		return nil, command.Refusal("ERR EXEC without MULTI")
 	}
 	tx := c.tx
-	c.tx.reset()
+	c.endTransaction()
 	switch {
 	case tx.doomed:
 		return nil, command.Refusal("EXECABORT Transaction discarded because of previous errors.")

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 	"math"
-	"sync"
 
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 // The errors of Next after which reading may go on.
@@ -39,10 +39,6 @@ const (
 	maxLine = 64 << 10
 	// maxBulk is the longest argument that Redis takes for anything but garbage.
 	maxBulk = 512 << 20
-	// A buffer starts at minBuffer. It grows to keptBuffer for a client that fills
-	// it, and past that only while one command needs it.
-	minBuffer  = 8 << 10
-	keptBuffer = 256 << 10
 )
 
 // Reader parses commands in place, without allocating. It never waits except in
@@ -50,12 +46,7 @@ const (
 type Reader struct {
 	Limits Limits
 
-	src io.Reader
-	buf []byte
-	// usual is the buffer to go back to after a large one.
-	usual []byte
-	// The command being parsed starts at start, and has been parsed up to pos.
-	start, pos int
+	input
 	// searched is how many bytes after pos are known not to end the line.
 	searched int
 	// left is how many arguments are still to come. If the header of the next has
@@ -71,9 +62,11 @@ type Reader struct {
 // span places an argument within its command, which Fill may move.
 type span struct{ from, to int32 }
 
-// NewReader returns a Reader of src.
-func NewReader(src io.Reader, limits Limits) *Reader {
-	return &Reader{src: src, Limits: limits, buf: make([]byte, 0, minBuffer)}
+// NewReader returns a Reader of src, which takes all but a small buffer from account.
+func NewReader(src io.Reader, limits Limits, account *budget.Account) *Reader {
+	r := &Reader{Limits: limits, input: input{src: src, account: account}}
+	r.moveTo(minBuffer)
+	return r
 }
 
 // Next returns the next buffered command, which has at least one argument. The
@@ -209,63 +202,4 @@ func (r *Reader) arguments() error {
 		r.args = append(r.args, command[s.from:s.to:s.to])
 	}
 	return nil
-}
-
-// Fill waits for more input. It ends the life of every argument returned so far.
-func (r *Reader) Fill() error {
-	r.makeRoom()
-	n, err := r.src.Read(r.buf[len(r.buf):cap(r.buf)])
-	if r.buf = r.buf[:len(r.buf)+n]; n > 0 {
-		return nil
-	}
-	return err
-}
-
-// makeRoom moves the unfinished command to the front of a buffer that suits it. A
-// declared length alone never grows the buffer: the bytes must keep arriving.
-func (r *Reader) makeRoom() {
-	rest, size := r.buf[r.start:], cap(r.buf)
-	r.pos -= r.start
-	switch {
-	case len(rest) == size:
-		size = min(max(size+size/2, r.pos+r.body+minBuffer), 8*size)
-	case len(r.buf) == size && size < keptBuffer && !r.Limits.Unauthenticated:
-		size = min(2*size, keptBuffer)
-	case size > keptBuffer && max(len(rest), r.pos+r.body) < keptBuffer:
-		size = keptBuffer
-	}
-	if size != cap(r.buf) {
-		r.moveTo(size, rest)
-	} else if r.start > 0 {
-		r.buf = append(r.buf[:0], rest...)
-	}
-	r.start = 0
-}
-
-// largeBuffers spares a client that keeps sending large values a fresh buffer for
-// each, and lets an idle one hold none.
-var largeBuffers sync.Pool
-
-// moveTo replaces the buffer with one of at least size bytes that starts with rest.
-func (r *Reader) moveTo(size int, rest []byte) {
-	old := r.buf
-	if cap(old) <= keptBuffer {
-		r.usual = old
-	}
-	r.buf = r.usual
-	if size > keptBuffer {
-		if pooled, ok := largeBuffers.Get().(*[]byte); ok {
-			r.buf = *pooled
-		}
-	}
-	if cap(r.buf) < size {
-		r.buf = make([]byte, 0, size)
-	}
-	r.buf, r.args = append(r.buf[:0], rest...), nil
-	if size < cap(old) {
-		largeBuffers.Put(&old)
-	}
-	if r.left == 0 {
-		r.spans = nil
-	}
 }

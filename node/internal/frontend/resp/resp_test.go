@@ -2,6 +2,7 @@ package resp
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,9 +17,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 var small = Limits{Args: 3, ArgSize: 8, Size: 12}
+
+func newAccount() *budget.Account { return budget.New(budget.Default).Open() }
+
+func newReader(src io.Reader, limits Limits) *Reader { return NewReader(src, limits, newAccount()) }
 
 // transcript lists the commands and errors that r gives until its input or the protocol ends.
 func transcript(r *Reader) (lines []string) {
@@ -31,7 +37,7 @@ func transcript(r *Reader) (lines []string) {
 			return append(lines, err.Error())
 		case !errors.Is(err, ErrIncomplete):
 			lines = append(lines, err.Error())
-		case r.Fill() != nil:
+		case r.Fill(context.Background()) != nil:
 			return lines
 		}
 	}
@@ -51,7 +57,7 @@ var examples = map[string][]string{
 
 func TestReader(t *testing.T) {
 	for input, want := range examples {
-		assert.Equal(t, want, transcript(NewReader(strings.NewReader(input), small)), "%q", input)
+		assert.Equal(t, want, transcript(newReader(strings.NewReader(input), small)), "%q", input)
 	}
 }
 
@@ -60,14 +66,14 @@ func FuzzReaderIgnoresHowInputIsCut(f *testing.F) {
 		f.Add([]byte(input))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		whole := transcript(NewReader(bytes.NewReader(input), small))
-		assert.Equal(t, whole, transcript(NewReader(iotest.OneByteReader(bytes.NewReader(input)), small)))
+		whole := transcript(newReader(bytes.NewReader(input), small))
+		assert.Equal(t, whole, transcript(newReader(iotest.OneByteReader(bytes.NewReader(input)), small)))
 	})
 }
 
 func TestLinesAreBounded(t *testing.T) {
 	for prefix, want := range map[string]string{"": "inline request", "*": "mbulk count string", "*1\r\n$": "bulk count string"} {
-		r := NewReader(strings.NewReader(prefix+strings.Repeat("1", 2*maxLine)), small)
+		r := newReader(strings.NewReader(prefix+strings.Repeat("1", 2*maxLine)), small)
 		assert.Equal(t, []string{"Protocol error: too big " + want}, transcript(r))
 	}
 }
@@ -78,17 +84,26 @@ func TestTheBufferFollowsWhatArrives(t *testing.T) {
 	large := header + strings.Repeat("v", size) + "\r\n"
 	roomy := Limits{Args: 1, ArgSize: size, Size: size}
 
-	r := NewReader(strings.NewReader(header), roomy)
+	r := newReader(strings.NewReader(header), roomy)
 	assert.Empty(t, transcript(r))
 	assert.Equal(t, minBuffer, cap(r.buf), "a declared length")
 
-	r = NewReader(strings.NewReader(large), roomy)
+	r = newReader(strings.NewReader(large), roomy)
 	assert.Len(t, transcript(r), 1)
-	assert.Equal(t, keptBuffer, cap(r.buf), "after a large command")
+	assert.Equal(t, busyBuffer, cap(r.buf), "after a large command")
+	assert.Equal(t, busyBuffer, r.account.Held())
+	r.Shrink()
+	assert.Equal(t, minBuffer, cap(r.buf), "when the client is quiet")
+	assert.Zero(t, r.account.Held())
 
-	r = NewReader(strings.NewReader(large), small)
+	r = newReader(strings.NewReader(large[:size/100]), roomy)
+	assert.Empty(t, transcript(r))
+	r.Shrink()
+	assert.GreaterOrEqual(t, r.account.Held(), size, "an argument that has begun to arrive")
+
+	r = newReader(strings.NewReader(large), small)
 	assert.Equal(t, []string{"argument too large"}, transcript(r))
-	assert.LessOrEqual(t, cap(r.buf), keptBuffer, "a skipped command")
+	assert.LessOrEqual(t, cap(r.buf), busyBuffer, "a skipped command")
 }
 
 func TestCommandsSurviveChangesOfBuffer(t *testing.T) {
@@ -100,7 +115,7 @@ func TestCommandsSurviveChangesOfBuffer(t *testing.T) {
 		fmt.Fprintf(&input, "*2\r\n$1\r\na\r\n$%d\r\n%s\r\n", len(value), value)
 		want = append(want, fmt.Sprintf(`["a" "%s"]`, value))
 	}
-	r := NewReader(iotest.HalfReader(&input), Limits{Args: 2, ArgSize: 4 << 20, Size: 4 << 20})
+	r := newReader(iotest.HalfReader(&input), Limits{Args: 2, ArgSize: 4 << 20, Size: 4 << 20})
 	assert.True(t, slices.Equal(want, transcript(r)))
 }
 
@@ -110,7 +125,7 @@ func TestWriterSpeaksBothVersions(t *testing.T) {
 		3: "%1|~0|_|_|=6|txt:hi|:-5|-ERR a  +OK|",
 	} {
 		var out strings.Builder
-		w := NewWriter(&out)
+		w := NewWriter(&out, newAccount())
 		w.Protocol = protocol
 		w.Write(reply.Map(reply.Set(), reply.Null))
 		w.Write(reply.NullArray)
@@ -123,11 +138,18 @@ func TestWriterSpeaksBothVersions(t *testing.T) {
 }
 
 func TestWriterKeepsLittle(t *testing.T) {
-	w := NewWriter(io.Discard)
-	for _, size := range []int{1000, flushAt - 1, 10 * flushAt} {
-		for range 300 {
-			w.Write(reply.Bulk(make([]byte, size)))
+	for pool, most := range map[int]int{0: 2 * ownOutput, budget.Default: busyOutput} {
+		var got, want bytes.Buffer
+		account := budget.New(pool).Open()
+		w, rng := NewWriter(&got, account), rand.New(rand.NewPCG(2, 0))
+		for i := range 2000 {
+			value := bytes.Repeat([]byte{byte(i)}, rng.IntN(1<<rng.IntN(19)))
+			w.Write(reply.Bulk(value))
+			fmt.Fprintf(&want, "$%d\r\n%s\r\n", len(value), value)
+			require.LessOrEqual(t, cap(w.buf), most)
 		}
+		require.NoError(t, w.Flush())
+		assert.True(t, bytes.Equal(want.Bytes(), got.Bytes()))
+		assert.Zero(t, account.Held())
 	}
-	assert.LessOrEqual(t, cap(w.buf), 3*flushAt)
 }

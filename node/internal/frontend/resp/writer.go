@@ -4,11 +4,19 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/pushgrid/pushgrid/bus/buffer"
 	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
-// flushAt is how many bytes of replies may wait for the end of their batch.
-const flushAt = 128 << 10
+const (
+	// So many bytes of replies may wait for the end of their batch: ownOutput always,
+	// and busyOutput if the account has that to spare.
+	ownOutput  = 8 << 10
+	busyOutput = 128 << 10
+	// framing is the room for a header, or a line's end.
+	framing = 32
+)
 
 // Writer encodes replies. It sends them on Flush, or sooner if they are many, and
 // so blocks while the client does not read. After an error it sends nothing more.
@@ -16,19 +24,49 @@ type Writer struct {
 	// Protocol is the version to speak, 2 or 3.
 	Protocol int
 
-	dst io.Writer
-	buf []byte
-	err error
+	dst     io.Writer
+	account *budget.Account
+	// buf lies in loan if there is one, and otherwise in own.
+	buf, own []byte
+	loan     *buffer.Buffer
+	err      error
 }
 
 // NewWriter returns a Writer to dst that speaks version 2.
-func NewWriter(dst io.Writer) *Writer { return &Writer{dst: dst, Protocol: 2} }
+func NewWriter(dst io.Writer, account *budget.Account) *Writer {
+	return &Writer{dst: dst, account: account, Protocol: 2}
+}
 
 // Flush sends what is buffered, and returns the first error of any write.
 func (w *Writer) Flush() error {
+	if w.drain(); w.loan != nil {
+		w.loan.Return()
+		w.account.Give(busyOutput)
+		w.buf, w.loan = w.own, nil
+	}
+	return w.err
+}
+
+func (w *Writer) drain() {
 	w.send(w.buf)
 	w.buf = w.buf[:0]
-	return w.err
+}
+
+// makeRoom lets the buffer take size bytes, or else empties it and reports false.
+func (w *Writer) makeRoom(size int) bool {
+	size += framing
+	if w.loan == nil && len(w.buf)+size > ownOutput && size <= busyOutput && w.account.TakeIfSpare(busyOutput) {
+		w.loan = buffer.Borrow(busyOutput)
+		w.own, w.buf = w.buf[:0], append(w.loan.Bytes, w.buf...)
+	}
+	limit := ownOutput
+	if w.loan != nil {
+		limit = busyOutput
+	}
+	if len(w.buf)+size > limit {
+		w.drain()
+	}
+	return size <= limit
 }
 
 func (w *Writer) send(p []byte) {
@@ -38,8 +76,8 @@ func (w *Writer) send(p []byte) {
 }
 
 func (w *Writer) endLine() {
-	if w.buf = append(w.buf, '\r', '\n'); len(w.buf) >= flushAt {
-		_ = w.Flush() // the error is kept for the next Flush
+	if w.buf = append(w.buf, '\r', '\n'); len(w.buf) > ownOutput-framing {
+		w.makeRoom(0)
 	}
 }
 
@@ -51,6 +89,7 @@ func (w *Writer) header(kind byte, n int64) {
 // oneLine writes text with spaces for its line breaks, which would end the reply
 // early and pass the rest off as another.
 func (w *Writer) oneLine(kind byte, text []byte) {
+	w.makeRoom(len(text))
 	w.buf = append(w.buf, kind)
 	for _, c := range text {
 		if c == '\r' || c == '\n' {
@@ -83,14 +122,17 @@ func (w *Writer) Write(v reply.Value) {
 	}
 }
 
-// bulk sends a large string without copying it.
 func (w *Writer) bulk(p []byte) {
 	w.header('$', int64(len(p)))
-	if len(p) >= flushAt {
-		_ = w.Flush() // the error is kept for the next Flush
-		w.send(p)
-	} else {
+	w.body(p)
+}
+
+// body sends a large string without copying it.
+func (w *Writer) body(p []byte) {
+	if w.makeRoom(len(p)) {
 		w.buf = append(w.buf, p...)
+	} else {
+		w.send(p)
 	}
 	w.endLine()
 }
@@ -102,8 +144,8 @@ func (w *Writer) text(text []byte) {
 	}
 	const format = "txt:"
 	w.header('=', int64(len(format)+len(text)))
-	w.buf = append(append(w.buf, format...), text...)
-	w.endLine()
+	w.buf = append(w.buf, format...)
+	w.body(text)
 }
 
 func (w *Writer) null(kind byte) {

@@ -91,11 +91,15 @@ func (ex *Executor) Do(_ context.Context, calls []kv.Call) {
 	now := time.Now().UnixMilli()
 	for i := range slices.Backward(calls) {
 		call := &calls[i]
-		call.Results, call.Err = call.Results[:0], nil
+		call.Results, call.Needs, call.Err = call.Results[:0], 0, nil
 		segment, code := kv.Locate(call.Ops, len(ex.copies))
 		if code == kv.OK {
 			ex.version++
 			out := ex.resolver.Run(ex.copies[segment], call.Ops, now, ex.version)
+			if size := kv.ResultSize(out.Results); 0 < call.Room && call.Room < size {
+				call.Needs, call.Err = size, kv.ErrNoRoom
+				continue
+			}
 			call.Results, _ = wire.ReadResults(call.Results, wire.AppendResults(nil, out.Results)) // a copy
 			ex.copies[segment].Apply(out, ex.version)
 			code = out.Code
