@@ -2,6 +2,7 @@ package kv
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,6 +38,18 @@ func TestMatch(t *testing.T) {
 func TestMatchSurvivesManyStars(t *testing.T) {
 	pattern := append(bytes.Repeat([]byte("a*"), 1000), 'b')
 	assert.False(t, Match(pattern, bytes.Repeat([]byte("a"), MaxKeySize)))
+}
+
+func TestALongPatternTakesFewSteps(t *testing.T) {
+	for _, size := range []int{62, 63, 64, 65, 127, 128, 500} {
+		glob := NewGlob([]byte("*" + strings.Repeat("a", size-1) + "[bc]"))
+		key := bytes.Repeat([]byte("a"), 1000)
+		assert.False(t, glob.Match(key))
+		assert.True(t, glob.Match(append(key, 'b')))
+		assert.True(t, glob.Match(append(key[:size-1], 'c')))
+		assert.False(t, glob.Match(append(key[:size-2], 'c')))
+		assert.LessOrEqual(t, glob.Steps(key), 8*len(key))
+	}
 }
 
 // matchByTrying is the definition of a star: it tries every length.

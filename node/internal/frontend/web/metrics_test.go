@@ -47,7 +47,7 @@ func TestAlertsAndManualNameRealMetrics(t *testing.T) {
 		require.NotEmpty(t, names)
 		return names
 	}
-	grid := newPuppetGrid(t)
+	grid := settledGrid(t, 1)
 	grid.setAdjust(func(s *admin.Status) bool {
 		s.Disk = &admin.Disk{}
 		return true
