@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -48,6 +49,9 @@ func (s *State) UnmarshalJSON(data []byte) error {
 	}
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(next.Resumptions, (*Resumption).malformed) {
+		return errors.New("a resumption needs an epoch for each of its copies")
 	}
 	if len(j.Epochs) != len(chains) || len(j.Generations) != len(chains) {
 		return errors.New("each segment needs an epoch and a generation")

@@ -41,6 +41,8 @@ func Describe(e Event, before *State) string {
 			return name(e.By) + " has stopped"
 		}
 		return fmt.Sprintf("%s declares %s down", name(e.By), name(e.Members...))
+	case *Witness:
+		return name(e.By) + " says how far it knows the stores to have come"
 	case *Probe:
 		return name(e.By) + " hears no majority, and checks that it can reach the log"
 	case *Reweigh:
@@ -58,7 +60,9 @@ func Describe(e Event, before *State) string {
 	case *Shrink:
 		return fmt.Sprintf("%s carries on with %s, without the owners that are down", name(e.By), before.decided(e.Segments))
 	case *Resume:
-		return fmt.Sprintf("%s resumes %s from its own copies", name(e.By), before.decided(e.Segments))
+		return fmt.Sprintf("%s resumes %s from its own copies%s", name(e.By), before.decided(e.Segments), e.Resumption(before).risks())
+	case *Restore:
+		return fmt.Sprintf("%s restores %s from the copies that it had set aside", name(e.By), before.decided(e.Segments))
 	case *Lost:
 		return fmt.Sprintf("%s declares %s lost, to start again empty", name(e.By), before.decided(e.Segments))
 	case *Checkpoint:
@@ -79,6 +83,17 @@ func describeJoin(e *Join) string {
 	}
 	if len(e.Replaces) > 0 {
 		text += ", replacing its former incarnation"
+	}
+	return text
+}
+
+// risks words what a RESUME may have lost.
+func (r *Resumption) risks() (text string) {
+	if r != nil && len(r.Without) > 0 {
+		text += ", without comparing those of " + strings.Join(r.Without, ", ")
+	}
+	if r != nil && r.Behind {
+		text += ", although its store is behind"
 	}
 	return text
 }

@@ -70,6 +70,10 @@ type Join struct {
 	Buries []uuid.UUID `json:"buries,omitempty"`
 	// Leaving is set by a node that returns only to hand over what it holds.
 	Leaving bool `json:"leaving,omitempty"`
+	// Copies says how far the copies in its store have come, and Syncs is all that it
+	// knows of its own store's counts and of others'.
+	Copies Copies `json:"copies,omitempty"`
+	Syncs  Syncs  `json:"syncs,omitempty"`
 }
 
 // Leave says that a member wants to hand its segments over.
@@ -82,6 +86,16 @@ type Leave struct {
 type Down struct {
 	By      ring.ID   `json:"by"`
 	Members []ring.ID `json:"members"`
+	// Syncs is all that its author knows of the stores' counts.
+	Syncs Syncs `json:"syncs,omitempty"`
+}
+
+// Witness tells what a member knows of the stores' counts, for an owner that has returned.
+type Witness struct {
+	By ring.ID `json:"by"`
+	// Seen is the last position that the member had read.
+	Seen  uint64 `json:"seen"`
+	Syncs Syncs  `json:"syncs,omitempty"`
 }
 
 // Probe changes nothing. A member that hears no majority appends one to learn
@@ -150,6 +164,9 @@ type (
 	Resume Decision
 	// Lost starts unavailable segments again, empty, in a new generation.
 	Lost Decision
+	// Restore starts segments again in a new generation, from the copies that its
+	// author had set aside. What their owners hold is given up.
+	Restore Decision
 )
 
 // Checkpoint carries the whole state as of the position just before it, so that
@@ -165,6 +182,7 @@ const (
 	TypeJoin       Type = "JOIN"
 	TypeLeave      Type = "LEAVE"
 	TypeDown       Type = "DOWN"
+	TypeWitness    Type = "WITNESS"
 	TypeProbe      Type = "PROBE"
 	TypeReweigh    Type = "REWEIGH"
 	TypeHold       Type = "HOLD"
@@ -175,6 +193,7 @@ const (
 	TypeShrink     Type = "SHRINK"
 	TypeResume     Type = "RESUME"
 	TypeLost       Type = "LOST"
+	TypeRestore    Type = "RESTORE"
 	TypeCheckpoint Type = "CHECKPOINT"
 )
 
@@ -189,6 +208,9 @@ func (*Leave) Type() Type { return TypeLeave }
 
 // Type returns TypeDown.
 func (*Down) Type() Type { return TypeDown }
+
+// Type returns TypeWitness.
+func (*Witness) Type() Type { return TypeWitness }
 
 // Type returns TypeProbe.
 func (*Probe) Type() Type { return TypeProbe }
@@ -219,6 +241,9 @@ func (*Resume) Type() Type { return TypeResume }
 
 // Type returns TypeLost.
 func (*Lost) Type() Type { return TypeLost }
+
+// Type returns TypeRestore.
+func (*Restore) Type() Type { return TypeRestore }
 
 // Type returns TypeCheckpoint.
 func (*Checkpoint) Type() Type { return TypeCheckpoint }

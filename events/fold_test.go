@@ -106,12 +106,14 @@ func TestAnEventCountsOnlyWhileItsPreconditionsHold(t *testing.T) {
 		"JOIN with a live process":     func(l *log) event { return with(l.rejoin(a), func(e *events.Join) { e.Name = "d" }) },
 		"JOIN of a forgotten member":   func(l *log) event { return l.after(l.join(d, "d"), l.join(d, "d"), down(a, d)) },
 
-		"LEAVE of a stranger":    func(*log) event { return &events.Leave{Member: d} },
-		"LEAVE of a down member": func(l *log) event { return l.after(&events.Leave{Member: a}, down(b, a)) },
-		"DOWN of a stranger":     func(*log) event { return down(a, d) },
-		"DOWN by a stranger":     func(*log) event { return down(d, a) },
-		"DOWN by a down member":  func(l *log) event { return l.after(down(a, b), down(b, a)) },
-		"PROBE by a down member": func(l *log) event { return l.after(&events.Probe{By: a}, down(b, a)) },
+		"LEAVE of a stranger":      func(*log) event { return &events.Leave{Member: d} },
+		"LEAVE of a down member":   func(l *log) event { return l.after(&events.Leave{Member: a}, down(b, a)) },
+		"DOWN of a stranger":       func(*log) event { return down(a, d) },
+		"DOWN by a stranger":       func(*log) event { return down(d, a) },
+		"DOWN by a down member":    func(l *log) event { return l.after(down(a, b), down(b, a)) },
+		"WITNESS by a down member": func(l *log) event { return l.after(&events.Witness{By: a, Seen: l.Position}, down(b, a)) },
+		"RESTORE by a down member": func(l *log) event { return l.after(&events.Restore{By: c, Segments: l.first()}, down(b, c)) },
+		"PROBE by a down member":   func(l *log) event { return l.after(&events.Probe{By: a}, down(b, a)) },
 
 		"REWEIGH that is late": func(l *log) event {
 			return l.after(&events.Reweigh{Member: a, Weight: 2, Revision: l.Revision}, down(a, c))
@@ -193,13 +195,16 @@ func history(t testing.TB) *log {
 	l.must(&events.Shrink{By: a, Segments: l.first()})
 	l.must(with(l.rejoin(a), func(e *events.Join) {
 		e.Replaces, e.Buries, e.OldCopies, e.Store = []ring.ID{a}, []uuid.UUID{c}, []int{0}, uuid.UUID{5}
+		e.Copies, e.Syncs = events.Copies{{Progress: events.Progress{Epoch: 3, Seq: 7}}}, events.Syncs{b: 2}
 		e.Topology, e.RESP, e.HTTP = ring.Topology{Site: "s", Rack: "r", Machine: "m"}, "a:6379", "a:8080"
 	}))
+	l.must(&events.Witness{By: b, Seen: l.Position, Syncs: events.Syncs{d: 3}})
 	l.must(&events.Resume{By: d, Segments: l.first()})
 	l.must(&events.Leave{Member: b}, down(b, b))
 	l.must(&events.Owners{Owners: 1, Revision: l.Revision})
 	l.must(l.view(ring.Owners{d}, ring.Owners{d}))
 	l.must(&events.Lost{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
+	l.must(&events.Restore{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
 	return l
 }
 
@@ -208,7 +213,7 @@ func TestAHistoryEndsWithOneMemberOwningAll(t *testing.T) {
 	require.True(t, l.Settled())
 	require.Equal(t, ring.Table{{d}, {d}}, l.Chains())
 	require.Len(t, l.Members, 1, "the down members that no chain names are forgotten")
-	require.Equal(t, []uint64{0, 1}, []uint64{l.Segments[0].Generation, l.Segments[1].Generation})
+	require.Equal(t, []uint64{0, 2}, []uint64{l.Segments[0].Generation, l.Segments[1].Generation})
 }
 
 func TestAnEventThatLandsAgainAtAnyLaterTimeIsIgnored(t *testing.T) {

@@ -65,6 +65,8 @@ func (t Type) blank() Event {
 		return new(Leave)
 	case TypeDown:
 		return new(Down)
+	case TypeWitness:
+		return new(Witness)
 	case TypeProbe:
 		return new(Probe)
 	case TypeReweigh:
@@ -85,6 +87,8 @@ func (t Type) blank() Event {
 		return new(Resume)
 	case TypeLost:
 		return new(Lost)
+	case TypeRestore:
+		return new(Restore)
 	case TypeCheckpoint:
 		return new(Checkpoint)
 	}

@@ -31,7 +31,8 @@ func (e *Join) fold(s *State) bool {
 		m.Stopped = m.Stopped || buried
 		m.Down = m.Down || buried || slices.Contains(rivals, m.ID)
 	}
-	s.Members = append(s.Members, Member{Node: e.Node, Joined: s.Position, Leaving: e.Leaving})
+	s.Members = append(s.Members, Member{Node: e.Node, Joined: s.Position, Leaving: e.Leaving, Stored: e.stored(s)})
+	s.learn(e.Syncs)
 	if s.Held(e.Name) {
 		s.Holds = slices.DeleteFunc(s.Holds, func(h Held) bool { return h.Name == e.Name })
 	} else {
@@ -59,12 +60,16 @@ func (e *Down) fold(s *State) (applied bool) {
 			continue
 		}
 		m.Down, m.Stopped, applied = true, own, true
+		if own {
+			s.closeSyncs(&m.Node)
+		}
 		// A failure on top of a restart is no time to go without copies.
 		if !s.Held(m.Name) {
 			s.Holds = nil
 		}
 	}
 	if applied {
+		s.learn(e.Syncs)
 		s.revise()
 	}
 	return applied
@@ -132,4 +137,5 @@ func (s *State) forget() {
 		s.Forgotten = max(s.Forgotten, m.Joined)
 		return true
 	})
+	s.forgetStored()
 }

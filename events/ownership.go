@@ -46,6 +46,7 @@ func (e *Handover) fold(s *State) bool {
 		if !g.Moving() {
 			return nil
 		}
+		s.noteConfirmed(g.Gains())
 		return g.Target
 	})
 }
@@ -60,6 +61,9 @@ func (e *Shrink) fold(s *State) bool {
 }
 
 func (e *Resume) fold(s *State) bool {
+	if r := e.Resumption(s); r != nil {
+		s.remember(r)
+	}
 	return s.Live(e.By) && s.rechain(e.Segments, func(g *Segment) ring.Owners {
 		if s.Available(g) || !s.Names(g, &s.Member(e.By).Node) {
 			return nil

@@ -35,6 +35,10 @@ type State struct {
 	Forgotten uint64   `json:"forgotten"`
 	// Holds lists the restarts that have been announced and are not over.
 	Holds []Held `json:"holds,omitempty"`
+	// Resumptions has the latest few, oldest first. Restored gives the generation that
+	// the last RESTORE of a segment began. Neither is changed in place.
+	Resumptions []*Resumption  `json:"resumptions,omitempty"`
+	Restored    map[int]uint64 `json:"restored,omitempty"`
 
 	Segments []Segment `json:"-"`
 }
@@ -48,6 +52,15 @@ type Member struct {
 	// Stopped says that a down member's process serves nothing: it said so itself,
 	// or a successor has proved it dead.
 	Stopped bool `json:"stopped,omitempty"`
+
+	// Syncs is the highest count that anyone has given for this incarnation's store, and
+	// LastSync says that there has been none since.
+	Syncs    uint64 `json:"syncs,omitempty"`
+	LastSync bool   `json:"last_sync,omitempty"`
+	// Stored is set while a chain names an earlier incarnation with the same store.
+	Stored *Stored `json:"stored,omitempty"`
+	// Witnessed is the Seen of its last WITNESS.
+	Witnessed uint64 `json:"witnessed,omitempty"`
 }
 
 // Held is a restart under way.

@@ -41,6 +41,7 @@ type Config struct {
 
 	RehashRate   Size          `group:"Rehash" placeholder:"SIZE" help:"Bytes a second that this node may push to others (default: no limit)."`
 	LeaveTimeout time.Duration `group:"Rehash" placeholder:"DURATION" default:"30s" help:"How long a handover may go without progress before the node gives up and exits (default: ${default})."`
+	ResumeAfter  time.Duration `group:"Rehash" placeholder:"DURATION" default:"10s" help:"When all owners of a segment have crashed, how long the first store that is back waits to compare its copy with the others' (default: ${default})."`
 	LostAfter    time.Duration `group:"Rehash" placeholder:"DURATION" help:"Restart segments EMPTY once they have had no owner for this long. For pure caches only (default: never)."`
 
 	RESP      string     `name:"resp" group:"Redis protocol" placeholder:"HOST:PORT" help:"Address for Redis clients (default: 127.0.0.1, on the first free port from 6379)."`
@@ -105,6 +106,8 @@ func (c *Config) validate() error {
 		return errors.New("--rehash-rate must not be negative")
 	case c.LeaveTimeout < 0:
 		return errors.New("--leave-timeout must not be negative")
+	case c.ResumeAfter < 0:
+		return errors.New("--resume-after must not be negative")
 	case c.LostAfter < 0:
 		return errors.New("--lost-after must not be negative")
 	}

@@ -103,7 +103,7 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: version.String(),
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
-		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,
+		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.

@@ -37,11 +37,6 @@ func Shrinks(s *events.State, self ring.ID) []events.At {
 	})
 }
 
-// Resumes returns the unavailable segments that self can take up from its own copies.
-func Resumes(s *events.State, self *events.Node) []events.At {
-	return where(s, func(g *events.Segment) bool { return !s.Available(g) && s.Names(g, self) })
-}
-
 // Losses returns the segments that self is to start again, because gone is true of
 // every owner.
 func Losses(s *events.State, self ring.ID, gone func(*events.Member) bool) []events.At {

@@ -39,6 +39,7 @@ type Status struct {
 	// Pushes has this node's pushes under the latest view that needed any, by receiver.
 	Pushes   []Push   `json:"pushes"`
 	Counters Counters `json:"counters"`
+	Recovery Recovery `json:"recovery"`
 }
 
 // Member is a live member and its share of the segments.

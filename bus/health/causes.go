@@ -14,6 +14,10 @@ type Cause string
 const (
 	CutOff         Cause = "cut_off"
 	Unavailable    Cause = "unavailable"
+	StoreBehind    Cause = "store_behind"
+	WritesSetAside Cause = "writes_set_aside"
+	AwaitingOwners Cause = "awaiting_owners"
+	CopiesInDoubt  Cause = "copies_in_doubt"
 	LogBroken      Cause = "log_broken"
 	LogRefusing    Cause = "log_refusing"
 	MemoryFull     Cause = "memory_full"
@@ -59,6 +63,18 @@ var rules = []rule{
 		remedy: "Bring one of these nodes back, with its store if it has one. If their data is gone, run `pushgrid accept-loss`.",
 	},
 	{
+		cause: StoreBehind, level: Critical, title: "Store rolled back",
+		remedy: "Start the other owners, or these nodes with their latest stores. To go on without the writes that are missing, run `pushgrid resume`.",
+	},
+	{
+		cause: WritesSetAside, level: Critical, title: "Writes missing after a rollback",
+		remedy: "These nodes have kept newer copies than those that the grid resumed from. Choose with `pushgrid resolve NODE`.",
+	},
+	{
+		cause: AwaitingOwners, level: Critical, title: "Waiting to compare stores",
+		remedy: "Start the other owners. Without them the segments resume after --resume-after, or at once with `pushgrid resume`.",
+	},
+	{
 		cause: LogBroken, level: Critical, title: "Log broken",
 		remedy:   "Start every node, then run `pushgrid reseed`. Until then no failed node is replaced.",
 		explains: []Cause{LogUnreachable, LogRefusing, Joining},
@@ -82,6 +98,11 @@ var rules = []rule{
 	{
 		cause: LogUnreachable, level: Warning, title: "Log unreachable",
 		remedy: "Start JetStream on a majority of its servers, and check the routes between them. Until then no node can join, and no failed node is replaced.",
+	},
+	{
+		cause: CopiesInDoubt, level: Warning, title: "Copies set aside",
+		remedy: "These nodes returned late, with writes that were under way when the owners failed. Unless a store was rolled back, " +
+			"none was acknowledged: run `pushgrid resolve NODE --keep current`.",
 	},
 	{
 		cause: PushBlocked, level: Warning, title: "Rehash blocked", affects: (*events.Segment).Gains, lapses: true,

@@ -26,7 +26,7 @@ func ownersOf(names string) (owners ring.Owners) {
 func grid(down string) *events.State {
 	s := &events.State{Grid: events.Created{Owners: 2}}
 	for _, name := range "abcd" {
-		node := events.Node{ID: idOf(name), Name: string(name), Weight: 1}
+		node := events.Node{ID: idOf(name), Process: idOf(name), Name: string(name), Weight: 1}
 		s.Members = append(s.Members, events.Member{Node: node, Down: slices.Contains([]rune(down), name)})
 	}
 	for _, chain := range []string{"ab", "bc", "cd", "da"} {

@@ -30,7 +30,7 @@ func findingsInLog(s *events.State) (findings []Finding) {
 			moving = append(moving, i)
 		}
 	}
-	if unavailable != nil {
+	if findings, unavailable = recoveries(s, unavailable); len(unavailable) > 0 {
 		findings = append(findings, Finding{
 			Cause: Unavailable, Segments: unavailable, Nodes: downOwners(s, unavailable),
 			Detail: fmt.Sprintf("No owner is live for %d of %d segments", len(unavailable), len(s.Segments)),
@@ -39,10 +39,31 @@ func findingsInLog(s *events.State) (findings []Finding) {
 	if short != nil {
 		findings = append(findings, shortOfCopies(s, short, staying))
 	}
-	if moving != nil || findings == nil && s.Exists() && !s.Settled() {
+	if moving != nil || len(findings) == 0 && s.Exists() && !s.Settled() {
 		findings = append(findings, Finding{Cause: Rehashing, Segments: moving})
 	}
 	return findings
+}
+
+// recoveries returns findings for those of the unavailable segments that an owner has
+// returned for, and the rest of them.
+func recoveries(s *events.State, unavailable []int) (findings []Finding, rest []int) {
+	behind := Finding{Cause: StoreBehind, Detail: "Segments are unavailable, since the stores that have returned lack writes that they once had"}
+	waiting := Finding{Cause: AwaitingOwners, Detail: "Segments are unavailable until it is known which copy is the most advanced"}
+	for _, segment := range unavailable {
+		switch r := s.Recovery(segment); {
+		case len(r.Returned) == 0:
+			rest = append(rest, segment)
+		case r.Behind():
+			behind.Segments, behind.Nodes = append(behind.Segments, segment), append(behind.Nodes, r.Returned[0].Name)
+		default:
+			waiting.Segments = append(waiting.Segments, segment)
+			for _, owner := range r.Absent {
+				waiting.Nodes = append(waiting.Nodes, owner.Name)
+			}
+		}
+	}
+	return slices.DeleteFunc([]Finding{behind, waiting}, func(f Finding) bool { return f.Segments == nil }), rest
 }
 
 func downOwners(s *events.State, segments []int) (names []string) {

@@ -23,6 +23,10 @@ type Heartbeat struct {
 	Digest        events.Digest
 	LogBroken     bool
 
+	// Syncs counts the times that the sender's store has made changes durable. Unless it is
+	// 0 it travels as a first grant, to the sender itself, which release 0.1.0 passes over.
+	Syncs uint64
+
 	// Grants is a run of what AppendGrant wrote.
 	Grants []byte
 }
@@ -47,10 +51,13 @@ func (h *Heartbeat) Grant(to ring.ID) (time.Duration, bool) {
 
 // Frame returns h as a frame.
 func (h *Heartbeat) Frame() []byte {
-	frame := append(make([]byte, 0, 96+len(h.Grants)), byte(KindHeartbeat), bit(h.LogBroken, 1))
+	frame := append(make([]byte, 0, 128+len(h.Grants)), byte(KindHeartbeat), bit(h.LogBroken, 1))
 	frame = AppendInt(AppendInt(append(frame, h.From[:]...), int64(h.Sent)), h.Room)
 	frame = AppendUint(AppendUint(append(frame, h.Grid[:]...), h.Era), h.Position)
-	return append(AppendFixed(frame, uint64(h.Digest)), h.Grants...)
+	if frame = AppendFixed(frame, uint64(h.Digest)); h.Syncs > 0 {
+		frame = AppendFixed(append(frame, h.From[:]...), h.Syncs)
+	}
+	return append(frame, h.Grants...)
 }
 
 // ReadHeartbeat decodes a KindHeartbeat frame.
@@ -62,6 +69,10 @@ func ReadHeartbeat(frame []byte) (Heartbeat, error) {
 	}
 	if len(h.Grants)%grantSize != 0 {
 		r.fail()
+	}
+	first := NewReader(h.Grants)
+	if to, count := first.id(), first.Fixed(); to == h.From && count > 0 {
+		h.Syncs, h.Grants = count, first.Rest()
 	}
 	return h, r.Err()
 }

@@ -20,7 +20,7 @@ func failureRules() []rule {
 		story("an owner appends SHRINK before it serves without a member", "TestAnOwnerShrinksTheChainBeforeItServesAlone",
 			edit{chain + "set.go", "\tr.link(g)\n", "\tr.link(&events.Segment{Chain: s.host.State().Survivors(g.Chain), Epoch: g.Epoch})\n"}),
 		story("a stale copy is never served", "TestAStaleCopyIsNeverServed",
-			edit{"rehash/sets.go", " && s.Names(g, self)", ""},
+			edit{"events/recovery.go", "!m.Down && m.SharesCopies(&down.Node)", "!m.Down && m.Name == down.Name"},
 			edit{ownership, " || !s.Names(g, &s.Member(e.By).Node)", ""}),
 		story("a stale copy is kept until the chain is full again", "TestAStaleCopyIsKeptUntilTheChainIsFull",
 			edit{"rehash/sets.go", " && len(g.Chain) >= len(g.Target)", ""}),

@@ -26,7 +26,7 @@ func leaseRules() []rule {
 		story("the leases that a replaced incarnation granted are waited out", "TestARejoinedOwnerWaitsOutTheLeasesOfItsLastIncarnation",
 			edit{liveness + "detector.go", "\td.Doubt()\n", ""}),
 		story("a process waits a lease period before it resumes", "TestARestartedOwnerWaitsOutTheLeasesOfItsLastProcess",
-			edit{core + "duties.go", "m.now >= liveness.Grant", "m.now >= 0*liveness.Grant"}),
+			edit{core + "recovery.go", "m.now >= liveness.Grant", "m.now >= 0*liveness.Grant"}),
 		story("a head waits a lease period after LOST", "TestAHeadWaitsOutALeaseAfterLost",
 			edit{chain + "set.go", "s.host.Now() + liveness.Grant", "0 * liveness.Grant"}),
 	}

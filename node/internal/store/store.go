@@ -50,6 +50,9 @@ type Store interface {
 	// on disk when the store opened, or nil.
 	SaveState(state []byte, format int)
 	SavedState() []byte
+	// SaveSyncs and SavedSyncs do the same for the protocol's counts of syncs.
+	SaveSyncs(counts []byte)
+	SavedSyncs() []byte
 	// Commit cuts off all changes made so far and returns a function that makes
 	// them durable, or nil if there are none. A crash keeps or loses the changes
 	// of one Commit as a whole. The function may run on another goroutine while

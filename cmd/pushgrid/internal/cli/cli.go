@@ -55,6 +55,8 @@ type commands struct {
 	Owners      ownersCommand     `cmd:"" group:"Operate" help:"Change the number of copies of each key."`
 	RestartHold holdCommand       `cmd:"" group:"Operate" help:"Prepare a node for a restart that moves no data."`
 	Verify      verifyCommand     `cmd:"" group:"Operate" help:"Compare the copies of every segment."`
+	Resume      resumeCommand     `cmd:"" group:"Operate" help:"Serve unavailable segments from the stores that are back, even if they are behind."`
+	Resolve     resolveCommand    `cmd:"" group:"Operate" help:"Choose between the copies that a node has set aside and what the grid serves."`
 	AcceptLoss  acceptLossCommand `cmd:"" group:"Operate" help:"Give up the data of segments that have no live owner."`
 	Reseed      reseedCommand     `cmd:"" group:"Operate" help:"Rebuild a lost or damaged log from the nodes."`
 

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/operate"
 )
@@ -54,9 +51,7 @@ func writeVerdict(w io.Writer, v operate.Verdict) {
 	}
 }
 
-type acceptLossCommand struct {
-	Yes bool `short:"y" help:"Do not ask for confirmation."`
-}
+type acceptLossCommand struct{ consent }
 
 func (c *acceptLossCommand) Run(ctx context.Context, s *session) error {
 	ctx, g, err := s.grid(ctx)
@@ -70,11 +65,8 @@ func (c *acceptLossCommand) Run(ctx context.Context, s *session) error {
 	if len(loss.Segments) == 0 {
 		return showLine(s, loss, "Every segment has a live owner: there is no loss to accept.")
 	}
-	if !s.JSON || !c.Yes {
-		writeLoss(s.Err, loss)
-	}
-	if !c.Yes && !confirmed(ctx, s) {
-		return coded{exitCondition, errors.New("nothing was changed: answer yes, or give --yes")}
+	if err := c.obtain(ctx, s, "Lose these keys for good?", func(w io.Writer) { writeLoss(w, loss) }); err != nil {
+		return err
 	}
 	shown := len(loss.Segments)
 	if loss.Segments, err = g.Accept(ctx, loss); err != nil {
@@ -93,19 +85,15 @@ func writeLoss(w io.Writer, loss operate.Loss) {
 		len(loss.Segments), counted(loss.Total, "segment"), 100*float64(len(loss.Segments))/float64(loss.Total))
 	for _, owner := range loss.Owners {
 		hope := "may be alive behind a partition, with the data in memory"
-		if owner.Durable {
+		if owner.Returned {
+			hope = "is back with its store: pushgrid resume would serve what that has"
+		} else if owner.Durable {
 			hope = "had a store: starting it again would bring the data back"
 		} else if owner.Stopped {
 			hope = "has stopped, and had no store"
 		}
 		fmt.Fprintf(w, "  %s (%s) %s\n", quoted(owner.Name), counted(owner.Segments, "segment"), hope)
 	}
-}
-
-func confirmed(ctx context.Context, s *session) bool {
-	fmt.Fprint(s.Err, "Lose these keys for good? Type yes: ")
-	answer := bufio.NewScanner(s.input(ctx))
-	return answer.Scan() && strings.EqualFold(strings.TrimSpace(answer.Text()), "yes")
 }
 
 type reseedCommand struct {

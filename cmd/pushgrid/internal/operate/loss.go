@@ -30,6 +30,8 @@ type LostOwner struct {
 	Durable bool `json:"durable"`
 	// Stopped says that its process is known to have ended.
 	Stopped bool `json:"stopped"`
+	// Returned says that a live member has its copies, and has not resumed them.
+	Returned bool `json:"returned"`
 }
 
 // Loss returns the segments that are unavailable now.
@@ -46,7 +48,7 @@ func (g Grid) Loss(ctx context.Context) (Loss, error) {
 	}
 	for _, m := range s.Members {
 		if n := count(s, func(g *events.Segment) bool { return g.Chain.Has(m.ID) && !s.Available(g) }); n > 0 {
-			loss.Owners = append(loss.Owners, LostOwner{m.Name, n, m.Durable(), m.Stopped})
+			loss.Owners = append(loss.Owners, LostOwner{m.Name, n, m.Durable(), m.Stopped, s.Successor(&m) != nil})
 		}
 	}
 	return loss, nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 )
 
@@ -18,9 +19,16 @@ type cut struct {
 	seq, epoch uint64
 }
 
-// record keeps a head from acting on a new chain until the store has the state that
-// made it. If the log were then lost, the one reseeded from the stores would
-// otherwise have the old chain, whose other owners lack what was acknowledged.
+// Progress returns how far the copy has come.
+func (r *Replica) Progress() events.Progress { return events.Progress{Epoch: r.epoch, Seq: r.seq} }
+
+// record keeps an owner quiet until its store has an epoch, and the state that made it.
+//
+// A head needs that for a new chain. If the log were then lost, the one reseeded from the
+// stores would otherwise have the old chain, whose other owners lack what was acknowledged.
+//
+// Any owner needs it for records that it has yet to commit. A later owner whose store was
+// rolled back could otherwise pass for the more advanced, by its epoch, without having them.
 func (r *Replica) record(epoch uint64) {
 	if r.set.durable {
 		r.unrecorded = epoch
@@ -53,6 +61,7 @@ func (s *Set) Cut() (sync func() error) {
 		}
 	}
 	s.dirty = dropFirst(s.dirty, len(s.dirty))
+	s.saveSyncs(len(cuts) > 0)
 	if sync = s.Store.Commit(); sync != nil {
 		s.syncing = cuts
 	}
@@ -63,6 +72,7 @@ func (s *Set) Cut() (sync func() error) {
 func (s *Set) Synced() {
 	cuts := s.syncing
 	s.syncing = nil
+	s.syncs.synced()
 	for _, c := range cuts {
 		r := c.replica
 		if r.unrecorded != 0 && c.epoch >= r.unrecorded {
@@ -78,7 +88,11 @@ func (s *Set) Syncing() bool { return s.syncing != nil || len(s.dirty) > 0 }
 
 func (r *Replica) save() {
 	label := wire.AppendUint(wire.AppendUint(nil, r.generation), r.epoch)
-	r.SetNote(store.Label, wire.AppendUint(wire.AppendUint(label, r.seq), r.ledger.floor))
+	label = wire.AppendUint(wire.AppendUint(label, r.seq), r.ledger.floor)
+	if r.aside != notAside {
+		label = wire.AppendUint(label, uint64(r.aside))
+	}
+	r.SetNote(store.Label, label)
 	for i := range r.ledger.sessions {
 		if s := &r.ledger.sessions[i]; s.unsaved {
 			s.unsaved = false
@@ -93,7 +107,9 @@ func (r *Replica) load() (err error) {
 		if id == store.Label {
 			r.generation, r.epoch = in.Uint(), in.Uint()
 			r.startAt(in.Uint())
-			r.ledger.floor = in.Uint()
+			if r.ledger.floor = in.Uint(); in.More() {
+				r.aside = asideReason(in.Uint())
+			}
 		} else {
 			r.ledger.session(id, r.set.host.Now()).read(&in)
 		}

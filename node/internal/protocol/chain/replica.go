@@ -21,6 +21,7 @@ type Replica struct {
 	// epoch is the last at which the copy was known to be right.
 	epoch  uint64
 	ledger ledger
+	aside  asideReason
 
 	// These are the last records that are applied, durable here, acknowledged by the
 	// next owner, and both. removed is the last that removed a key.
@@ -90,6 +91,9 @@ func (r *Replica) link(g *events.Segment) {
 		if place == 0 {
 			r.record(g.Epoch)
 		}
+	}
+	if len(r.pending) > 0 && place < len(g.Chain)-1 {
+		r.record(g.Epoch)
 	}
 	r.chain, r.epoch, r.leads, r.chainLoad, r.early = g.Chain, g.Epoch, place == 0, nil, nil
 	r.stored = slices.ContainsFunc(g.Chain, func(id ring.ID) bool { return r.set.host.State().Member(id).Durable() })

@@ -67,6 +67,9 @@ type Set struct {
 	replicas []*Replica
 	held     int
 	durable  bool
+	// aside holds the copies that are kept for an operator, which held does not count.
+	aside []*Replica
+	syncs syncCounts
 
 	// waiting calls are tried again when something has woken them.
 	waiting      []call
@@ -96,7 +99,7 @@ type Set struct {
 
 // NewSet returns a set with no copies.
 func NewSet(host Host, cfg Config) *Set {
-	s := &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), rooms: map[ring.ID]*peerRoom{}}
+	s := &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), syncs: syncCounts{known: events.Syncs{}}, rooms: map[ring.ID]*peerRoom{}}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
 	return s
 }
@@ -108,7 +111,14 @@ func (s *Set) Recover() error {
 		if err := r.load(); err != nil {
 			return fmt.Errorf("the stored copy of segment %d: %w", c.Segment(), err)
 		}
-		s.hold(r)
+		if r.aside == notAside {
+			s.hold(r)
+		} else {
+			s.aside = append(s.aside, r)
+		}
+	}
+	if err := s.syncs.load(s.Store.SavedSyncs()); err != nil {
+		return fmt.Errorf("the store's count of its syncs: %w", err)
 	}
 	return nil
 }
@@ -171,7 +181,9 @@ func (s *Set) Reconcile(segment int) {
 	// A member enters a chain with a copy that it has confirmed or resumed, unless
 	// the generation is new: then nothing can have been committed without it.
 	if r == nil || r.generation != g.Generation {
-		r = s.Stage(segment)
+		if r = s.restore(segment); r == nil {
+			r = s.Stage(segment)
+		}
 		r.startAt(FirstVersion(g.Generation))
 		if g.Generation > 0 {
 			r.hush(s.host.Now() + liveness.Grant)

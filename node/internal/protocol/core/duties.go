@@ -9,7 +9,6 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
 	"github.com/pushgrid/pushgrid/rehash"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -22,7 +21,7 @@ const deputyDelay = 400 * time.Millisecond
 type duties struct {
 	due, tableDue bool
 
-	join, leave, probe, down, view, release, shrink, resume, lost, checkpoint reminder
+	join, leave, probe, down, view, release, shrink, lost, checkpoint reminder
 	// revised is when the state was first seen at revision.
 	revision uint64
 	revised  time.Duration
@@ -67,7 +66,7 @@ func (m *Machine) attend() {
 	case m.log.fault != nil || !m.log.caughtUp:
 	case m.stopping:
 		if m.owesFarewell() && d.down.due(m.now, 0) {
-			m.Propose(&events.Down{By: m.node.ID, Members: []ring.ID{m.node.ID}})
+			m.Propose(&events.Down{By: m.node.ID, Members: []ring.ID{m.node.ID}, Syncs: m.knownSyncs()})
 		}
 	case !m.joined:
 		m.join()
@@ -76,6 +75,7 @@ func (m *Machine) attend() {
 			m.Propose(&events.Leave{Member: m.node.ID})
 		}
 		m.repair()
+		m.restore()
 		m.plan()
 		m.checkpoint()
 	}
@@ -130,12 +130,7 @@ func (m *Machine) repair() {
 	if decision, ok := m.decide(&d.shrink, rehash.Shrinks(s, id)); ok {
 		m.Propose((*events.Shrink)(decision))
 	}
-	// An earlier process with this store may have granted leases that still run.
-	if m.now >= liveness.Grant {
-		if decision, ok := m.decide(&d.resume, rehash.Resumes(s, &m.node)); ok {
-			m.Propose((*events.Resume)(decision))
-		}
-	}
+	m.resume()
 	if decision, ok := m.decide(&d.lost, rehash.Losses(s, id, m.givenUp)); ok {
 		m.Propose((*events.Lost)(decision))
 	}

@@ -19,6 +19,7 @@ func (m *Machine) Findings() []health.Finding {
 		m.roomFindings(),
 		m.diskFindings(),
 		m.pushFindings(),
+		m.asideFindings(),
 	)
 }
 

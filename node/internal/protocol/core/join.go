@@ -39,6 +39,7 @@ type membership struct {
 	rival   ring.ID
 	watched time.Duration
 
+	recovery recovery
 	departure
 }
 
@@ -56,6 +57,7 @@ func (m *Machine) incarnate() {
 // enter follows the node's own JOIN. Until then it has served and deleted nothing.
 func (m *Machine) enter() {
 	m.joined, m.veteran = true, true
+	m.beginRecovery()
 	m.peers.Join(m.node.ID)
 }
 
@@ -130,11 +132,13 @@ func (m *Machine) join() {
 	if !ok || !m.duties.join.due(m.now, fingerprint(m.state.Forgotten, append(rivals, m.node.ID))) {
 		return
 	}
-	join := &events.Join{Node: m.node, Seen: m.state.Position, Replaces: rivals, Buries: m.cfg.Buries, Leaving: m.leaving}
-	for segment := range m.state.Segments {
-		if m.chains.Replica(segment) != nil {
-			join.OldCopies = append(join.OldCopies, segment)
-		}
+	join := &events.Join{Node: m.node, Seen: m.state.Position, Replaces: rivals, Buries: m.cfg.Buries, Leaving: m.leaving, Syncs: m.knownSyncs()}
+	copies := m.heldCopies()
+	for _, c := range copies {
+		join.OldCopies = append(join.OldCopies, c.Segment)
+	}
+	if m.node.Durable() {
+		join.Copies = copies
 	}
 	m.Propose(join)
 }

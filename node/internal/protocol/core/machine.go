@@ -46,6 +46,8 @@ type Config struct {
 	LeaveTimeout time.Duration
 	// LostAfter, unless 0, is how long owners without a store are waited for.
 	LostAfter time.Duration
+	// ResumeAfter is how long a store that has returned waits for the other owners.
+	ResumeAfter time.Duration
 	// KeyEvents asks for Effects.Changes.
 	KeyEvents bool
 	Tuning

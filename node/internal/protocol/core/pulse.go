@@ -17,6 +17,7 @@ func (m *Machine) heartbeat() {
 	h := wire.Heartbeat{
 		Room: m.cfg.Store.Room(),
 		Grid: s.Grid.ID, Era: s.Era, Position: s.Position, Digest: s.Digest, LogBroken: m.log.fault != nil,
+		Syncs: m.chains.OwnSyncs(),
 	}
 	m.peers.Sign(&h)
 	m.out.heartbeat, m.beat, m.announced = h.Frame(), m.now, h.Room
@@ -46,6 +47,7 @@ func (m *Machine) hear(frame []byte) error {
 	if err != nil || h.Grid != m.state.Grid.ID {
 		return err
 	}
+	m.hearSyncs(&h)
 	if h.Era == m.state.Era {
 		m.compareLogs(&h)
 	}
@@ -87,6 +89,6 @@ func (m *Machine) accuse(v liveness.Verdict) {
 	case v.Probe && m.duties.probe.due(m.now, 0):
 		m.Propose(&events.Probe{By: m.node.ID})
 	case len(v.Dead) > 0 && m.duties.down.due(m.now, m.state.Position):
-		m.proposeStrictly(&events.Down{By: m.node.ID, Members: v.Dead})
+		m.proposeStrictly(&events.Down{By: m.node.ID, Members: v.Dead, Syncs: m.knownSyncs()})
 	}
 }

@@ -24,6 +24,7 @@ func (m *Machine) follow(skipped, revised bool) {
 			m.meetPeers()
 		}
 		m.reconcile(revised)
+		m.chains.ForgetSyncs()
 	case m.joined:
 		m.cfg.Logger.Warn("this node has been declared down; it joins again with the copies that it has")
 		m.rejoins++
@@ -55,6 +56,7 @@ func (m *Machine) reconcile(all bool) {
 		}
 		m.epochs[segment] = g.Epoch
 		m.receiver.Reconcile(segment)
+		m.protect(segment)
 		m.chains.Reconcile(segment)
 		m.pusher.Reconcile(segment)
 		m.handovers.Reconcile(segment)

@@ -38,6 +38,8 @@ func (m *Machine) Status() admin.Status {
 		Pushes:   m.pusher.Progress(),
 		Counters: m.counters(),
 	}
+	status.Recovery = admin.RecoveryOf(s, m.node.ID)
+	status.Recovery.Aside = m.chains.DescribeAside()
 	if m.log.fault != nil {
 		status.Log.Fault = m.log.fault.Error()
 	}

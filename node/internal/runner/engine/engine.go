@@ -44,7 +44,9 @@ type Config struct {
 	LeaveTimeout time.Duration
 	// LostAfter, unless 0, is how long owners without a store are waited for.
 	LostAfter time.Duration
-	Version   string
+	// ResumeAfter is how long a store that has returned waits for the other owners.
+	ResumeAfter time.Duration
+	Version     string
 	// OnChange, if set, is told of the changes that the node commits as a head. It
 	// must not block.
 	OnChange func(c kv.Change, version uint64)
@@ -103,7 +105,7 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 	e.machine = core.New(core.Config{
 		Node: cfg.Node, Buries: cfg.Buries,
 		Grid:      events.Created{Owners: cfg.Owners, Segments: cfg.Segments, Eviction: cfg.Eviction},
-		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter,
+		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
 		KeyEvents: cfg.OnChange != nil, Tuning: tuning,
 		Inbox: e.subjects.Inbox, Store: s, Random: rand.Reader, Logger: logger,
 	}, time.Now().UnixMilli())

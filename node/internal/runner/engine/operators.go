@@ -37,7 +37,7 @@ func (e *Engine) serveOperators() error {
 	_, err := e.net.data.keep(e.listener(e.subjects.Status(), func(msg bus.Message) {
 		e.answer(msg.Reply, func() []byte { return mustJSON(e.Status()) })
 	}))
-	for _, verb := range []admin.Verb{admin.Leave, admin.Hold, admin.Reweigh, admin.State, admin.Copies} {
+	for _, verb := range []admin.Verb{admin.Leave, admin.Hold, admin.Reweigh, admin.Resume, admin.Restore, admin.Discard, admin.State, admin.Copies} {
 		_, listenErr := e.net.data.keep(e.listener(e.subjects.Admin(string(verb)), func(msg bus.Message) { e.obey(verb, msg) }))
 		err = errors.Join(err, listenErr)
 	}
@@ -93,6 +93,12 @@ func (e *Engine) run(verb admin.Verb, command admin.Command, reply *admin.Reply)
 	case verb == admin.Leave:
 		e.logger.Info("an operator asks this node to leave")
 		e.finish(nil)
+	case verb == admin.Resume:
+		return e.decide("resume what it can, whatever its store may lack", (*core.Machine).ForceResume)
+	case verb == admin.Restore:
+		return e.decide("restore the copies that it had set aside", (*core.Machine).RestoreAside)
+	case verb == admin.Discard:
+		return e.decide("discard the copies that it had set aside", (*core.Machine).DiscardAside)
 	case verb == admin.Hold:
 		return e.hold(command.Seconds)
 	default:

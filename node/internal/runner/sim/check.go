@@ -26,9 +26,10 @@ func (w *World) checkNode(p *process) {
 	if fault := p.machine.LogFault(); fault != nil && w.Log.life == 0 && !w.Log.damaged {
 		w.fail("%s distrusts a sound log: %v", p.Name, fault)
 	}
+	w.checkKept(p)
 	for segment := range s.Segments {
 		g, seen := &s.Segments[segment], w.history.acknowledged[segment]
-		if seen <= chain.FirstVersion(g.Generation) || !s.Names(g, &self) {
+		if seen <= chain.FirstVersion(g.Generation) || !s.Names(g, &self) || p.rolledBack[segment] {
 			continue
 		}
 		if r := p.machine.Replica(segment); r == nil || r.Seq() < seen {
@@ -38,18 +39,22 @@ func (w *World) checkNode(p *process) {
 }
 
 // checkEntry follows each entry that lands.
-func (w *World) checkEntry(before *events.State) {
+func (w *World) checkEntry(e events.Event, before *events.State) {
 	for segment, was := range before.Segments {
 		g := &w.Log.State.Segments[segment]
 		if g.Epoch < was.Epoch {
 			w.fail("the epoch of segment %d has gone back", segment)
 		}
-		if g.Generation == was.Generation {
+		if slices.Equal(g.Chain, was.Chain) && g.Generation == was.Generation {
+			continue
+		}
+		w.checkNewChain(e, before, segment)
+		if g.Generation == was.Generation || e.Type() == events.TypeRestore {
 			continue
 		}
 		w.history.losses = append(w.history.losses, loss{w.history.tick(), segment})
-		if n := w.keeper(before, &was); n != nil && !n.WrittenOff {
-			w.fail("segment %d is declared lost while %s has a copy", segment, n.Name)
+		if keepers := w.keepers(before, &was); keepers != nil && !keepers[0].WrittenOff {
+			w.fail("segment %d is declared lost while %s has a copy", segment, keepers[0].Name)
 		}
 	}
 	for _, n := range w.Nodes {
@@ -59,22 +64,22 @@ func (w *World) checkEntry(before *events.State) {
 	}
 }
 
-// keeper returns a node that still has a copy named by a segment's chain, or nil.
-func (w *World) keeper(s *events.State, g *events.Segment) *Node {
+// keepers returns the nodes that still have a copy named by a segment's chain.
+func (w *World) keepers(s *events.State, g *events.Segment) (nodes []*Node) {
 	for _, n := range w.Nodes {
 		if n.disk != nil && s.Names(g, &events.Node{Store: n.disk.id}) ||
 			n.process != nil && n.process.stopBy == 0 && s.Names(g, &events.Node{Process: n.process.id}) {
-			return n
+			nodes = append(nodes, n)
 		}
 	}
-	return nil
+	return nodes
 }
 
 // AcceptLoss does what an operator would for the segments that nobody has any more.
 func (w *World) AcceptLoss() {
 	s, lost := &w.Log.State, &events.Lost{}
 	for i := range s.Segments {
-		if g := &s.Segments[i]; len(g.Chain) > 0 && len(g.Target) > 0 && !s.Available(g) && w.keeper(s, g) == nil {
+		if g := &s.Segments[i]; len(g.Chain) > 0 && len(g.Target) > 0 && !s.Available(g) && w.keepers(s, g) == nil {
 			lost.Segments = append(lost.Segments, events.At{Segment: i, Epoch: g.Epoch})
 		}
 	}

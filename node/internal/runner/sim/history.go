@@ -22,6 +22,8 @@ type history struct {
 	losses []loss
 	// acknowledged holds the highest version that a caller has seen in each segment.
 	acknowledged []uint64
+	// breaks holds the times at which segments went back to an earlier copy.
+	breaks []loss
 }
 
 type loss struct {
@@ -44,6 +46,23 @@ func (h *history) tick() int64 {
 	return h.clock
 }
 
+// breakAt notes that a segment has gone back to an earlier copy. Its history is checked
+// only up to the first such break.
+func (h *history) breakAt(w *World, segment int) {
+	w.tracef("the history of segment %d breaks", segment)
+	h.breaks, h.acknowledged[segment] = append(h.breaks, loss{h.tick(), segment}), 0
+}
+
+// broken returns the first break of a call's segment after a time, or 0.
+func (c *call) broken(after int64) int64 {
+	for _, b := range c.world.history.breaks {
+		if b.at > after && b.segment == c.world.SegmentOf(c.Ops[0].Key) {
+			return b.at
+		}
+	}
+	return 0
+}
+
 func (h *history) begin(w *World, by string, op kv.Op, done func(*kv.Call)) *call {
 	c := &call{Call: kv.Call{Ops: []kv.Op{op}}, world: w, by: by, began: h.tick(), sent: w.now, done: done}
 	h.calls = append(h.calls, c)
@@ -62,7 +81,7 @@ func (c *call) Finished(*kv.Call) {
 	if errors.Is(c.Err, kv.ErrNotApplied) == errors.Is(c.Err, kv.ErrOutcomeUnknown) && c.Err != nil {
 		w.fail("%v: the error is neither one kind nor the other", c)
 	}
-	if c.Err == nil {
+	if c.Err == nil && c.broken(c.began) == 0 {
 		segment := w.SegmentOf(c.Ops[0].Key)
 		h.acknowledged[segment] = max(h.acknowledged[segment], c.Results[0].Version)
 	}
@@ -113,6 +132,9 @@ func (w *World) CheckHistory() {
 	byKey := map[string][]linearize.Call{}
 	for _, c := range w.history.calls {
 		key, reads := string(c.Ops[0].Key), !c.Ops[0].Kind.Writes()
+		if at := c.broken(0); at != 0 && (c.began > at || reads && c.end > at) {
+			continue
+		}
 		if errors.Is(c.Err, kv.ErrNotApplied) || reads && (c.end == 0 || c.took > promptRead && outlasted(byKey[key], c) >= maxOverlap) {
 			continue
 		}
@@ -131,7 +153,12 @@ func (w *World) CheckHistory() {
 	}
 }
 
-func (c *call) unknown() bool { return c.end == 0 || c.Err != nil }
+func (c *call) unknown() bool { return c.end == 0 || c.Err != nil || c.endsAfterBreak() }
+
+func (c *call) endsAfterBreak() bool {
+	at := c.broken(c.began)
+	return at != 0 && c.end > at
+}
 
 // doubtful counts the writes to key whose outcome is not known.
 func (h *history) doubtful(key []byte) (n int) {

@@ -64,7 +64,7 @@ func (l *Log) Append(a core.Append) bool {
 	if w.Trace != nil && applied {
 		w.tracef("log %d: %s %s", entry.Position, events.Describe(entry.Event, before), describeSegments(&l.State))
 	}
-	w.checkEntry(before)
+	w.checkEntry(entry.Event, before)
 	for _, n := range w.Nodes {
 		n.feedSoon()
 	}

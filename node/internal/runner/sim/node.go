@@ -43,6 +43,7 @@ type Node struct {
 	world *World
 	// disk is nil for a node without a store.
 	disk *disk
+	damage
 	// lockFile lists the processes that have run here.
 	lockFile []uuid.UUID
 	process  *process
@@ -110,7 +111,7 @@ func (n *Node) Start() {
 		Buries: n.lockFile,
 		Grid:   events.Created{Owners: w.Owners, Segments: w.Segments, Eviction: w.Eviction},
 
-		MaxMemory: n.MaxMemory, LeaveTimeout: leaveTimeout, LostAfter: n.LostAfter, Tuning: w.tuning(),
+		MaxMemory: n.MaxMemory, LeaveTimeout: leaveTimeout, LostAfter: n.LostAfter, ResumeAfter: ResumeAfter, Tuning: w.tuning(),
 		Inbox: inboxOf, Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
 	}, p.wall())
 	n.lockFile = append(n.lockFile, p.id)

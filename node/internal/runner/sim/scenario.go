@@ -30,6 +30,7 @@ type scenario struct {
 	stores  float64
 	calm    bool
 	written int
+	rollbacks
 }
 
 // Play runs the scenario of a seed, and returns the first check that fails.
@@ -48,6 +49,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	s := &scenario{World: NewWorld(setup)}
 	if s.Eviction == events.EvictNone { // A store evicts nothing.
 		s.stores = pick(s.World, 0, 0, 0.5, 1, 1)
+		s.rollbacks = rollbacks{pick(s.World, 0, 0.4), map[*Node][]Backup{}}
 	}
 	s.Outdated = s.chance(0.2)
 	s.tracef("format %d, %d owners, %d segments, eviction %s, stores %v", s.format(), s.Owners, s.Segments, s.Eviction, s.stores)
@@ -57,8 +59,10 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		}
 	}()
 	s.begin()
+	s.backUpDisks()
 	s.storm()
 	s.heal()
+	s.resolveAside()
 	s.readBack()
 	s.Owners = s.Log.State.Grid.Owners
 	s.checkCopies()
@@ -178,14 +182,15 @@ func (s *scenario) strike(n *Node) {
 	case 3, 4:
 		n.Leave()
 	case 5, 6, 7:
-		n.Crash()
+		s.crash(n)
 		if s.chance(0.3) {
 			n.LoseLockFile()
 		}
 		later(n.Start)
 	case 8:
 		for _, n := range s.Nodes {
-			s.After(s.upTo(s.Weather.Lag), pick(w, n.Crash, n.Crash, n.Leave))
+			crash := func() { s.crash(n) }
+			s.After(s.upTo(s.Weather.Lag), pick(w, crash, crash, n.Leave))
 			later(n.Start)
 		}
 	case 9, 10:
@@ -234,11 +239,11 @@ func (s *scenario) partition(later func(func())) {
 	}
 }
 
-// rarity deletes the log, if every node has a store to reseed it from, or else
+// rarity deletes the log, if every node has a sound store to reseed it from, or else
 // starts a namesake of a node that may be alive.
 func (s *scenario) rarity(n *Node) {
 	switch {
-	case s.stores == 1 && s.Log.life == 0:
+	case s.stores == 1 && s.rollbackChance == 0 && s.Log.life == 0:
 		s.Log.Delete()
 	case s.stores == 0 && len(s.Nodes) < maxNodes:
 		namesake := s.addNode()
@@ -268,6 +273,7 @@ func (s *scenario) heal() {
 			s.reseed()
 		} else {
 			s.AcceptLoss()
+			s.resumeStoresThatAreBehind()
 		}
 		if s.now > end {
 			s.fail("the grid does not settle: %s", describeSegments(&s.Log.State))

@@ -17,9 +17,9 @@ import (
 
 // disk is what a store has synced.
 type disk struct {
-	id     uuid.UUID
-	copies []table
-	state  []byte
+	id           uuid.UUID
+	copies       []table
+	state, syncs []byte
 	// shortfall is how much smaller than largestDisk it is.
 	shortfall int64
 	exhausted bool
@@ -36,12 +36,12 @@ func (n *Node) ExhaustDisk(exhausted bool) { n.disk.exhausted = exhausted }
 // memory implements store.Store with sorted slices. The real store has goroutines,
 // which would make runs differ.
 type memory struct {
-	disk      *disk
-	limit     int64
-	copies    []*table
-	recovered []store.Copy
-	state     []byte
-	backlog   int64
+	disk         *disk
+	limit        int64
+	copies       []*table
+	recovered    []store.Copy
+	state, syncs []byte
+	backlog      int64
 	// walks counts the times that any copy has been walked.
 	walks int
 }
@@ -61,7 +61,7 @@ func open(d *disk, limit int64) *memory {
 	if d == nil {
 		return m
 	}
-	m.state = d.state
+	m.state, m.syncs = d.state, d.syncs
 	for _, t := range d.copies {
 		if t.store = m; t.notes[store.Label] != nil {
 			m.copies, m.recovered = append(m.copies, &t), append(m.recovered, &t)
@@ -75,11 +75,17 @@ func (m *memory) Durable() bool              { return m.disk != nil }
 func (m *memory) Bind(uuid.UUID, bool) error { return nil }
 func (m *memory) Recovered() []store.Copy    { return m.recovered }
 func (m *memory) SavedState() []byte         { return m.state }
+func (m *memory) SavedSyncs() []byte         { return m.syncs }
 func (m *memory) Backlog() int64             { return m.backlog }
 func (m *memory) Err() error                 { return nil }
 
 func (m *memory) SaveState(state []byte, _ int) {
 	m.state = state
+	m.touch()
+}
+
+func (m *memory) SaveSyncs(counts []byte) {
+	m.syncs = bytes.Clone(counts)
 	m.touch()
 }
 
@@ -137,12 +143,12 @@ func (m *memory) Commit() func() error {
 	if covered == 0 {
 		return nil
 	}
-	next := disk{state: m.state}
+	next := disk{state: m.state, syncs: m.syncs}
 	for _, t := range m.copies {
 		next.copies = append(next.copies, *t)
 	}
 	return func() error {
-		m.disk.copies, m.disk.state = next.copies, next.state
+		m.disk.copies, m.disk.state, m.disk.syncs = next.copies, next.state, next.syncs
 		m.backlog -= covered
 		return nil
 	}

@@ -192,6 +192,21 @@ func (s *Store) SavedState() []byte {
 	return s.journal.db.State()
 }
 
+// SaveSyncs implements store.Store.
+func (s *Store) SaveSyncs(counts []byte) {
+	if s.Durable() {
+		s.journal.batch.SetSyncs(counts)
+	}
+}
+
+// SavedSyncs implements store.Store.
+func (s *Store) SavedSyncs() []byte {
+	if !s.Durable() {
+		return nil
+	}
+	return s.journal.db.Syncs()
+}
+
 // Commit implements store.Store.
 func (s *Store) Commit() func() error {
 	if !s.Durable() {

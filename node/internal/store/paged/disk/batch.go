@@ -73,6 +73,9 @@ func (b *Batch) SetState(state []byte, format int) {
 	b.format = format
 }
 
+// SetSyncs replaces the saved counts of syncs.
+func (b *Batch) SetSyncs(counts []byte) { b.setNamed(syncsKey, counts) }
+
 func (b *Batch) setNamed(name string, value []byte) { b.db.Fail(b.batch.Set([]byte(name), value, nil)) }
 func (b *Batch) set(k key, value []byte)            { b.db.Fail(b.batch.Set(k[:], value, nil)) }
 func (b *Batch) delete(k key)                       { b.db.Fail(b.batch.Delete(k[:], nil)) }

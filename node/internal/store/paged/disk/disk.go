@@ -51,8 +51,8 @@ type DB struct {
 	pebble  *pebble.DB
 	failure *failure
 
-	id, grid uuid.UUID
-	state    []byte
+	id, grid     uuid.UUID
+	state, syncs []byte
 
 	sizes   sizes
 	reserve *reserve
@@ -87,6 +87,7 @@ func Open(config Config) (*DB, error) {
 		return nil, errors.Join(db.Err(), db.lock.Close())
 	}
 	db.id, db.grid, db.state = db.readUUID(idKey), db.readUUID(gridKey), db.readNamed(stateKey)
+	db.syncs = db.readNamed(syncsKey)
 	if db.id == uuid.Nil {
 		db.id = uuid.New()
 		db.Fail(db.writeUUID(idKey, db.id))
@@ -153,6 +154,9 @@ func (db *DB) ID() uuid.UUID { return db.id }
 
 // State returns the state that was saved when the store opened, or nil.
 func (db *DB) State() []byte { return db.state }
+
+// Syncs returns the counts that were saved when the store opened, or nil.
+func (db *DB) Syncs() []byte { return db.syncs }
 
 // Bind ties the store to a grid for good. It fails if that is not its first.
 func (db *DB) Bind(grid uuid.UUID) error {

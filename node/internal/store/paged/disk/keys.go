@@ -52,6 +52,7 @@ const (
 	idKey    = "/id"
 	gridKey  = "/grid"
 	stateKey = "/state"
+	syncsKey = "/syncs"
 )
 
 // key is a space, a segment, a serial, and a position or a note's id.
