@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -39,11 +40,13 @@ func WithTimeout(d time.Duration) Setting { return func(s *settings) { s.timeout
 type Client struct {
 	Keyspace
 
-	nc       *nats.Conn
-	subjects bus.Subjects
-	inbox    string
-	replies  *nats.Subscription
-	started  time.Time
+	nc *nats.Conn
+	// disconnected follows nc, whose own status waits for a lock that is held while it dials.
+	disconnected atomic.Bool
+	subjects     bus.Subjects
+	inbox        string
+	replies      *nats.Subscription
+	started      time.Time
 
 	// wake tells the flusher that there is something to send.
 	wake    chan struct{}
@@ -116,7 +119,12 @@ func (c *Client) Close() {
 
 // Do runs calls in the grid's own vocabulary, which has operations that [Keyspace]
 // lacks. With Segments, it makes the client a [kv.Executor].
-func (c *Client) Do(ctx context.Context, calls []kv.Call) { c.router.Do(ctx, (*routerLock)(c), calls) }
+func (c *Client) Do(ctx context.Context, calls []kv.Call) {
+	c.router.Do(ctx, (*routerLock)(c), calls)
+	if c.disconnected.Load() {
+		kv.ExplainTimeouts(calls, "the connection to NATS is down")
+	}
+}
 
 // Segments returns the number of segments in the grid.
 func (c *Client) Segments() int {
@@ -170,9 +178,14 @@ func (c *Client) receive(m bus.Message) {
 func (c *Client) tick(ctx context.Context) {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
+	link := c.nc.StatusChanged(nats.RECONNECTING, nats.CONNECTED)
+	defer c.nc.RemoveStatusListener(link)
+	c.disconnected.Store(c.nc.IsReconnecting())
 	for {
 		select {
 		case <-ticker.C:
+		case status := <-link:
+			c.disconnected.Store(status == nats.RECONNECTING)
 		case <-ctx.Done():
 			return
 		}

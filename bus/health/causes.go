@@ -97,7 +97,8 @@ var rules = []rule{
 	},
 	{
 		cause: LogUnreachable, level: Warning, title: "Log unreachable",
-		remedy: "Start JetStream on a majority of its servers, and check the routes between them. Until then no node can join, and no failed node is replaced.",
+		remedy: "Start a majority of the JetStream servers, or all of them if the cluster is new, and check their routes. " +
+			"Until then no node can join, and no failed node is replaced.",
 	},
 	{
 		cause: CopiesInDoubt, level: Warning, title: "Copies set aside",

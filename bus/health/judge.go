@@ -11,8 +11,13 @@ import (
 func Judge(s *events.State, reports []Report) Verdict {
 	findings := merge(slices.Concat(findingsInLog(s), findingsInReports(s, reports)))
 	v := Verdict{Level: OK, Title: "Settled", Problems: []Problem{}}
+	noFailover := Report{Findings: findings}.Has(LogUnreachable)
 	for _, f := range findings {
-		v.Problems = append(v.Problems, problemOf(s, f))
+		p := problemOf(s, f)
+		if p.Cause == Silent && noFailover {
+			p.Level = Critical // Nobody can declare it down, so its keys stay out of reach.
+		}
+		v.Problems = append(v.Problems, p)
 	}
 	slices.SortFunc(v.Problems, func(a, b Problem) int {
 		_, first := ruleOf(a.Cause)

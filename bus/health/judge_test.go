@@ -83,6 +83,10 @@ func TestJudge(t *testing.T) {
 			grid(""), []Report{from('a', about(CutOff), about(LogUnreachable)), from('b', about(Silent, "a", "c"))},
 			Critical, []string{"cut_off: Affects 50% of keys. Concerns a.", "silent: Affects 50% of keys. Concerns c."},
 		},
+		"a silent member that nobody can declare down": {
+			grid(""), []Report{from('a', about(LogUnreachable), about(Silent, "b"))},
+			Critical, []string{"silent: Affects 50% of keys. Concerns b.", "log_unreachable: Concerns a."},
+		},
 		"a cause of a later release": {grid(""), []Report{from('a', about("novel"))}, Warning, []string{"novel: Concerns a."}},
 		"no grid yet":                {&events.State{}, []Report{from('a', about(Joining))}, Busy, []string{"joining: Concerns a."}},
 	} {

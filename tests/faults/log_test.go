@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -73,7 +74,7 @@ func (g *grid) detectAndReseed() {
 	for _, name := range members {
 		g.until(name+" distrusts the log", func() bool { return g.status(name).Log.Fault != "" })
 		g.t.Logf("%s: %s", name, g.status(name).Log.Fault)
-		assert.Contains(g.t, g.nodes[name].Logs(), "pushgrid reseed")
+		g.until(name+" logs the remedy", func() bool { return strings.Contains(g.nodes[name].Logs(), "pushgrid reseed") })
 	}
 	g.start("joiner")
 	g.status("joiner")

@@ -113,7 +113,6 @@ func (m *Machine) LogReachable(reachable bool) {
 func (m *Machine) LogBroken(cause error) {
 	if m.log.fault == nil {
 		m.log.fault = cause
-		m.cfg.Logger.Error("the log is broken: membership is frozen until `pushgrid reseed` is run", "cause", cause)
 	}
 }
 

@@ -149,7 +149,7 @@ func (e *Engine) Do(ctx context.Context, calls []kv.Call) {
 	}
 	e.machine.Router().Do(ctx, (*locker)(e), calls)
 	if cutOff := e.cutOff.Load(); cutOff != nil {
-		cutOff.blame(calls)
+		kv.ExplainTimeouts(calls, "this node is cut off from NATS. "+cutOff.detail)
 	}
 }
 

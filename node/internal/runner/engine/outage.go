@@ -2,14 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/health"
-	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/client/route"
 )
 
@@ -36,15 +34,6 @@ func (e *Engine) noteCutOff(findings []health.Finding) {
 }
 
 func (c *cutOff) isLong() bool { return c != nil && time.Since(c.since) > route.DefaultTimeout }
-
-// blame adds the true cause to the errors of calls that ran out of time.
-func (c *cutOff) blame(calls []kv.Call) {
-	for i := range calls {
-		if err := calls[i].Err; errors.Is(err, kv.ErrTimeout) || errors.Is(err, context.DeadlineExceeded) {
-			calls[i].Err = fmt.Errorf("%w: this node is cut off from NATS. %s", err, c.detail)
-		}
-	}
-}
 
 // noteOutage records why the connection is down. It is kept apart from the Conn,
 // whose lock is held while it dials.
