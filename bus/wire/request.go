@@ -90,6 +90,8 @@ type Response struct {
 	// Results are the outcome of the call.
 	Refused bool
 	Code    kv.Code
+	// DiskFull comes with kv.ErrFull, if that is for lack of disk space.
+	DiskFull bool
 	// Floor comes with kv.ErrForgotten: the newest birth stamp that was forgotten.
 	Floor uint64
 	// Results is as AppendResults wrote it.
@@ -111,6 +113,8 @@ const (
 	formRefusal
 	formNeeds
 	formInPieces
+	// Release 0.1.0 reads formDiskFull as formRefusal.
+	formDiskFull
 )
 
 // Append appends p to a frame.
@@ -122,7 +126,7 @@ func (p *Response) Append(frame []byte) []byte {
 	case p.Size > 0:
 		return AppendFixed(AppendUint(append(frame, formInPieces), uint64(p.Size)), p.Transfer)
 	}
-	frame = append(frame, bit(p.Refused, formRefusal), byte(p.Code))
+	frame = append(frame, max(bit(p.Refused, formRefusal), bit(p.DiskFull, formDiskFull)), byte(p.Code))
 	return AppendBytes(AppendUint(frame, p.Floor), p.Results)
 }
 
@@ -132,8 +136,9 @@ func ReadResponses(frame []byte, visit func(Response)) error {
 	for r.More() {
 		p := Response{Number: r.Uint(), Attempt: r.Byte()}
 		switch form := r.Byte(); form {
-		case formOutcome, formRefusal:
-			p.Refused, p.Code, p.Floor, p.Results = form == formRefusal, r.Code(), r.Uint(), r.Bytes()
+		case formOutcome, formRefusal, formDiskFull:
+			p.Refused, p.DiskFull = form != formOutcome, form == formDiskFull
+			p.Code, p.Floor, p.Results = r.Code(), r.Uint(), r.Bytes()
 		case formNeeds:
 			p.Refused, p.Needs = true, r.Index()
 		case formInPieces:

@@ -19,7 +19,7 @@ func callRules() []rule {
 		story("a head evicts on behalf of the fullest owner", "TestAHeadEvictsOnBehalfOfTheFullestOwner",
 			edit{chain + "reclaim.go", "r.chain.Has(owner)", "owner == s.host.ID()"}),
 		story("a delete always passes", "TestADeletePassesWhenAnOwnerIsFull",
-			edit{chain + "head.go", "out.Grows > 0 && ", ""}),
+			edit{chain + "room.go", "if out.Grows > 0 {", "if true {"}),
 		story("outcomes travel with a pushed segment", "TestARetryAtANewHeadGetsTheFirstResult",
 			edit{chain + "replica.go", "return r.ledger.append(dst)", "return wire.AppendUint(dst, r.ledger.floor)"}),
 		story("an unknown id at or below the forgotten stamp is refused", "TestARetryOfAForgottenCallIsNotAppliedAgain",

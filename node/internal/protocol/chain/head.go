@@ -189,10 +189,9 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)) || size > s.Limits.Trivial && !r.mayRemember(c) {
 		return kv.OK, true
 	}
-	if out.Grows > 0 && s.fullest(r.chain, out.Grows) != nobody {
-		if !s.makeRoom(r.chain, out.Grows) {
-			s.counters.RefusedFull++
-			return kv.ErrFull, false
+	if owner := r.ownerWithoutRoom(s.ops, &out); owner != nobody {
+		if made, wait := s.makeRoom(c, owner, out.Grows); !made {
+			return kv.OK, wait
 		}
 		out = r.resolve(s.ops) // Its own keys may have been evicted.
 	}

@@ -24,6 +24,8 @@ const (
 	evictAhead = 64 << 10
 	// evictPerTick bounds what is evicted for an owner that is over its limit unasked.
 	evictPerTick = 4 << 20
+	// compactionWait is how long a write waits for a disk to free what has been evicted.
+	compactionWait = maxWait * 3 / 4
 )
 
 // Tick removes expired keys, forgets silent sessions and relieves full owners. It
@@ -43,8 +45,9 @@ func (s *Set) Tick() (removed bool) {
 	}
 	if state.Grid.Eviction == events.EvictLFU {
 		for i := range state.Members {
-			if id := state.Members[i].ID; s.Room(id) < 0 && !state.Members[i].Down {
-				removed = s.evict(id, min(-s.Room(id), evictPerTick)) || removed
+			m := &state.Members[i]
+			if room := s.Room(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down {
+				removed = s.evict(m.ID, min(-room, evictPerTick)) || removed
 			}
 		}
 	}
@@ -73,10 +76,24 @@ func (r *Replica) sweep(limit int) (removed int) {
 	return len(changes)
 }
 
-// makeRoom reports whether so many bytes may be written to owners that are full.
-func (s *Set) makeRoom(owners ring.Owners, bytes int64) bool {
-	return s.host.State().Grid.Eviction == events.EvictLFU && bytes <= s.MaxMemory/2 &&
-		s.evict(s.fullest(owners, bytes), bytes+min(evictAhead, s.MaxMemory/1024))
+// makeRoom evicts so that c may write so many bytes to an owner that is full. Failing
+// that, it refuses c or has it wait.
+func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
+	state := s.host.State()
+	switch {
+	case state.Grid.Eviction != events.EvictLFU:
+	case store.IsExhausted(s.Room(owner)):
+		wait = s.host.Now()-c.arrived < compactionWait
+	case bytes <= s.MaxMemory/2 || s.durable && bytes <= s.Store.Capacity()/8:
+		made = s.evict(owner, bytes+min(evictAhead, s.MaxMemory/1024))
+	}
+	if !made && !wait {
+		s.counters.RefusedFull++
+		s.host.Respond(c.from, wire.Response{
+			Number: c.ID.Number, Attempt: c.Attempt, Refused: true, Code: kv.ErrFull, DiskFull: state.Member(owner).Durable(),
+		})
+	}
+	return made, wait
 }
 
 // evict deletes cold keys from segments that this member leads and owner holds, and

@@ -2,9 +2,13 @@ package chain
 
 import (
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -51,6 +55,25 @@ func (s *Set) spend(owners ring.Owners, bytes int64) {
 			known.bytes -= bytes
 		}
 	}
+}
+
+// ownerWithoutRoom returns an owner that cannot take what ops have come to, if there is one.
+func (r *Replica) ownerWithoutRoom(ops []kv.Op, out *resolve.Outcome) ring.ID {
+	if out.Grows > 0 {
+		return r.set.fullest(r.chain, out.Grows)
+	}
+	if r.stored && storesValues(ops, out.Changes) {
+		if owner := r.set.fullest(r.chain, 0); store.IsExhausted(r.set.Room(owner)) {
+			return owner
+		}
+	}
+	return nobody
+}
+
+// storesValues leaves out a call that only sets deadlines, which is a way to make room.
+func storesValues(ops []kv.Op, changes []kv.Change) bool {
+	return slices.ContainsFunc(changes, func(c kv.Change) bool { return c.Cause == kv.Written }) &&
+		slices.ContainsFunc(ops, func(op kv.Op) bool { return op.Kind.Writes() && op.Kind != kv.Expire && op.Kind != kv.Delete })
 }
 
 // fullest returns the owner with the least room, if that is less than bytes.
