@@ -42,8 +42,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} runs but takes no requests"
-          description: Its log says what it is waiting for.
+          summary: "{{ $labels.instance }} runs but is not ready"
+          description: It is out of the grid, or still waiting for its copies. pushgrid status says which.
 
       - alert: PushgridNodeFlapping
         expr: increase(pushgrid_rejoins_total[30m]) > 2

@@ -17,6 +17,8 @@ metadata:
   name: pushgrid-nodes
 spec:
   clusterIP: None
+  # A pod serves before it is ready, and one that is not is the one to look at.
+  publishNotReadyAddresses: true
   selector: {app.kubernetes.io/name: pushgrid}
   ports:
     - {name: redis, port: 6379, targetPort: redis}
@@ -107,6 +109,7 @@ spec:
             httpGet: {path: /livez, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+          # Ready means that the copies are back, so that the next pod may be stopped.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2

@@ -43,7 +43,7 @@ type Node struct {
 }
 
 // Start returns a node that has joined its grid and serves any key, while its own
-// share may still be on its way. If ctx ends first, Start undoes what it did and
+// share may still be on its way: Status says when it is ready. If ctx ends first, Start undoes what it did and
 // returns the context's error. After Start, ctx has no effect.
 func Start(ctx context.Context, cfg Config) (*Node, error) {
 	host, err := os.Hostname()
@@ -61,7 +61,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err := n.app.Start(context.WithoutCancel(ctx)); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), dig.RootCause(err)), n.held.release())
 	}
-	n.log.Info("ready")
+	n.log.Info("serving")
 	go n.run()
 	return n, nil
 }

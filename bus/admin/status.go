@@ -20,7 +20,8 @@ type Status struct {
 	View    uint64    `json:"view"`
 	// Health is the verdict on the whole grid, on which nodes that hear each other agree.
 	Health health.Verdict `json:"health"`
-	// Ready says that this node is a member, reaches NATS and takes requests.
+	// Ready says that this node has had the copies that it could get since it started, so that
+	// another may be stopped, and that it is a member, reaches NATS and takes requests.
 	Ready bool `json:"ready"`
 	// Settled says that the grid has settled, and that this node is a member that
 	// has invalidated what it gave away.

@@ -74,7 +74,7 @@ func (c *churn) change() string {
 		return "kills"
 	case roll < 94:
 		c.restart(name)
-		c.ready(name)
+		c.joined(name)
 		return "kills with a restart"
 	}
 	kinds := slices.Sorted(maps.Keys(isolations))
@@ -84,7 +84,7 @@ func (c *churn) change() string {
 	c.until(name+" is evicted", func() bool { return c.state().Named(name) == nil })
 	isolation.end(c.grid, name)
 	c.until(name+" has noticed", func() bool { return c.status(name).Counters.Rejoins > rejoins })
-	c.ready(name)
+	c.joined(name)
 	return "isolations"
 }
 
@@ -92,6 +92,6 @@ func (c *churn) join() {
 	name := fmt.Sprint("n", len(c.nodes))
 	c.stores = c.random.IntN(3) == 0
 	c.start(name)
-	c.ready(name)
+	c.joined(name)
 	c.addClient(name)
 }

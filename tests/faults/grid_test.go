@@ -223,11 +223,14 @@ func (g *grid) status(name string) (status admin.Status) {
 	return status
 }
 
-// ready waits until nodes are members, whether or not they have their shares.
-func (g *grid) ready(names ...string) {
+// joined waits until nodes are members, whether or not they have their shares.
+func (g *grid) joined(names ...string) {
 	g.t.Helper()
 	for _, name := range names {
-		g.until(name+" is ready", func() bool { return g.status(name).Ready })
+		g.until(name+" has joined", func() bool {
+			status := g.status(name)
+			return slices.ContainsFunc(status.Members, func(m admin.Member) bool { return m.ID == status.ID })
+		})
 	}
 }
 

@@ -88,7 +88,7 @@ func TestEveryNodeIsReplacedByAStranger(t *testing.T) {
 
 	for _, old := range g.running() {
 		g.start("new-" + old)
-		g.ready("new-" + old)
+		g.joined("new-" + old)
 		g.addClient("new-" + old)
 		g.stop(old)
 	}
@@ -168,7 +168,7 @@ func TestARollingRestartShowsOtherClientsNoError(t *testing.T) {
 				g.stop(name)
 				g.restart(name)
 				g.pushgrid("wait")
-				g.ready(name)
+				g.joined(name)
 				g.addClient(name)
 			}
 			g.settle()

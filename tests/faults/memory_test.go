@@ -76,7 +76,7 @@ func TestTheLargestValuesMoveWithoutStarvingHeartbeats(t *testing.T) {
 	g.write(largest)
 
 	g.start("c")
-	g.ready("c")
+	g.joined("c")
 	g.stop("a") // Then c needs every one.
 	g.settle()
 
@@ -93,7 +93,7 @@ func TestWritesBeyondTheLimitAreRefusedDuringAJoin(t *testing.T) {
 	g.must(data.Offer(g.ctx, g.client, func(i int, r client.Result) error {
 		if i == data.Keys/10 {
 			g.start("c")
-			g.ready("c")
+			g.joined("c")
 		}
 		if stored[i] = r.Err == nil; errors.Is(r.Err, client.ErrFull) && errors.Is(r.Err, client.ErrNotApplied) {
 			return nil

@@ -98,7 +98,7 @@ func TestDeadlinesSurviveTwoMoves(t *testing.T) {
 	for _, newcomers := range [][]string{{"c", "d"}, {"e", "f"}} {
 		old := g.running()
 		g.start(newcomers...)
-		g.ready(newcomers...)
+		g.joined(newcomers...)
 		g.stop(old...)
 		g.settle()
 	}
@@ -145,7 +145,7 @@ func TestAMoveEndsUnderFullWriteLoad(t *testing.T) {
 	// Once the first two have left, every key has moved.
 	began := time.Now()
 	g.start("c", "d")
-	g.ready("c", "d")
+	g.joined("c", "d")
 	g.stop("a", "b")
 	g.settle()
 	t.Logf("moved in %v, during %d writes", time.Since(began).Round(time.Millisecond), flood.Writes())
@@ -160,7 +160,7 @@ func TestAScanAcrossRehashesMissesNoKey(t *testing.T) {
 	g := newGrid(t, setup{nodes: "abc"})
 	g.startClients()
 	changes := []func(){
-		func() { g.start("d", "e"); g.ready("d", "e") },
+		func() { g.start("d", "e"); g.joined("d", "e") },
 		func() { g.stop("a") },
 		func() { g.settle(); g.kill("b") },
 		g.settle,

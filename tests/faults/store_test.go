@@ -22,7 +22,7 @@ func TestAllNodesAreKilledAndReturnInAnyOrder(t *testing.T) {
 		g.kill(order...)
 		for _, name := range order {
 			g.restart(name)
-			g.ready(name)
+			g.joined(name)
 		}
 		g.settle()
 		g.work()
@@ -66,7 +66,7 @@ func TestNodesWithStoresRestartWithoutWaitingForEachOther(t *testing.T) {
 
 	for _, name := range []string{"a", "b", "c", "a", "b", "c"} {
 		g.restart(name)
-		g.ready(name)
+		g.joined(name)
 	}
 	g.settle()
 

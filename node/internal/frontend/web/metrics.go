@@ -46,7 +46,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 		prometheus.GaugeValue, 1, s.Grid, s.Name, s.Version)
 	gauge("health_level", float64(s.Health.Level.Rank()), "The verdict on the grid: 0 ok, 1 busy, 2 warning, 3 critical.")
 	collectProblems(s.Health.Problems, metrics)
-	gauge("ready", oneIf(s.Ready), "1 if this node is a member and takes requests.")
+	gauge("ready", oneIf(s.Ready), "1 if this node is a member, takes requests, and has had the copies that it could get.")
 	gauge("settled", oneIf(s.Settled), "1 if the grid has settled and this node has invalidated what it gave away.")
 	gauge("view", float64(s.View), "Number of the latest view.")
 	gauge("members", float64(len(s.Members)), "Live members, those still leaving included.")

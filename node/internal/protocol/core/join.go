@@ -39,7 +39,8 @@ type membership struct {
 	rival   ring.ID
 	watched time.Duration
 
-	recovery recovery
+	recovery  recovery
+	readiness readiness
 	departure
 }
 

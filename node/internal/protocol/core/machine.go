@@ -186,10 +186,11 @@ func (m *Machine) Tick() (next time.Duration) {
 	m.pusher.Tick()
 	m.handovers.Tick()
 	m.links.Tick()
+	m.checkReadiness()
 	if m.now-m.beat >= liveness.Interval-TickInterval/2 {
 		m.heartbeat()
 	}
-	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.router.Idle() || !m.summarize().settled
+	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.readiness.reached || !m.router.Idle() || !m.summarize().settled
 	if m.stirred = false; busy {
 		return TickInterval
 	}

@@ -25,6 +25,7 @@ func (m *Machine) follow(skipped, revised bool) {
 		}
 		m.reconcile(revised)
 		m.chains.ForgetSyncs()
+		m.checkReadiness()
 	case m.joined:
 		m.cfg.Logger.Warn("this node has been declared down; it joins again with the copies that it has")
 		m.rejoins++

@@ -29,7 +29,7 @@ func (m *Machine) Status() admin.Status {
 	summary := m.summarize()
 	status := admin.Status{
 		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
-		Ready:    m.joined && m.Fault() == nil,
+		Ready:    m.joined && m.readiness.reached && m.Fault() == nil,
 		Members:  summary.members,
 		Segments: summary.segments,
 		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
