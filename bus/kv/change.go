@@ -1,5 +1,7 @@
 package kv
 
+import "bytes"
+
 // Cause says why a key changed.
 type Cause uint8
 
@@ -17,8 +19,20 @@ func (c Cause) String() string { return [...]string{"put", "delete", "expire", "
 // Change is what an operation came to, as the head decided it: an increment
 // becomes the sum, a TTL becomes a deadline.
 type Change struct {
-	Cause    Cause
+	Cause Cause
+	// Of the Traits, a removal has only the Space.
+	Traits
 	Key      []byte
 	Value    []byte
 	Deadline int64
+}
+
+// Entry returns the entry that c leaves if it is Written.
+func (c *Change) Entry(version uint64) Entry {
+	return Entry{Key: c.Key, Value: c.Value, Version: version, Deadline: c.Deadline, Traits: c.Traits}
+}
+
+// Removal returns the change that removes a key, whose bytes it copies.
+func Removal(cause Cause, space Space, key []byte) Change {
+	return Change{Cause: cause, Traits: Traits{Space: space}, Key: bytes.Clone(key)}
 }

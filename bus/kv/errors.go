@@ -38,6 +38,7 @@ const (
 	ErrForgotten
 	ErrMoved
 	ErrBusy
+	ErrWrongType
 )
 
 var codes = [...]struct{ name, text string }{
@@ -61,6 +62,7 @@ var codes = [...]struct{ name, text string }{
 	ErrForgotten:     {"forgotten", "the segment no longer remembers whether it applied the call"},
 	ErrMoved:         {"moved", "the node is not the segment's head"},
 	ErrBusy:          {"busy", "the segment's head could not take the call in time"},
+	ErrWrongType:     {"wrong_type", "the key holds a value that is not a string"},
 }
 
 // Known reports whether this version of Pushgrid defines c.

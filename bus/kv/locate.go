@@ -23,7 +23,7 @@ func Locate(ops []Op, segments int) (int, Code) {
 			return op.Segment, OK
 		}
 		own := ring.Slot(op.Key)
-		if i > 0 && own != slot || op.hasDestination() && ring.Slot(op.Value) != own {
+		if i > 0 && own != slot || op.Kind.is(hasDestination) && ring.Slot(op.Value) != own {
 			return 0, ErrCrossSlot
 		}
 		slot = own
@@ -33,9 +33,9 @@ func Locate(ops []Op, segments int) (int, Code) {
 
 func (op *Op) check() Code {
 	switch {
-	case op.Kind < Get, op.Kind > Rename && op.Kind < Count, op.Kind > Audit, op.Cursor >= End:
+	case !op.Kind.is(onKey | onSegment), op.Cursor >= End:
 		return ErrInvalid
-	case len(op.Key) > MaxKeySize, op.hasDestination() && len(op.Value) > MaxKeySize:
+	case len(op.Key) > MaxKeySize, op.Kind.is(hasDestination) && len(op.Value) > MaxKeySize:
 		return ErrKeyTooLarge
 	case len(op.Value) > MaxValueSize, len(op.Expect) > MaxValueSize:
 		return ErrValueTooLarge
@@ -44,8 +44,6 @@ func (op *Op) check() Code {
 	}
 	return OK
 }
-
-func (op *Op) hasDestination() bool { return op.Kind == Copy || op.Kind == Rename }
 
 // Size returns the bytes of keys and values in ops.
 func Size(ops []Op) (size int) {

@@ -51,7 +51,7 @@ const (
 
 // Operations on the whole of Op.Segment. Each is alone in its call.
 const (
-	// Count returns the number of entries in Result.Number.
+	// Count returns the number of keys in Result.Number.
 	Count Kind = iota + 64
 	// Scan visits about Number entries from position Cursor, and returns those whose
 	// keys match the glob in Key (all, if it is empty) in Result.Entries, without
@@ -60,21 +60,57 @@ const (
 	Scan
 	// Dump is Scan with values.
 	Dump
-	// Clear removes every entry.
+	// Clear removes every entry, of every key space.
 	Clear
 	// Audit makes every owner take a digest of its copy at one point in the
 	// segment's history. Result.Version names that point.
 	Audit
 )
 
+// nature is a set of facts about a Kind. It is empty for one that is not defined.
+type nature uint8
+
+const (
+	onKey nature = 1 << iota
+	onSegment
+	writes
+	// needsString kinds read or edit a value, and refuse one of another type.
+	needsString
+	// hasDestination kinds have a second key in Value.
+	hasDestination
+)
+
+var natures = [1 << 8]nature{
+	Get:            onKey | needsString,
+	Stat:           onKey,
+	Check:          onKey,
+	Put:            onKey | writes,
+	Delete:         onKey | writes,
+	Expire:         onKey | writes,
+	Increment:      onKey | writes | needsString,
+	IncrementFloat: onKey | writes | needsString,
+	Append:         onKey | writes | needsString,
+	Overwrite:      onKey | writes | needsString,
+	Copy:           onKey | writes | hasDestination,
+	Rename:         onKey | writes | hasDestination,
+
+	Count: onSegment,
+	Scan:  onSegment,
+	Dump:  onSegment,
+	Clear: onSegment | writes,
+	Audit: onSegment | writes,
+}
+
+func (k Kind) is(n nature) bool { return natures[k]&n != 0 }
+
 // OnSegment reports whether k addresses a segment rather than a key.
-func (k Kind) OnSegment() bool { return k >= Count }
+func (k Kind) OnSegment() bool { return k.is(onSegment) }
 
 // Writes reports whether k may change the grid.
-func (k Kind) Writes() bool { return k >= Put && k <= Rename || k == Clear || k == Audit }
+func (k Kind) Writes() bool { return k.is(writes) }
 
 // Condition is a set of tests that must all hold for an operation to be applied.
-type Condition uint8
+type Condition uint16
 
 // The tests of a Condition.
 const (
@@ -90,6 +126,8 @@ const (
 	// deadline counts as the latest of all.
 	IfLater
 	IfSooner
+	// IfString holds unless the key has another type, which is then an ErrWrongType.
+	IfString
 )
 
 // ExpiryMode says how to read an Expiry.
@@ -127,6 +165,9 @@ type Op struct {
 	Cursor  Position
 }
 
+// NeedsString reports whether op is refused if its key has another type.
+func (op *Op) NeedsString() bool { return op.Kind.is(needsString) || op.If&(IfString|IfValue) != 0 }
+
 // Position is a place in a segment, whose entries are ordered by a 32-bit hash
 // of their keys. It means the same on every owner.
 type Position uint64
@@ -142,6 +183,7 @@ type Entry struct {
 	Version uint64
 	// Deadline is the Unix time of expiry in milliseconds, or 0 for none.
 	Deadline int64
+	Traits
 }
 
 // Expired reports whether the deadline has passed at Unix millisecond now.
@@ -155,7 +197,9 @@ type Result struct {
 	Found bool
 	// Applied says that a write's condition held and it took effect.
 	Applied bool
-	Value   []byte
+	// Type is that of the key that was found.
+	Type  Type
+	Value []byte
 	// Version and Deadline are the key's after the operation.
 	Version  uint64
 	Deadline int64

@@ -9,14 +9,16 @@ import (
 // Most operations and results use few of their fields. These flags say whether
 // the rare ones follow.
 const (
-	opIsPlain byte = iota
-	opIsFull
+	opIsFull byte = 1 << iota
+	// opIfString comes with opIsFull. Release 0.1.0, which has only strings, passes over it.
+	opIfString
 )
 
 const (
 	resultFound byte = 1 << iota
 	resultApplied
 	resultIsFull
+	resultHasType
 )
 
 // AppendOps appends the operations of one call.
@@ -25,10 +27,10 @@ func AppendOps(dst []byte, ops []kv.Op) []byte {
 		op := &ops[i]
 		dst = AppendBytes(AppendBytes(append(dst, byte(op.Kind)), op.Key), op.Value)
 		if op.If == 0 && op.Number == 0 && op.Expiry == (kv.Expiry{}) && !op.Kind.OnSegment() {
-			dst = append(dst, opIsPlain)
+			dst = append(dst, 0)
 			continue
 		}
-		dst = append(dst, opIsFull, byte(op.If), byte(op.Expiry.Mode))
+		dst = append(dst, opIsFull|bit(op.If&kv.IfString != 0, opIfString), byte(op.If), byte(op.Expiry.Mode))
 		dst = AppendInt(AppendInt(dst, op.Expiry.Millis), op.Number)
 		dst = AppendUint(AppendBytes(dst, op.Expect), op.Version)
 		dst = AppendUint(AppendUint(dst, uint64(op.Segment)), uint64(op.Cursor))
@@ -41,8 +43,11 @@ func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
 	r := NewReader(data)
 	for r.More() && len(ops) <= kv.MaxCallOps {
 		op := kv.Op{Kind: kv.Kind(r.Byte()), Key: r.Bytes(), Value: r.Bytes()}
-		if r.Byte() != opIsPlain {
+		if flags := r.Byte(); flags&opIsFull != 0 {
 			op.If, op.Expiry.Mode = kv.Condition(r.Byte()), kv.ExpiryMode(r.Byte())
+			if flags&opIfString != 0 {
+				op.If |= kv.IfString
+			}
 			op.Expiry.Millis, op.Number = r.Int(), r.Int()
 			op.Expect, op.Version = r.Bytes(), r.Uint()
 			op.Segment, op.Cursor = r.Index(), kv.Position(r.Uint())
@@ -57,8 +62,12 @@ func AppendResults(dst []byte, results []kv.Result) []byte {
 	for i := range results {
 		res := &results[i]
 		full := res.Code != kv.OK || res.Number != 0 || res.Cursor != 0 || len(res.Entries) > 0
-		dst = append(dst, bit(res.Found, resultFound)|bit(res.Applied, resultApplied)|bit(full, resultIsFull))
+		dst = append(dst, bit(res.Found, resultFound)|bit(res.Applied, resultApplied)|bit(full, resultIsFull)|
+			bit(res.Type != kv.String, resultHasType))
 		dst = AppendInt(AppendUint(AppendBytes(dst, res.Value), res.Version), res.Deadline)
+		if res.Type != kv.String {
+			dst = kv.Traits{Type: res.Type}.Append(dst)
+		}
 		if !full {
 			continue
 		}
@@ -80,6 +89,9 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 			Found: flags&resultFound != 0, Applied: flags&resultApplied != 0,
 			Value: r.Bytes(), Version: r.Uint(), Deadline: r.Int(),
 		}
+		if flags&resultHasType != 0 {
+			res.Type = r.traits().Type
+		}
 		if flags&resultIsFull != 0 {
 			res.Code, res.Number, res.Cursor = r.Code(), r.Int(), kv.Position(r.Uint())
 			n := r.Uint()
@@ -96,18 +108,38 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 // smallestEntry is the size of an empty entry.
 const smallestEntry = 4
 
+// withTraits stands in the place of a key's length if the entry's traits come first.
+const withTraits = kv.MaxKeySize + 1
+
 // AppendEntry appends e.
 func AppendEntry(dst []byte, e kv.Entry) []byte {
+	if e.Traits != (kv.Traits{}) {
+		dst = e.Traits.Append(AppendUint(dst, withTraits))
+	}
 	return AppendInt(AppendUint(AppendBytes(AppendBytes(dst, e.Key), e.Value), e.Version), e.Deadline)
 }
 
 // Entry reads what AppendEntry wrote.
 func (r *Reader) Entry() kv.Entry {
-	e := kv.Entry{Key: r.Bytes(), Value: r.Bytes(), Version: r.Uint(), Deadline: r.Int()}
+	var e kv.Entry
+	keySize := r.Uint()
+	if keySize == withTraits {
+		e.Traits, keySize = r.traits(), r.Uint()
+	}
+	e.Key, e.Value, e.Version, e.Deadline = r.take(keySize), r.Bytes(), r.Uint(), r.Int()
 	if len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize {
 		r.fail()
 	}
 	return e
+}
+
+func (r *Reader) traits() kv.Traits {
+	traits, known := kv.ReadTraits([...]byte{r.Byte(), r.Byte()})
+	if !known {
+		r.fail()
+		return kv.Traits{}
+	}
+	return traits
 }
 
 // Code reads a kv.Code from one byte. It need not be one that this version knows.

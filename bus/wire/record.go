@@ -39,7 +39,7 @@ type Record struct {
 func (rec *Record) Encode(changes []kv.Change) []byte {
 	size := 40 + len(rec.Results)
 	for i := range changes {
-		size += len(changes[i].Key) + len(changes[i].Value) + 16
+		size += len(changes[i].Key) + len(changes[i].Value) + 24
 	}
 	dst := append(make([]byte, 0, size), byte(rec.Marks))
 	if rec.Marks&MarkCall != 0 {
@@ -47,7 +47,7 @@ func (rec *Record) Encode(changes []kv.Change) []byte {
 	}
 	for i := range changes {
 		c := &changes[i]
-		dst = AppendEntry(append(dst, byte(c.Cause)), kv.Entry{Key: c.Key, Value: c.Value, Deadline: c.Deadline})
+		dst = AppendEntry(append(dst, byte(c.Cause)), c.Entry(0))
 	}
 	return dst
 }
@@ -88,5 +88,5 @@ func (r *Reader) change() kv.Change {
 	if cause > kv.Evicted {
 		r.fail()
 	}
-	return kv.Change{Cause: cause, Key: e.Key, Value: e.Value, Deadline: e.Deadline}
+	return kv.Change{Cause: cause, Traits: e.Traits, Key: e.Key, Value: e.Value, Deadline: e.Deadline}
 }

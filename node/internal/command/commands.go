@@ -12,7 +12,7 @@ func commands() []Command {
 		{Name: "get", Arity: 2, Flags: Reads, Keys: OneKey, Plan: onEachKey(kv.Get, replyValue)},
 		{Name: "mget", Arity: -2, Flags: Reads, Keys: AllKeys, Plan: onEachKey(kv.Get, replyValues),
 			Tips: []string{"request_policy:multi_shard"}},
-		{Name: "strlen", Arity: 2, Flags: Reads, Keys: OneKey, Plan: onEachKey(kv.Stat, replyNumber)},
+		{Name: "strlen", Arity: 2, Flags: Reads, Keys: OneKey, Plan: onEachKey(kv.Stat, replyLength)},
 		{Name: "getrange", Arity: 4, Flags: Reads, Keys: OneKey, Plan: planGetRange},
 		{Name: "substr", Arity: 4, Flags: Reads, Keys: OneKey, Plan: planGetRange},
 		{Name: "set", Arity: -3, Flags: Writes, Keys: OneKey, Plan: planSet},

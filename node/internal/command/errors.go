@@ -47,6 +47,8 @@ func refusalFor(code kv.Code) error {
 	switch code {
 	case kv.ErrNotInteger:
 		return errNotInteger
+	case kv.ErrWrongType:
+		return Refusal("WRONGTYPE Operation against a key holding the wrong kind of value")
 	case kv.ErrNotFloat:
 		return Refusal("ERR value is not a valid float")
 	case kv.ErrOverflow:

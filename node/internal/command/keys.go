@@ -8,13 +8,14 @@ import (
 )
 
 var (
+	replyDeleted   = ifAccepted(replyApplied)
 	replyRenamed   = ifFound(replyOK)
 	replyRenamedNX = ifFound(replyApplied)
 )
 
 func planDelIfEq(p *Plan, args [][]byte) (Replier, error) {
 	p.Add(kv.Op{Kind: kv.Delete, If: kv.IfValue, Key: args[1], Expect: args[2]})
-	return replyApplied, nil
+	return replyDeleted, nil
 }
 
 func planRename(p *Plan, args [][]byte) (Replier, error) {

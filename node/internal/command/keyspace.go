@@ -42,7 +42,7 @@ func scan(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 	if err != nil {
 		return reply.Null, Refusal("ERR invalid cursor")
 	}
-	pattern, count, strings := []byte("*"), int64(10), true
+	pattern, count, only := []byte("*"), int64(10), kv.Types
 	for option := range slices.Chunk(args[2:], 2) {
 		switch {
 		case len(option) < 2:
@@ -54,7 +54,7 @@ func scan(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 				err = ErrSyntax
 			}
 		case IsWord(option[0], "type"):
-			strings, err = isStringType(option[1])
+			only, err = typeNamed(option[1])
 		default:
 			return reply.Null, ErrSyntax
 		}
@@ -62,23 +62,23 @@ func scan(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 			return reply.Null, err
 		}
 	}
-	var entries []kv.Entry
-	var next uint64
-	if strings {
-		if entries, next, err = c.Keyspace().scan(ctx, pattern, int(min(count, maxScanCount)), cursor); err != nil {
-			return reply.Null, err
-		}
+	entries, next, err := c.Keyspace().scan(ctx, pattern, int(min(count, maxScanCount)), cursor)
+	if err != nil {
+		return reply.Null, err
+	}
+	if only < kv.Types {
+		entries = slices.DeleteFunc(entries, func(e kv.Entry) bool { return e.Type != only })
 	}
 	return reply.Array(reply.String(strconv.FormatUint(next, 10)), reply.Array(reply.Each(entries, keyOf)...)), nil
 }
 
-func isStringType(name []byte) (bool, error) {
-	for _, known := range []string{"string", "list", "set", "zset", "hash", "stream"} {
-		if IsWord(name, known) {
-			return known == "string", nil
+func typeNamed(name []byte) (kv.Type, error) {
+	for t := range kv.Types {
+		if IsWord(name, t.String()) {
+			return t, nil
 		}
 	}
-	return false, Refusef("ERR unknown type name '%s'", Excerpt(name))
+	return 0, Refusef("ERR unknown type name '%s'", Excerpt(name))
 }
 
 func keys(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {

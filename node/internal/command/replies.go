@@ -9,21 +9,23 @@ func replyOK([]kv.Result) reply.Value { return reply.OK }
 
 var (
 	replyNumber = ifAccepted(func(results []kv.Result) reply.Value { return reply.Int(results[0].Number) })
-	replySum    = ifAccepted(func(results []kv.Result) reply.Value { return reply.Bulk(results[0].Value) })
+	// replyValue gives the value that the first operation read.
+	replyValue = ifAccepted(func(results []kv.Result) reply.Value { return valueOf(&results[0]) })
+	replySum   = ifAccepted(func(results []kv.Result) reply.Value { return reply.Bulk(results[0].Value) })
 )
 
-// replyValue gives the value that the first operation read.
-func replyValue(results []kv.Result) reply.Value {
-	if !results[0].Found {
+// valueOf gives the string that an operation read, or null if there was none.
+func valueOf(result *kv.Result) reply.Value {
+	if !result.Found || result.Code != kv.OK {
 		return reply.Null
 	}
-	return reply.Bulk(results[0].Value)
+	return reply.Bulk(result.Value)
 }
 
 func replyValues(results []kv.Result) reply.Value {
 	values := make([]reply.Value, len(results))
 	for i := range results {
-		values[i] = replyValue(results[i:])
+		values[i] = valueOf(&results[i])
 	}
 	return reply.Array(values...)
 }
@@ -44,18 +46,25 @@ func replyApplied(results []kv.Result) reply.Value {
 	return reply.Bool(results[len(results)-1].Applied)
 }
 
-func replyOKIfApplied(results []kv.Result) reply.Value {
+var replyOKIfApplied = ifAccepted(func(results []kv.Result) reply.Value {
 	if !results[0].Applied {
 		return reply.Null
 	}
 	return reply.OK
+})
+
+func replyLength(results []kv.Result) reply.Value {
+	if results[0].Type != kv.String {
+		return Failure(refusalFor(kv.ErrWrongType))
+	}
+	return reply.Int(results[0].Number)
 }
 
 func replyType(results []kv.Result) reply.Value {
 	if !results[0].Found {
 		return reply.Status("none")
 	}
-	return reply.Status("string")
+	return reply.Status(results[0].Type.String())
 }
 
 // ifAccepted is replier for a command whose first operation the head may refuse.

@@ -80,6 +80,7 @@ func planSet(p *Plan, args [][]byte) (_ Replier, err error) {
 // readThen plans a command that answers with the value that op finds.
 func readThen(p *Plan, op kv.Op) (Replier, error) {
 	p.Add(kv.Op{Kind: kv.Get, Key: op.Key})
+	op.If |= kv.IfString // A command that cannot read the value does not change it.
 	p.Add(op)
 	return replyValue, nil
 }
@@ -178,7 +179,7 @@ func planGetRange(p *Plan, args [][]byte) (Replier, error) {
 		return nil, err
 	}
 	p.Add(kv.Op{Kind: kv.Get, Key: args[1]})
-	return func(results []kv.Result) reply.Value { return reply.Bulk(between(results[0].Value, first, last)) }, nil
+	return ifAccepted(func(results []kv.Result) reply.Value { return reply.Bulk(between(results[0].Value, first, last)) }), nil
 }
 
 // between returns the bytes from first to last. Negative places count from the end.

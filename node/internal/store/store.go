@@ -42,8 +42,9 @@ type Store interface {
 	// Disk describes the disk of a durable store, and is nil for another.
 	Disk() *admin.Disk
 	// Nominate yields cold keys that take up about so many bytes, from copies that
-	// are eligible. It removes nothing. Yield must not use the store or keep the key.
-	Nominate(bytes int64, eligible func(Copy) bool, yield func(c Copy, key []byte))
+	// are eligible, but no hidden ones. It removes nothing. Yield must not use the
+	// store or keep the key.
+	Nominate(bytes int64, eligible func(Copy) bool, yield func(c Copy, space kv.Space, key []byte))
 
 	// SaveState keeps the folded log of a grid with this format beside the data. A release
 	// that cannot read the format then refuses the store. SavedState returns what was
@@ -83,19 +84,21 @@ type Copy interface {
 	// Len returns the number of entries, and Bytes their packed size.
 	Len() int
 	Bytes() int64
+	// Count returns the number of entries in one key space.
+	Count(space kv.Space) int
 
 	// Get returns an entry, and counts as a read of its key. Peek does not count.
-	Get(key []byte) (kv.Entry, bool)
-	Peek(key []byte) (kv.Entry, bool)
+	Get(space kv.Space, key []byte) (kv.Entry, bool)
+	Peek(space kv.Space, key []byte) (kv.Entry, bool)
 	Put(e kv.Entry)
-	Delete(key []byte)
+	Delete(space kv.Space, key []byte)
 	// Clear removes every entry and keeps the notes.
 	Clear()
 	// Drop removes the copy for good, from memory and from disk.
 	Drop()
 
 	// Position returns the place of key in the order of Walk and Export.
-	Position(key []byte) kv.Position
+	Position(space kv.Space, key []byte) kv.Position
 	// Walk visits, a page at a time and in no order within a page, the entries at
 	// from and beyond. When visit has returned false it finishes the page and stops.
 	// It returns the position up to which it has visited everything: kv.End after
@@ -103,7 +106,7 @@ type Copy interface {
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
 	// Expired yields up to about limit keys whose deadline is at or before now. It
 	// is cheap when there are none. Yield must not use the store or keep the key.
-	Expired(now int64, limit int, yield func(key []byte))
+	Expired(now int64, limit int, yield func(space kv.Space, key []byte))
 
 	// Export appends to dst a chunk with all entries in [from, next), of about
 	// budget bytes but at least one page. The copy may change between calls.

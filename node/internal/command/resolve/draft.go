@@ -61,7 +61,7 @@ func (ds *drafts) keep(d *draft) {
 }
 
 // lookUp is Source.Get or Source.Peek.
-type lookUp func(Source, []byte) (kv.Entry, bool)
+type lookUp func(Source, kv.Space, []byte) (kv.Entry, bool)
 
 // load returns the present state of key. A borrowed value is valid until the next load.
 func (e *Resolver) load(key []byte, look lookUp) draft {
@@ -69,7 +69,7 @@ func (e *Resolver) load(key []byte, look lookUp) draft {
 		return *d
 	}
 	d := draft{Entry: kv.Entry{Key: key}}
-	entry, found := look(e.src, key)
+	entry, found := look(e.src, kv.MainSpace, key)
 	if !found {
 		e.out.Absence = true
 		return d
@@ -81,14 +81,14 @@ func (e *Resolver) load(key []byte, look lookUp) draft {
 		e.drafts.keep(&d)
 		return d
 	}
-	d.Value, d.Version, d.Deadline = entry.Value, entry.Version, entry.Deadline
+	d.Value, d.Version, d.Deadline, d.Traits = entry.Value, entry.Version, entry.Deadline, entry.Traits
 	d.present, d.borrowed = true, true
 	return d
 }
 
-// replace gives d a value that nobody may edit.
+// replace gives d a string that nobody may edit.
 func (e *Resolver) replace(d *draft, value []byte) {
-	d.Value, d.private, d.borrowed = value, false, false
+	d.Value, d.Traits, d.private, d.borrowed = value, kv.Traits{}, false, false
 	e.written += len(value)
 }
 
@@ -112,7 +112,8 @@ func (e *Resolver) store(d *draft, deadline int64) {
 		return
 	}
 	if d.borrowed {
-		e.stretch(d, 0)
+		d.Value, d.borrowed = bytes.Clone(d.Value), false
+		e.written += len(d.Value)
 	}
 	if !d.changed {
 		e.written += len(d.Key)
@@ -142,7 +143,7 @@ func (e *Resolver) settle() {
 		}
 		change := kv.Change{Cause: kv.Deleted, Key: d.Key}
 		if d.present {
-			change = kv.Change{Cause: kv.Written, Key: d.Key, Value: d.Value, Deadline: d.Deadline}
+			change = kv.Change{Cause: kv.Written, Traits: d.Traits, Key: d.Key, Value: d.Value, Deadline: d.Deadline}
 			e.out.Grows += int64(len(d.Key) + len(d.Value))
 		}
 		e.out.Grows -= int64(d.stored)

@@ -18,15 +18,17 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 		look = Source.Get
 	}
 	d := e.load(op.Key, look)
-	r.Found = d.present
-	switch op.Kind {
-	case kv.Get:
+	r.Found, r.Type = d.present, d.Type
+	switch {
+	case d.Type != kv.String && op.NeedsString():
+		r.Code = kv.ErrWrongType
+	case op.Kind == kv.Get:
 		if op.Number > 0 && int64(len(d.Value)) > op.Number {
 			e.out.Code = kv.ErrCallTooLarge
 			return
 		}
 		r.Value = d.Value
-	case kv.Stat:
+	case op.Kind == kv.Stat:
 		r.Number = int64(len(d.Value))
 	default:
 		deadline, valid := e.deadline(op, &d)
@@ -98,13 +100,14 @@ func (e *Resolver) transfer(op *kv.Op, r *kv.Result) {
 	to := e.load(op.Value, Source.Peek)
 	allowed := holds(op, &to, to.Deadline)
 	from := e.load(op.Key, Source.Peek)
-	r.Found, r.Applied = from.present, from.present && allowed
+	r.Found, r.Type, r.Applied = from.present, from.Type, from.present && allowed
 	if r.Applied && !bytes.Equal(from.Key, to.Key) {
 		value := from.Value
 		if from.borrowed || from.private {
 			value = bytes.Clone(value)
 		}
 		e.replace(&to, value)
+		to.Traits = from.Traits
 		e.store(&to, from.Deadline)
 		if op.Kind == kv.Rename {
 			e.remove(&from)
@@ -145,7 +148,7 @@ func holds(op *kv.Op, d *draft, deadline int64) bool {
 	case asks(kv.IfAbsent) && d.present,
 		asks(kv.IfPresent|kv.IfValue) && !d.present,
 		asks(kv.IfVersion) && d.Version != op.Version,
-		asks(kv.IfValue) && !bytes.Equal(d.Value, op.Expect),
+		asks(kv.IfValue) && (d.Type != kv.String || !bytes.Equal(d.Value, op.Expect)),
 		asks(kv.IfNoDeadline) && d.Deadline != 0,
 		asks(kv.IfDeadline) && d.Deadline == 0,
 		asks(kv.IfLater) && !sooner(d.Deadline, deadline),

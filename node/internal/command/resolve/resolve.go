@@ -9,9 +9,9 @@ import "github.com/pushgrid/pushgrid/bus/kv"
 // valid until it is next used.
 type Source interface {
 	// Get is for reads, which make a key popular, and Peek for writes.
-	Get(key []byte) (kv.Entry, bool)
-	Peek(key []byte) (kv.Entry, bool)
-	Len() int
+	Get(space kv.Space, key []byte) (kv.Entry, bool)
+	Peek(space kv.Space, key []byte) (kv.Entry, bool)
+	Count(space kv.Space) int
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
 }
 

@@ -173,11 +173,11 @@ type lender struct {
 	lent []byte
 }
 
-func (l *lender) Peek(key []byte) (kv.Entry, bool) { return l.Get(key) }
+func (l *lender) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return l.Get(space, key) }
 
-func (l *lender) Get(key []byte) (kv.Entry, bool) {
+func (l *lender) Get(space kv.Space, key []byte) (kv.Entry, bool) {
 	clear(l.lent)
-	entry, ok := l.Copy.Get(key)
+	entry, ok := l.Copy.Get(space, key)
 	entry.Value = bytes.Clone(entry.Value)
 	l.lent = entry.Value
 	return entry, ok

@@ -14,10 +14,10 @@ func (e *Resolver) onSegment(op *kv.Op) kv.Result {
 	e.out.Absence = op.Kind != kv.Audit
 	switch op.Kind {
 	case kv.Count:
-		return kv.Result{Number: int64(e.src.Len())}
+		return kv.Result{Number: int64(e.src.Count(kv.MainSpace))}
 	case kv.Clear:
 		e.out.Clear = true
-		return kv.Result{Applied: true, Number: int64(e.src.Len())}
+		return kv.Result{Applied: true, Number: int64(e.src.Count(kv.MainSpace))}
 	case kv.Scan, kv.Dump:
 		return e.scan(op.Key, op.Cursor, op.Number, op.Kind == kv.Dump)
 	}
@@ -33,6 +33,7 @@ func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bo
 		handled += entryOverhead + len(entry.Key)
 		e.out.Newest = max(e.out.Newest, entry.Version)
 		switch {
+		case entry.Space != kv.MainSpace:
 		case entry.Expired(e.now):
 			e.expire(bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
 		case len(pattern) == 0 || kv.Match(pattern, entry.Key):

@@ -1,8 +1,6 @@
 package chain
 
 import (
-	"bytes"
-
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
@@ -65,9 +63,9 @@ func (r *Replica) sweep(limit int) (removed int) {
 	}
 	var changes []kv.Change
 	size := 0
-	r.Expired(r.set.host.Wall(), limit, func(key []byte) {
+	r.Expired(r.set.host.Wall(), limit, func(space kv.Space, key []byte) {
 		if size += len(key); size < sweepBytes {
-			changes = append(changes, kv.Change{Cause: kv.Expired, Key: bytes.Clone(key)})
+			changes = append(changes, kv.Removal(kv.Expired, space, key))
 		}
 	})
 	if len(changes) > 0 {
@@ -104,12 +102,12 @@ func (s *Set) evict(owner ring.ID, size int64) bool {
 	s.Store.Nominate(size, func(c store.Copy) bool {
 		r := s.Replica(c.Segment())
 		return r != nil && r.Copy == c && r.writable() && r.chain.Has(owner)
-	}, func(c store.Copy, key []byte) {
+	}, func(c store.Copy, space kv.Space, key []byte) {
 		r := s.Replica(c.Segment())
 		if changes[r] == nil {
 			victims = append(victims, r)
 		}
-		changes[r] = append(changes[r], kv.Change{Cause: kv.Evicted, Key: bytes.Clone(key)})
+		changes[r] = append(changes[r], kv.Removal(kv.Evicted, space, key))
 	})
 	for _, r := range victims {
 		before := r.Bytes()

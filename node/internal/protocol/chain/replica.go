@@ -175,11 +175,11 @@ func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) {
 	}
 	for c := range rec.Changes() {
 		switch {
-		case before < kv.End && r.Position(c.Key) >= before:
+		case before < kv.End && r.Position(c.Space, c.Key) >= before:
 		case c.Cause == kv.Written:
-			r.Put(kv.Entry{Key: c.Key, Value: c.Value, Version: seq, Deadline: c.Deadline})
+			r.Put(c.Entry(seq))
 		default:
-			r.Delete(c.Key)
+			r.Delete(c.Space, c.Key)
 			r.removed = seq
 		}
 	}
@@ -216,7 +216,9 @@ func (s *Set) settle(r *Replica, p pending) {
 	if r.leads && s.OnChange != nil {
 		rec, _ := wire.ReadRecord(p.record) // Follow has read it once.
 		for c := range rec.Changes() {
-			s.OnChange(c, p.seq)
+			if !c.Space.Hidden() {
+				s.OnChange(c, p.seq)
+			}
 		}
 	}
 }

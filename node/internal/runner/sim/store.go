@@ -129,11 +129,13 @@ func (m *memory) Disk() *admin.Disk {
 
 func (m *memory) Capacity() int64 { return max(m.Used()+m.Room(), 0) }
 
-func (m *memory) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
+func (m *memory) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, kv.Space, []byte)) {
 	for _, t := range m.copies {
 		for i := 0; i < len(t.entries) && bytes > 0 && eligible(t); i++ {
-			bytes -= size(t.entries[i])
-			yield(t, t.entries[i].Key)
+			if e := t.entries[i]; !e.Space.Hidden() {
+				bytes -= size(e)
+				yield(t, e.Space, e.Key)
+			}
 		}
 	}
 }
@@ -160,17 +162,28 @@ func (t *table) Segment() int { return t.segment }
 func (t *table) Len() int     { return len(t.entries) }
 func (t *table) Bytes() int64 { return t.bytes }
 
-func (t *table) Position(key []byte) kv.Position { return kv.Position(xxh3.Hash(key) >> 32) }
+func (t *table) Count(space kv.Space) (n int) {
+	for _, e := range t.entries {
+		if e.Space == space {
+			n++
+		}
+	}
+	return n
+}
+
+func (t *table) Position(space kv.Space, key []byte) kv.Position {
+	return kv.Position(xxh3.HashSeed(key, uint64(space)) >> 32)
+}
 
 // find relies on the simulator's few keys having different positions.
 func (t *table) find(at kv.Position) (int, bool) {
-	return slices.BinarySearchFunc(t.entries, at, func(e kv.Entry, at kv.Position) int { return cmp.Compare(t.Position(e.Key), at) })
+	return slices.BinarySearchFunc(t.entries, at, func(e kv.Entry, at kv.Position) int { return cmp.Compare(t.Position(e.Space, e.Key), at) })
 }
 
-func (t *table) Peek(key []byte) (kv.Entry, bool) { return t.Get(key) }
+func (t *table) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return t.Get(space, key) }
 
-func (t *table) Get(key []byte) (kv.Entry, bool) {
-	if i, ok := t.find(t.Position(key)); ok {
+func (t *table) Get(space kv.Space, key []byte) (kv.Entry, bool) {
+	if i, ok := t.find(t.Position(space, key)); ok {
 		return t.entries[i], true
 	}
 	return kv.Entry{}, false
@@ -178,13 +191,13 @@ func (t *table) Get(key []byte) (kv.Entry, bool) {
 
 func (t *table) Put(e kv.Entry) {
 	e.Key, e.Value = bytes.Clone(e.Key), bytes.Clone(e.Value)
-	t.replace(e.Key, e)
+	t.replace(e.Space, e.Key, e)
 }
 
-func (t *table) Delete(key []byte) { t.replace(key) }
+func (t *table) Delete(space kv.Space, key []byte) { t.replace(space, key) }
 
-func (t *table) replace(key []byte, with ...kv.Entry) {
-	i, found := t.find(t.Position(key))
+func (t *table) replace(space kv.Space, key []byte, with ...kv.Entry) {
+	i, found := t.find(t.Position(space, key))
 	after := t.entries[i:]
 	if found {
 		t.bytes, after = t.bytes-size(after[0]), after[1:]
@@ -211,16 +224,16 @@ func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	i, _ := t.find(from)
 	for ; i < len(t.entries); i++ {
 		if !visit(t.entries[i]) && i+1 < len(t.entries) {
-			return t.Position(t.entries[i].Key) + 1
+			return t.Position(t.entries[i].Space, t.entries[i].Key) + 1
 		}
 	}
 	return kv.End
 }
 
-func (t *table) Expired(now int64, _ int, yield func([]byte)) {
+func (t *table) Expired(now int64, _ int, yield func(kv.Space, []byte)) {
 	for _, e := range t.entries {
 		if e.Expired(now) {
-			yield(e.Key)
+			yield(e.Space, e.Key)
 		}
 	}
 }

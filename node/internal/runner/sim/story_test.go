@@ -307,7 +307,7 @@ func (s *story) expectFilled(c sim.Caller, keys int) {
 // holds reports whether n has a complete copy of the first segment with this key in it.
 func holds(n *sim.Node, key string) (found bool) {
 	if r := n.Machine().Replica(0); r != nil {
-		_, found = r.Get([]byte(key))
+		_, found = r.Get(kv.MainSpace, []byte(key))
 	}
 	return found
 }

@@ -83,7 +83,7 @@ func BenchmarkGet(b *testing.B) {
 		fill(b, s, entries, valueSize, copies...)
 		for b.Loop() {
 			i, key := next()
-			if _, ok := copies[i%benchCopies].Get(key); !ok {
+			if _, ok := copies[i%benchCopies].Get(kv.MainSpace, key); !ok {
 				b.Fatal("a key is missing")
 			}
 		}

@@ -76,6 +76,9 @@ func (c *segmentCopy) Import(chunk []byte, buffer int) error {
 		if last.from() < c.imported {
 			last = c.addExtent(c.imported)
 		}
+		for _, space := range a.page.OtherSpaces() {
+			c.table.countIn(space, +1)
+		}
 		if a.borrowed && !keep {
 			a.page.Detach(c.store.pool)
 		}

@@ -37,7 +37,7 @@ func TestSmallEntriesTravelInLittleMoreThanTheirKeysAndValues(t *testing.T) {
 	require.NoError(t, receive(target, chunk))
 	requireSame(t, contents(t, source), contents(t, target))
 	for i := range entries {
-		_, found := target.Get(keyOf(i))
+		_, found := target.Get(kv.MainSpace, keyOf(i))
 		require.True(t, found)
 	}
 }
@@ -58,7 +58,7 @@ func TestImportedPagesPinNothingThatIsNotCounted(t *testing.T) {
 
 	// About two pages in three change.
 	for i := 0; i < entries; i += 20 {
-		target.Delete(keyOf(i))
+		target.Delete(kv.MainSpace, keyOf(i))
 	}
 	audit(t, s)
 	require.InEpsilon(t, liveHeap()-before, s.Used(), 0.03)
@@ -120,16 +120,16 @@ func FuzzImport(f *testing.F) {
 			return true
 		})
 		require.Len(t, keys, c.Len())
-		c.Expired(10, 10, func([]byte) {})
+		c.Expired(10, 10, func(kv.Space, []byte) {})
 		push(t, c, again, s, nil)
 		require.Equal(t, c.Bytes(), again.Bytes())
 		for _, key := range keys {
 			c.Put(kv.Entry{Key: key, Value: make([]byte, 1000), Version: 9})
-			e, _ := c.Get(key)
+			e, _ := c.Get(kv.MainSpace, key)
 			require.EqualValues(t, 9, e.Version)
 		}
 		for _, key := range keys {
-			c.Delete(key)
+			c.Delete(kv.MainSpace, key)
 		}
 	})
 }

@@ -25,13 +25,17 @@ func (c *segmentCopy) Segment() int { return c.name.Segment }
 func (c *segmentCopy) Len() int     { return int(c.table.count) }
 func (c *segmentCopy) Bytes() int64 { return c.table.size }
 
-func (c *segmentCopy) Position(key []byte) kv.Position { return position(c.store.hash(key)) }
+func (c *segmentCopy) Count(space kv.Space) int { return int(c.table.entriesIn(space)) }
+
+func (c *segmentCopy) Position(space kv.Space, key []byte) kv.Position {
+	return position(c.store.hash(space, key))
+}
 
 func position(hash uint64) kv.Position { return kv.Position(hash >> 32) }
 
-func (c *segmentCopy) Get(key []byte) (kv.Entry, bool) {
-	hash := c.store.hash(key)
-	_, r, i := c.lookUp(hash, key)
+func (c *segmentCopy) Get(space kv.Space, key []byte) (kv.Entry, bool) {
+	hash := c.store.hash(space, key)
+	_, r, i := c.lookUp(hash, space, key)
 	if i < 0 {
 		c.store.evictor.count(hash, 0)
 		return kv.Entry{}, false
@@ -41,15 +45,15 @@ func (c *segmentCopy) Get(key []byte) (kv.Entry, bool) {
 	return r.At(i).Unpack(), true
 }
 
-func (c *segmentCopy) Peek(key []byte) (kv.Entry, bool) {
-	if _, r, i := c.lookUp(c.store.hash(key), key); i >= 0 {
+func (c *segmentCopy) Peek(space kv.Space, key []byte) (kv.Entry, bool) {
+	if _, r, i := c.lookUp(c.store.hash(space, key), space, key); i >= 0 {
 		return r.At(i).Unpack(), true
 	}
 	return kv.Entry{}, false
 }
 
 // lookUp returns the extent, page and index of key. The index is -1 if it is absent.
-func (c *segmentCopy) lookUp(hash uint64, key []byte) (*extent, *resident, int) {
+func (c *segmentCopy) lookUp(hash uint64, space kv.Space, key []byte) (*extent, *resident, int) {
 	if c.table.count == 0 {
 		return nil, nil, -1
 	}
@@ -62,13 +66,13 @@ func (c *segmentCopy) lookUp(hash uint64, key []byte) (*extent, *resident, int) 
 	if r == nil {
 		return nil, nil, -1
 	}
-	return x, r, r.Find(hash, key)
+	return x, r, r.Find(hash, space, key)
 }
 
 func (c *segmentCopy) Put(e kv.Entry) {
 	s := c.store
 	s.cache.insertIfDue()
-	hash := s.hash(e.Key)
+	hash := s.hash(e.Space, e.Key)
 	pos, entry := position(hash), s.packer.Pack(hash, e)
 	if c.table.empty() {
 		c.addExtent(0)
@@ -83,7 +87,8 @@ func (c *segmentCopy) Put(e kv.Entry) {
 		return
 	}
 	oldSize, oldDeadline := x.size, int64(page.Never)
-	i := r.Find(hash, entry.Key())
+	_, key := entry.Key() // That of e may lie in a page that has moved.
+	i := r.Find(hash, e.Space, key)
 	if i >= 0 {
 		oldDeadline = r.Deadline(i)
 		s.evictor.warm(&r.Page, i)
@@ -92,6 +97,7 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	r.Put(i, entry, s.pool)
 	s.journal.count(int64(entry.Size()), oldSize+int64(entry.Size())-int64(r.Size()))
 	if i < 0 {
+		c.table.countIn(e.Space, +1)
 		s.evictor.warmIfEvicted(&r.Page, hash)
 	}
 
@@ -111,17 +117,18 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	}
 }
 
-func (c *segmentCopy) Delete(key []byte) {
+func (c *segmentCopy) Delete(space kv.Space, key []byte) {
 	s := c.store
-	hash := s.hash(key)
-	x, r, i := c.lookUp(hash, key)
+	hash := s.hash(space, key)
+	x, r, i := c.lookUp(hash, space, key)
 	if i < 0 {
 		return
 	}
 	s.copyBorrowedBytes(r)
 	due, deadline := x.due, r.Deadline(i)
-	s.journal.patch(c, x, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key}))
+	s.journal.patch(c, x, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key, Traits: kv.Traits{Space: space}}))
 	r.Delete(i, s.pool)
+	c.table.countIn(space, -1)
 	s.journal.count(0, x.size-int64(r.Size()))
 	if deadline == due && due != page.Never {
 		due = r.Due()
@@ -158,7 +165,7 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 		p := c.peek(x)
 		for i := range p.Len() {
 			e := p.At(i).Unpack()
-			if (from == x.from() || c.Position(e.Key) >= from) && !visit(e) {
+			if (from == x.from() || c.Position(e.Space, e.Key) >= from) && !visit(e) {
 				more = false
 			}
 		}
@@ -167,7 +174,7 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 	return from
 }
 
-func (c *segmentCopy) Expired(now int64, limit int, yield func(key []byte)) {
+func (c *segmentCopy) Expired(now int64, limit int, yield func(kv.Space, []byte)) {
 	now = min(now, page.Never-1)
 	c.table.visitDue(now, func(x *extent) bool {
 		p := c.peek(x)

@@ -273,7 +273,7 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 
 	cachedHot := func() (count int) {
 		for i := range hot {
-			f, _ := c.(*segmentCopy).table.find(c.Position(keyOf(i)))
+			f, _ := c.(*segmentCopy).table.find(c.Position(kv.MainSpace, keyOf(i)))
 			if _, ok := s.cache.pages.GetTTL(f.id); ok {
 				count++
 			}
@@ -284,7 +284,7 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 		if i%3 > 0 {
 			i = i / 3 % hot
 		}
-		e, _ := c.Get(keyOf(i))
+		e, _ := c.Get(kv.MainSpace, keyOf(i))
 		require.Len(t, e.Value, valueSize)
 		runtime.Gosched() // Ristretto discards reads that its policy has no time for.
 		require.Less(t, s.Used(), int64(memory*11/10))
@@ -304,11 +304,15 @@ func TestDataMayBeFarLargerThanMemory(t *testing.T) {
 var writeFixture = flag.Bool("write-fixture", false, "write the fixture of a new format")
 
 // fixture is what the stores in testdata hold. The last changes are patches.
-func fixture(put func(kv.Entry), commit func()) {
+func fixture(format int, put func(kv.Entry), commit func()) {
 	for i := range 200 {
 		put(kv.Entry{Key: keyOf(i), Value: fmt.Appendf(nil, "%050d", i), Version: uint64(i), Deadline: int64(i % 3 * i)})
 	}
 	put(kv.Entry{Key: []byte("block"), Value: make([]byte, 3000), Version: 1 << 40})
+	if format >= 2 {
+		put(kv.Entry{Key: keyOf(1), Value: []byte("hash"), Version: 202, Deadline: 7, Traits: kv.Traits{Space: 15, Type: kv.Hash}})
+		put(kv.Entry{Key: keyOf(1), Value: make([]byte, 2000), Version: 203, Traits: kv.Traits{Space: kv.FirstHidden}})
+	}
 	commit()
 	put(kv.Entry{Key: keyOf(7), Value: []byte("patched"), Version: 201})
 	commit()
@@ -320,16 +324,16 @@ func TestEveryFormatIsStillRead(t *testing.T) {
 		require.NoDirExists(t, dirOf(disk.Format))
 		s := start(t, Config{MaxMemory: mib, Dir: dirOf(disk.Format)}, vfs.Default, false)
 		s.SaveState([]byte("state"), disk.Format)
-		fixture(labelled(s, 42).Put, func() { commit(t, s) })
+		fixture(disk.Format, labelled(s, 42).Put, func() { commit(t, s) })
 		require.NoError(t, s.Close())
 		reserve, _ := filepath.Glob(filepath.Join(dirOf(disk.Format), reservePattern))
 		for _, file := range reserve {
 			require.NoError(t, os.Remove(file))
 		}
 	}
-	want := model{}
-	fixture(func(e kv.Entry) { want[string(e.Key)] = entryOf(e) }, func() {})
 	for format := 1; format <= disk.Format; format++ {
+		want := entriesByName{}
+		fixture(format, want.put, func() {})
 		dir := t.TempDir()
 		require.NoError(t, os.CopyFS(dir, os.DirFS(dirOf(format))))
 		s := start(t, Config{MaxMemory: mib, Dir: dir}, vfs.Default, false)
@@ -337,11 +341,7 @@ func TestEveryFormatIsStillRead(t *testing.T) {
 		require.Len(t, s.Recovered(), 1)
 		c := s.Recovered()[0]
 		require.Equal(t, 42, c.Segment())
-		require.Equal(t, c.Len(), len(want))
-		for key, e := range want { // Get, unlike Walk, depends on the hash.
-			got, _ := c.Get([]byte(key))
-			require.Equal(t, e, entryOf(got))
-		}
+		want.require(t, c)
 		audit(t, s)
 	}
 }

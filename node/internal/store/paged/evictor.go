@@ -62,6 +62,7 @@ type sampled struct {
 
 type candidate struct {
 	copy   *segmentCopy
+	space  kv.Space
 	key    []byte
 	hash   uint64
 	size   int64
@@ -114,7 +115,7 @@ func (e *evictor) warmIfEvicted(p *page.Page, hash uint64) {
 	}
 }
 
-func (e *evictor) nominate(wanted int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
+func (e *evictor) nominate(wanted int64, eligible func(store.Copy) bool, yield func(store.Copy, kv.Space, []byte)) {
 	// The second bound is for pages on disk, which are read into memory for this.
 	memory := e.store.maxMemory
 	goal := min(wanted, memory) * sampleRatio
@@ -184,7 +185,7 @@ func (e *evictor) countEntries() {
 
 // nominateAt nominates sampled entries of one heat, and returns the bytes that
 // are still wanted.
-func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, []byte)) int64 {
+func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, kv.Space, []byte)) int64 {
 	var cold, count int64
 	for _, r := range e.sampledAt(heat) {
 		cold, count = cold+int64(r.Size()), count+1
@@ -208,7 +209,8 @@ func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, []by
 		if owed += offered * size; owed <= 0 {
 			continue
 		}
-		e.candidates = append(e.candidates, candidate{copy: c, key: r.Key(), hash: e.store.hash(r.Key()), size: int64(size)})
+		space, key := r.Key()
+		e.candidates = append(e.candidates, candidate{copy: c, space: space, key: key, hash: e.store.hash(space, key), size: int64(size)})
 		if owed, gathered = owed-size, gathered+size; len(e.candidates) == maxCandidates {
 			decide()
 		}
@@ -221,7 +223,7 @@ func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Entry] {
 	return func(yield func(*segmentCopy, page.Entry) bool) {
 		for _, s := range e.sample {
 			for i := range s.page.Len() {
-				if s.page.Heat(i) == heat && !yield(s.copy, s.page.At(i)) {
+				if s.page.Heat(i) == heat && !s.page.Space(i).Hidden() && !yield(s.copy, s.page.At(i)) {
 					return
 				}
 			}
@@ -231,7 +233,7 @@ func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Entry] {
 
 // choose lets TinyLFU keep up to kept bytes of the candidates. It yields the others
 // and returns their size.
-func (e *evictor) choose(kept int64, yield func(store.Copy, []byte)) (chosen int64) {
+func (e *evictor) choose(kept int64, yield func(store.Copy, kv.Space, []byte)) (chosen int64) {
 	if kept > 0 {
 		e.policy.UpdateMaxCost(kept)
 		for i := range e.candidates {
@@ -244,7 +246,7 @@ func (e *evictor) choose(kept int64, yield func(store.Copy, []byte)) (chosen int
 		if s := &e.candidates[i]; s.chosen || kept == 0 {
 			chosen += s.size
 			e.evicted.add(s.hash, e.entries)
-			yield(s.copy, s.key)
+			yield(s.copy, s.space, s.key)
 		} else {
 			e.policy.Del(s.hash)
 		}

@@ -32,11 +32,11 @@ func newLookAside(s *Store, valueSize int) *lookAside {
 
 func (l *lookAside) read(i int, key []byte) (hit bool) {
 	c := l.copies[i%len(l.copies)]
-	if _, hit = c.Get(key); !hit {
+	if _, hit = c.Get(kv.MainSpace, key); !hit {
 		c.Put(kv.Entry{Key: key, Value: l.value, Version: 1})
 		for l.store.Room() < 0 {
 			for _, n := range nominees(l.store, 8*kib-l.store.Room(), everyCopy) {
-				n.copy.Delete(n.key)
+				n.copy.Delete(kv.MainSpace, n.key)
 			}
 		}
 	}
@@ -49,7 +49,7 @@ type nominee struct {
 }
 
 func nominees(s *Store, size int64, eligible func(store.Copy) bool) (all []nominee) {
-	s.Nominate(size, eligible, func(c store.Copy, key []byte) { all = append(all, nominee{c, bytes.Clone(key)}) })
+	s.Nominate(size, eligible, func(c store.Copy, _ kv.Space, key []byte) { all = append(all, nominee{c, bytes.Clone(key)}) })
 	return all
 }
 
@@ -84,16 +84,16 @@ func TestNominate(t *testing.T) {
 		t.Run(name+" parts hot keys from the cold ones in their pages", func(t *testing.T) {
 			const hotEvery = 7
 			for i := 0; i < entries; i += hotEvery {
-				copies[i%len(copies)].Get(keyOf(i))
+				copies[i%len(copies)].Get(kv.MainSpace, keyOf(i))
 			}
 			for left := entries; left > entries/4; {
 				for _, n := range nominees(s, 4*kib, everyCopy) {
-					n.copy.Delete(n.key)
+					n.copy.Delete(kv.MainSpace, n.key)
 					left--
 				}
 			}
 			for i := 0; i < entries; i += hotEvery {
-				_, ok := copies[i%len(copies)].Get(keyOf(i))
+				_, ok := copies[i%len(copies)].Get(kv.MainSpace, keyOf(i))
 				require.True(t, ok, "hot key %d fell", i)
 			}
 		})
@@ -204,13 +204,13 @@ func TestAKeyThatComesBackStartsWarm(t *testing.T) {
 	fill(t, s, 2000, 100, c)
 	heatOf := func(key []byte) int {
 		c.Put(kv.Entry{Key: key, Version: 1})
-		_, r, i := c.lookUp(s.hash(key), key)
+		_, r, i := c.lookUp(s.hash(kv.MainSpace, key), kv.MainSpace, key)
 		return r.Heat(i)
 	}
 	evicted := nominees(s, 10*kib, everyCopy)
 	require.NotEmpty(t, evicted)
 	for _, n := range evicted {
-		c.Delete(n.key)
+		c.Delete(kv.MainSpace, n.key)
 		require.Equal(t, 1, heatOf(n.key))
 	}
 	require.Zero(t, heatOf([]byte("a stranger")))

@@ -75,6 +75,9 @@ func (s *Store) recover(config disk.Config) error {
 			x := c.insertExtent(kv.Position(stored.Start))
 			x.id, x.patched = s.cache.newID(), stored.Patched
 			c.table.describe(x, int(stored.Count), stored.Size, stored.Due)
+			for _, space := range stored.OtherSpaces {
+				c.table.countIn(space, +1)
+			}
 		})
 		if db.HasNote(name, store.Label) {
 			s.recovered = append(s.recovered, c)
@@ -226,7 +229,11 @@ func (j *journal) write(c *segmentCopy, start kv.Position) {
 			j.batch.SetPage(c.name, x.start, r.ImageSize(), r.AppendImage)
 		}
 	}
-	j.batch.SetExtent(c.name, disk.Extent{Start: x.start, Count: x.count, Size: x.size, Due: x.due, Patched: x.patched})
+	stored := disk.Extent{Start: x.start, Count: x.count, Size: x.size, Due: x.due, Patched: x.patched}
+	if x.count > 0 && c.table.others != nil {
+		stored.OtherSpaces = j.cache.pinned[x.id].OtherSpaces()
+	}
+	j.batch.SetExtent(c.name, stored)
 }
 
 // releaseSynced lets go of the pages of a commit that has become durable.

@@ -89,7 +89,7 @@ func (w *workload) next() change {
 
 func (ch change) apply(c store.Copy) {
 	if ch.deletes {
-		c.Delete(ch.Key)
+		c.Delete(ch.Space, ch.Key)
 	} else {
 		c.Put(ch.Entry)
 	}
@@ -118,7 +118,7 @@ func TestACopyActsLikeAMap(t *testing.T) {
 			for step := range 16000 {
 				w.change(c, m)
 				key := w.key()
-				got, found := c.Get(key)
+				got, found := c.Get(kv.MainSpace, key)
 				if want, ok := m[string(key)]; ok != found || want != entryOf(got) {
 					t.Fatalf("step %d: key %.40q differs", step, key)
 				}
@@ -155,7 +155,7 @@ func requireExpired(t *testing.T, c store.Copy, m model, now int64) {
 			want[key] = e
 		}
 	}
-	c.Expired(now, len(m), func(key []byte) { got[string(key)] = m[string(key)] })
+	c.Expired(now, len(m), func(_ kv.Space, key []byte) { got[string(key)] = m[string(key)] })
 	requireSame(t, want, got)
 }
 
@@ -175,7 +175,7 @@ func TestAPushKeepsUpWithWrites(t *testing.T) {
 					chunk, cursor = source.Export([]byte("header"), cursor, w.IntN(20*kib))
 					require.NoError(t, receive(staged, bytes.TrimPrefix(chunk, []byte("header"))))
 					for range w.IntN(80) {
-						if ch := w.change(source, m); source.Position(ch.Key) < cursor {
+						if ch := w.change(source, m); source.Position(ch.Space, ch.Key) < cursor {
 							ch.apply(staged)
 						}
 					}
@@ -189,7 +189,7 @@ func TestAPushKeepsUpWithWrites(t *testing.T) {
 				}
 				requireSame(t, m, contents(t, staged))
 				for key, want := range m {
-					got, _ := staged.Get([]byte(key))
+					got, _ := staged.Get(kv.MainSpace, []byte(key))
 					require.True(t, want == entryOf(got))
 				}
 				require.Equal(t, source.Bytes(), staged.Bytes())

@@ -58,7 +58,7 @@ func (w *writer) fillTo(t *testing.T, bytes int64) {
 
 func deleteEvery(t *testing.T, s *Store, c store.Copy, first, step, keys int) {
 	for i := first; i < keys; i += step {
-		c.Delete(keyOf(i))
+		c.Delete(kv.MainSpace, keyOf(i))
 		keepUp(t, s)
 	}
 	commit(t, s)
@@ -180,10 +180,10 @@ func TestEvictionMakesRoomOnDiskWithoutEmptyingTheStore(t *testing.T) {
 		}
 		var victims [][]byte
 		if room := w.Room(); room != store.Exhausted {
-			w.Nominate(64*kib-room, everyCopy, func(_ store.Copy, key []byte) { victims = append(victims, append([]byte(nil), key...)) })
+			w.Nominate(64*kib-room, everyCopy, func(_ store.Copy, _ kv.Space, key []byte) { victims = append(victims, append([]byte(nil), key...)) })
 		}
 		for _, key := range victims {
-			w.copy.Delete(key)
+			w.copy.Delete(kv.MainSpace, key)
 		}
 		fewest = min(fewest, w.copy.Bytes())
 	}

@@ -133,7 +133,9 @@ func (s *Store) Bind(grid uuid.UUID, evicts bool) (err error) {
 	return err
 }
 
-func (s *Store) hash(key []byte) uint64 { return xxh3.HashSeed(key, s.seed) }
+func (s *Store) hash(space kv.Space, key []byte) uint64 {
+	return xxh3.HashSeed(key, s.seed+uint64(space))
+}
 
 // Create implements store.Store.
 func (s *Store) Create(segment int) store.Copy {
@@ -171,7 +173,7 @@ func (s *Store) Used() int64 {
 }
 
 // Nominate implements store.Store. It yields nothing unless the grid evicts.
-func (s *Store) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, []byte)) {
+func (s *Store) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, kv.Space, []byte)) {
 	if s.evictor != nil && bytes > 0 {
 		s.evictor.nominate(bytes, eligible, yield)
 	}

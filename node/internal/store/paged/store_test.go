@@ -58,7 +58,7 @@ func TestUsedTracksTheHeap(t *testing.T) {
 			full := s.Used()
 			for i := range shape.entries {
 				if i/len(copies)%10 > 0 {
-					copies[i%len(copies)].Delete(keyOf(i))
+					copies[i%len(copies)].Delete(kv.MainSpace, keyOf(i))
 				}
 			}
 			require.Less(t, s.Used(), full/6)
@@ -99,7 +99,7 @@ func TestReadsAndOverwritesDoNotAllocate(t *testing.T) {
 		fill(t, s, 100, size, c)
 		require.Zero(t, testing.AllocsPerRun(1000, func() {
 			_, key := next()
-			e, _ := c.Get(key)
+			e, _ := c.Get(kv.MainSpace, key)
 			c.Put(kv.Entry{Key: key, Value: value, Version: e.Version + 1})
 		}))
 	}
@@ -110,15 +110,15 @@ func TestALargeValueStaysPut(t *testing.T) {
 		s := inMemory(t)
 		c, key, value := s.Create(0), []byte("large"), bytes.Repeat([]byte("L"), size)
 		c.Put(kv.Entry{Key: key, Value: value})
-		before, _ := c.Get(key)
+		before, _ := c.Get(kv.MainSpace, key)
 		fill(t, s, 2000, 100, c)
-		after, _ := c.Get(key)
+		after, _ := c.Get(kv.MainSpace, key)
 		require.Same(t, &before.Value[0], &after.Value[0])
 
 		to := inMemory(t)
 		target := to.Create(0)
 		push(t, c, target, to, nil)
-		moved, _ := target.Get(key)
+		moved, _ := target.Get(kv.MainSpace, key)
 		require.True(t, bytes.Equal(value, moved.Value))
 	}
 }
@@ -131,9 +131,9 @@ func TestATableGrowsAndShrinksAcrossGroups(t *testing.T) {
 	require.Greater(t, len(extentsOf(c)), 8*groupSize)
 	audit(t, s)
 	for i := range entries {
-		_, ok := c.Get(keyOf(i))
+		_, ok := c.Get(kv.MainSpace, keyOf(i))
 		require.True(t, ok)
-		c.Delete(keyOf(i))
+		c.Delete(kv.MainSpace, keyOf(i))
 	}
 	require.Len(t, extentsOf(c), 1)
 	audit(t, s)
@@ -147,10 +147,10 @@ func TestExpiredComesInPortions(t *testing.T) {
 	}
 	for left := entries / 2; left >= 0; left -= limit {
 		var due [][]byte
-		c.Expired(entries/2, limit, func(key []byte) { due = append(due, bytes.Clone(key)) })
+		c.Expired(entries/2, limit, func(_ kv.Space, key []byte) { due = append(due, bytes.Clone(key)) })
 		require.Len(t, due, min(left, limit))
 		for _, key := range due {
-			c.Delete(key)
+			c.Delete(kv.MainSpace, key)
 		}
 	}
 	require.Equal(t, entries/2, c.Len())

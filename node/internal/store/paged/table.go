@@ -43,7 +43,9 @@ type table struct {
 	// due is at or before that of every extent.
 	due         int64
 	count, size int64
-	account     account
+	// others counts the entries of each key space but the main one.
+	others  map[kv.Space]int64
+	account account
 	// dropped tells the cache that the pages which it still has are garbage.
 	dropped bool
 }
@@ -51,6 +53,28 @@ type table struct {
 func newTable() *table { return &table{due: page.Never} }
 
 func (t *table) empty() bool { return len(t.groups) == 0 }
+
+// countIn notes that a key space has gained or lost entries.
+func (t *table) countIn(space kv.Space, entries int64) {
+	if space == kv.MainSpace {
+		return
+	}
+	if t.others == nil {
+		t.others = map[kv.Space]int64{}
+	}
+	t.others[space] += entries
+}
+
+func (t *table) entriesIn(space kv.Space) int64 {
+	if space != kv.MainSpace {
+		return t.others[space]
+	}
+	count := t.count
+	for _, other := range t.others {
+		count -= other
+	}
+	return count
+}
 
 // locate returns the group and the index in it of the extent that covers pos.
 func (t *table) locate(pos kv.Position) (s, i int) {

@@ -14,22 +14,33 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
-// Copy is a segment in a map. It is an resolve.Source with one entry to a page.
+// Copy is a segment in a map. It is a resolve.Source with one entry to a page. A key
+// can be in only one key space at a time.
 type Copy map[string]kv.Entry
 
 // Get returns the entry of key.
-func (c Copy) Get(key []byte) (kv.Entry, bool) {
-	entry, ok := c[string(key)]
-	return entry, ok
+func (c Copy) Get(space kv.Space, key []byte) (kv.Entry, bool) {
+	if entry, ok := c[string(key)]; ok && entry.Space == space {
+		return entry, true
+	}
+	return kv.Entry{}, false
 }
 
 // Peek is Get.
-func (c Copy) Peek(key []byte) (kv.Entry, bool) { return c.Get(key) }
+func (c Copy) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return c.Get(space, key) }
 
-// Len returns the number of entries.
-func (c Copy) Len() int { return len(c) }
+// Count returns the number of entries in a key space.
+func (c Copy) Count(space kv.Space) (n int) {
+	for _, entry := range c {
+		if entry.Space == space {
+			n++
+		}
+	}
+	return n
+}
 
 func position(e kv.Entry) kv.Position { return kv.Position(crc32.ChecksumIEEE(e.Key)) }
 
@@ -58,9 +69,8 @@ func (c Copy) Apply(out resolve.Outcome, version uint64) {
 			delete(c, string(change.Key))
 			continue
 		}
-		c[string(change.Key)] = kv.Entry{
-			Key: bytes.Clone(change.Key), Value: bytes.Clone(change.Value), Version: version, Deadline: change.Deadline,
-		}
+		change.Key, change.Value = bytes.Clone(change.Key), bytes.Clone(change.Value)
+		c[string(change.Key)] = change.Entry(version)
 	}
 }
 
@@ -79,6 +89,13 @@ func NewExecutor(segments int) *Executor {
 		ex.copies[i] = Copy{}
 	}
 	return ex
+}
+
+// Put stores an entry that no operation could make.
+func (ex *Executor) Put(e kv.Entry) {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	ex.copies[ring.SegmentOf(ring.Slot(e.Key), len(ex.copies))][string(e.Key)] = e
 }
 
 // Segments returns the number of segments.

@@ -1,6 +1,10 @@
 package disk
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
 
 // Copy names a copy on disk.
 type Copy struct {
@@ -16,9 +20,12 @@ type Extent struct {
 	// Size is their packed size, Due their earliest deadline, and Patched the
 	// bytes of patches that follow the page's image.
 	Size, Due, Patched int64
+	// OtherSpaces has the key space of each entry that is not in the main one, so
+	// that they can be counted without reading the page.
+	OtherSpaces []kv.Space
 }
 
-// extentValueSize is that of all fields of an Extent but Start, which is in the key.
+// extentValueSize is that of the numbers in an Extent but Start, which is in the key.
 const extentValueSize = 4 + 3*8
 
 func (x Extent) appendValue(dst []byte) []byte {
@@ -26,15 +33,22 @@ func (x Extent) appendValue(dst []byte) []byte {
 	for _, field := range [...]int64{x.Size, x.Due, x.Patched} {
 		dst = binary.BigEndian.AppendUint64(dst, uint64(field))
 	}
+	for _, s := range x.OtherSpaces {
+		dst = append(dst, byte(s))
+	}
 	return dst
 }
 
 func parseExtent(start uint64, value []byte) (Extent, bool) {
-	if len(value) != extentValueSize {
+	if len(value) < extentValueSize {
 		return Extent{}, false
 	}
 	field := func(i int) int64 { return int64(binary.BigEndian.Uint64(value[4+8*i:])) }
-	return Extent{uint32(start), binary.BigEndian.Uint32(value), field(0), field(1), field(2)}, true
+	x := Extent{Start: uint32(start), Count: binary.BigEndian.Uint32(value), Size: field(0), Due: field(1), Patched: field(2)}
+	for _, s := range value[extentValueSize:] {
+		x.OtherSpaces = append(x.OtherSpaces, kv.Space(s))
+	}
+	return x, len(x.OtherSpaces) <= int(x.Count)
 }
 
 // space is the first byte of a key. Extents and notes lie apart from pages, so that

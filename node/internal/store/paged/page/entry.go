@@ -19,7 +19,8 @@ const (
 	heatBits    = MaxHeat
 	hasDeadline = 1 << 4
 	hasBlock    = 1 << 5
-	knownMarks  = heatBits | hasDeadline | hasBlock
+	hasTraits   = 1 << 6
+	knownMarks  = heatBits | hasDeadline | hasBlock | hasTraits
 )
 
 const deadlineSize = 8
@@ -29,8 +30,8 @@ type Entry struct {
 	// tag is a byte of the key's hash, which spares a search most comparisons.
 	tag   byte
 	marks byte
-	// body is the key's length, the key, the version, the deadline if there is
-	// one, and the value unless that is in block.
+	// body is the key's length, the key, the traits and the version, the deadline,
+	// and the value unless that is in block. Traits and a deadline that are zero are left out.
 	body  []byte
 	block []byte
 }
@@ -42,7 +43,12 @@ type Packer struct{ body []byte }
 // not copied, so e may point into the page that the entry is meant for.
 func (p *Packer) Pack(hash uint64, e kv.Entry) Entry {
 	packed := Entry{tag: byte(hash)}
-	body := binary.AppendUvarint(appendField(p.body[:0], e.Key), e.Version)
+	body := appendField(p.body[:0], e.Key)
+	if e.Traits != (kv.Traits{}) {
+		packed.marks |= hasTraits
+		body = e.Traits.Append(body)
+	}
+	body = binary.AppendUvarint(body, e.Version)
 	if e.Deadline != 0 {
 		packed.marks |= hasDeadline
 		body = binary.LittleEndian.AppendUint64(body, uint64(e.Deadline))
@@ -60,17 +66,28 @@ func (p *Packer) Pack(hash uint64, e kv.Entry) Entry {
 // Size returns the bytes that e adds to a page's Size.
 func (e Entry) Size() int { return slotSize + len(e.body) + len(e.block) }
 
-// Key returns the entry's key.
-func (e Entry) Key() []byte {
-	key, _, _ := cutField(e.body)
-	return key
+// Key returns the entry's key, and its key space.
+func (e Entry) Key() (kv.Space, []byte) {
+	key, rest, _ := cutField(e.body)
+	traits, _, _ := cutTraits(e.marks, rest)
+	return traits.Space, key
+}
+
+// cutTraits takes the traits from what follows the key of an entry with these marks.
+func cutTraits(marks byte, src []byte) (traits kv.Traits, rest []byte, ok bool) {
+	if marks&hasTraits == 0 || len(src) < kv.TraitsSize {
+		return kv.Traits{}, src, marks&hasTraits == 0
+	}
+	traits, ok = kv.ReadTraits([kv.TraitsSize]byte(src))
+	return traits, src[kv.TraitsSize:], ok
 }
 
 // Unpack returns the fields of e without copying.
 func (e Entry) Unpack() kv.Entry {
 	key, rest, _ := cutField(e.body)
+	traits, rest, _ := cutTraits(e.marks, rest)
 	version, width := binary.Uvarint(rest)
-	plain := kv.Entry{Key: key, Version: version, Value: rest[width:]}
+	plain := kv.Entry{Key: key, Version: version, Value: rest[width:], Traits: traits}
 	if e.marks&hasDeadline != 0 {
 		plain.Deadline = int64(binary.LittleEndian.Uint64(plain.Value))
 		plain.Value = plain.Value[deadlineSize:]
@@ -89,8 +106,9 @@ func wellFormed(marks byte, body []byte) bool {
 	if !ok || len(key) > kv.MaxKeySize || marks&^knownMarks != 0 {
 		return false
 	}
+	_, rest, ok = cutTraits(marks, rest)
 	_, width := binary.Uvarint(rest)
-	if width <= 0 {
+	if !ok || width <= 0 {
 		return false
 	}
 	rest = rest[width:]

@@ -69,7 +69,7 @@ func CutImage(src []byte) (p Page, rest []byte, err error) {
 func (p *Page) repeatsAKey() bool {
 	var seen [256]bool
 	for i, tag := range p.tags() {
-		if seen[tag] && p.Find(uint64(tag), p.key(i)) != i {
+		if seen[tag] && p.Find(uint64(tag), p.Space(i), p.key(i)) != i {
 			return true
 		}
 		seen[tag] = true
@@ -93,7 +93,7 @@ func cutBlock(src []byte) (block, rest []byte, ok bool) {
 // Edit is what a patch does with its entry.
 type Edit byte
 
-// The edits. Deleted needs no more of the entry than its key.
+// The edits. Deleted needs no more of the entry than its key and key space.
 const (
 	Stored Edit = iota + 1
 	Deleted
@@ -134,7 +134,8 @@ func (p *Page) patch(src []byte, pool *Pool) (rest []byte, err error) {
 	if !ok || !wellFormed(e.marks, e.body) {
 		return nil, ErrMalformed
 	}
-	switch i := p.Find(uint64(e.tag), e.Key()); {
+	space, key := e.Key()
+	switch i := p.Find(uint64(e.tag), space, key); {
 	case edit == Stored:
 		p.Put(i, e, pool)
 	case edit == Deleted && i >= 0:

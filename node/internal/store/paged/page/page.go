@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
 // Never is the Due of a page without deadlines.
@@ -58,7 +60,7 @@ func (p *Page) Footprint() int {
 }
 
 // Find returns the index of the entry with this key and hash, or -1.
-func (p *Page) Find(hash uint64, key []byte) int {
+func (p *Page) Find(hash uint64, space kv.Space, key []byte) int {
 	tags := p.tags()
 	for i := 0; ; i++ {
 		skip := bytes.IndexByte(tags[i:], byte(hash))
@@ -66,7 +68,7 @@ func (p *Page) Find(hash uint64, key []byte) int {
 			return -1
 		}
 		i += skip
-		if bytes.Equal(p.key(i), key) {
+		if bytes.Equal(p.key(i), key) && p.Space(i) == space {
 			return i
 		}
 	}
@@ -76,6 +78,26 @@ func (p *Page) key(i int) []byte {
 	start, end := p.bounds(i)
 	key, _, _ := cutField(p.buf[start:end])
 	return key
+}
+
+// Space returns the key space of entry i.
+func (p *Page) Space(i int) kv.Space {
+	if p.marks()[i]&hasTraits == 0 {
+		return kv.MainSpace
+	}
+	start, end := p.bounds(i)
+	space, _ := Entry{marks: hasTraits, body: p.buf[start:end]}.Key()
+	return space
+}
+
+// OtherSpaces returns the key space of each entry that is not in the main one.
+func (p *Page) OtherSpaces() (spaces []kv.Space) {
+	for i, marks := range p.marks() {
+		if marks&hasTraits != 0 && p.Space(i) != kv.MainSpace {
+			spaces = append(spaces, p.Space(i))
+		}
+	}
+	return spaces
 }
 
 // At returns entry i, which is valid until p changes.

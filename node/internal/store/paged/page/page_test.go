@@ -24,7 +24,7 @@ func pack(e kv.Entry) Entry { return new(Packer).Pack(sameHash, e) }
 
 func pageOf(entries []kv.Entry, pool *Pool) (p Page) {
 	for _, e := range entries {
-		p.Put(p.Find(sameHash, e.Key), pack(e), pool)
+		p.Put(p.Find(sameHash, e.Space, e.Key), pack(e), pool)
 	}
 	return p
 }
@@ -51,6 +51,28 @@ func TestAnImageWithPatchesRestoresThePage(t *testing.T) {
 	require.EqualValues(t, -1, restored.Due())
 
 	_, err = Restore(stored[:len(stored)-1], pool)
+	require.ErrorIs(t, err, ErrMalformed)
+}
+
+func TestAKeyMayBeInSeveralSpacesOfOnePage(t *testing.T) {
+	pool, hash := NewPool(0), func(kv.Space, []byte) uint64 { return sameHash }
+	var want []kv.Entry
+	for _, traits := range []kv.Traits{{Type: kv.List}, {Space: 3}, {Space: kv.FirstHidden, Type: kv.Hash}} {
+		want = append(want, kv.Entry{Key: []byte("k"), Value: []byte("v"), Version: 300, Deadline: 5, Traits: traits})
+	}
+	p := pageOf(want, pool)
+	require.Equal(t, []kv.Space{3, kv.FirstHidden}, p.OtherSpaces())
+
+	slim, _, err := CutSlim(p.AppendSlim(nil), hash, pool)
+	require.NoError(t, err)
+	require.Equal(t, want, entries(slim))
+	removal := pack(kv.Entry{Key: []byte("k"), Traits: kv.Traits{Space: 3}})
+	restored, err := Restore(AppendPatch(p.AppendImage(nil), Deleted, removal), pool)
+	require.NoError(t, err)
+	require.Equal(t, []kv.Entry{want[0], want[2]}, entries(restored))
+
+	unknown := pageOf([]kv.Entry{{Traits: kv.Traits{Type: kv.Types}}}, pool)
+	_, err = Restore(unknown.AppendImage(nil), pool)
 	require.ErrorIs(t, err, ErrMalformed)
 }
 

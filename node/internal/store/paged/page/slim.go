@@ -51,7 +51,7 @@ func (p *Page) AppendSlim(dst []byte) []byte {
 }
 
 // CutSlim builds the page whose slim form begins src, and returns what follows.
-func CutSlim(src []byte, hash func(key []byte) uint64, pool *Pool) (p Page, rest []byte, err error) {
+func CutSlim(src []byte, hash func(kv.Space, []byte) uint64, pool *Pool) (p Page, rest []byte, err error) {
 	n, src := cutNumber(src, maxSlim/slotSize)
 	size, src := cutNumber(src, maxSlim)
 	prefix, src, ok := cutField(src)
@@ -76,7 +76,7 @@ func CutSlim(src []byte, hash func(key []byte) uint64, pool *Pool) (p Page, rest
 		if marks[i]&hasBlock != 0 || !wellFormed(marks[i], bodies[start:]) {
 			return Page{}, nil, ErrMalformed
 		}
-		tags[i], src = byte(hash(bodies[start+uvarintSize(keySize):][:keySize])), src[sent:]
+		tags[i], src = byte(hash(Entry{marks: marks[i], body: bodies[start:]}.Key())), src[sent:]
 		binary.LittleEndian.PutUint32(ends[endSize*i:], uint32(len(bodies)))
 	}
 	if len(bodies) < cap(bodies) || p.repeatsAKey() {

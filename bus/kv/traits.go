@@ -1,0 +1,57 @@
+package kv
+
+// Space is a key space. A key in one has nothing to do with the same key in another,
+// except that both lie in the same slot.
+type Space uint8
+
+const (
+	// MainSpace has the keys that operations address. It is database 0 of Redis, and
+	// the spaces after it are for the other databases.
+	MainSpace Space = 0
+	// FirstHidden and the spaces after it are for the grid's own entries.
+	FirstHidden Space = 128
+)
+
+// Hidden reports whether users are never to see the entries of s. They are copied
+// like any other, but are in no scan, count or key event, and are never evicted.
+func (s Space) Hidden() bool { return s >= FirstHidden }
+
+// Type says what a value is. Only the head needs to know: everything else carries bytes.
+type Type uint8
+
+// The types of values. Their numbers are part of the grid's format.
+const (
+	String Type = iota
+	List
+	Set
+	SortedSet
+	Hash
+	Stream
+	// Types is how many there are.
+	Types
+)
+
+// String returns the name that Redis has for t.
+func (t Type) String() string {
+	return [Types]string{"string", "list", "set", "zset", "hash", "stream"}[t]
+}
+
+// Traits are what format 2 adds to an entry. With the zero value an entry is encoded
+// as in format 1, and any other may be written only once the grid has format 2.
+type Traits struct {
+	Space Space
+	Type  Type
+}
+
+// TraitsSize is the length of encoded Traits.
+const TraitsSize = 2
+
+// Append appends t as frames and pages have it.
+func (t Traits) Append(dst []byte) []byte { return append(dst, byte(t.Space), byte(t.Type)) }
+
+// ReadTraits undoes Append. It reports false for traits that this version does not
+// know, and for the zero value, which is never encoded.
+func ReadTraits(encoded [TraitsSize]byte) (Traits, bool) {
+	t := Traits{Space: Space(encoded[0]), Type: Type(encoded[1])}
+	return t, t.Type < Types && t != Traits{}
+}
