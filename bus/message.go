@@ -24,8 +24,14 @@ const (
 	// at 64 MiB. At this size, that slows each sender to 8 MiB/s in time.
 	maxFragment = 16 << 10
 
-	// A subscription may fall this far behind before NATS drops its messages.
-	// The library's 64 MiB would not hold two large values.
+	// A subscription that is maxBacklog behind skips the whole messages of more than
+	// skippedSize. Each sender has a window, but nothing bounds the number of senders.
+	// They find out what is missing as they do when NATS has lost it.
+	maxBacklog  = 24 << 20
+	skippedSize = 8 << 10
+
+	// A subscription may fall this far behind before NATS drops its messages. That
+	// takes the fragments of large values, which only senders of format 1 send unasked.
 	pendingBytes    = 3 * MaxMessage
 	pendingMessages = 1 << 20
 )
@@ -95,6 +101,8 @@ func Listen(nc *nats.Conn, subject string, handle func(Message), dropped func())
 		data, whole := m.Data, true
 		if header := m.Header.Get(fragmentHeader); header != "" {
 			data, whole = fragments.add(m.Subject, header, m.Data)
+		} else if len(data) > skippedSize && isFarBehind(m.Sub) {
+			return
 		}
 		if whole {
 			handle(Message{Subject: m.Subject, Reply: m.Reply, Data: data, NoResponders: noResponders(m)})
@@ -107,6 +115,11 @@ func Listen(nc *nats.Conn, subject string, handle func(Message), dropped func())
 		return nil, fmt.Errorf("listen on %s: %w", subject, err)
 	}
 	return sub, nil
+}
+
+func isFarBehind(sub *nats.Subscription) bool {
+	_, bytes, _ := sub.Pending() // It fails only once the subscription has ended.
+	return bytes > maxBacklog
 }
 
 func noResponders(m *nats.Msg) bool {

@@ -85,6 +85,26 @@ func TestLargeMessagesWaitForABusyHandler(t *testing.T) {
 	}
 }
 
+func TestAListenerThatIsFarBehindSkipsLongMessagesToCatchUp(t *testing.T) {
+	const sent, size = 100, 512 << 10
+	nc := connect(t, startServer(t, "").URL())
+	sizes, arrived := make(chan int, sent+1), make(chan struct{})
+	_, err := Listen(nc, "to", func(m Message) { <-arrived; sizes <- len(m.Data) }, nil)
+	require.NoError(t, err)
+	for range sent {
+		require.NoError(t, Send(nc, "to", "", make([]byte, size)))
+		require.NoError(t, nc.Flush())
+	}
+	require.NoError(t, Send(nc, "to", "", nil))
+	require.NoError(t, nc.Flush())
+	close(arrived)
+	handled := 0
+	for receive(t, sizes) > 0 {
+		handled++
+	}
+	require.InDelta(t, maxBacklog/size, handled, 2)
+}
+
 func TestNoRespondersIsReportedOncePerMessage(t *testing.T) {
 	nc := connect(t, startServer(t, smallPayload).URL())
 	replies := listen(t, nc, "back")
