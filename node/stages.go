@@ -48,9 +48,9 @@ func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {
 		}))
 }
 
-func serveNATS(s stage, ex *traffic.Meter) {
+func serveNATS(s stage, ex *traffic.Meter, memory *budget.Budget) {
 	serve := func(nc *nats.Conn) (func(), error) {
-		service, err := natsapi.Serve(nc, s.Engine.Subjects(), ex, version.String(), s.Engine.Malformed)
+		service, err := natsapi.Serve(nc, s.Engine.Subjects(), ex, memory, version.String(), s.Engine.Malformed)
 		return func() { s.drain("NATS", service.Stop) }, err
 	}
 	var stop func()

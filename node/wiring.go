@@ -107,7 +107,7 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.
-		publisher := sync.OnceValue(func() func(kv.Change, uint64) { return natsapi.KeyPublisher(e.Conn, e.Subjects()) })
+		publisher := sync.OnceValue(func() func(kv.Change, uint64) { return natsapi.KeyPublisher(e.KeyEventsConn, e.Subjects()) })
 		settings.OnChange = func(c kv.Change, version uint64) { publisher()(c, version) }
 	}
 	return engine.New(settings, s, log)

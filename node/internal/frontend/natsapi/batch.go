@@ -43,16 +43,16 @@ type batchResult struct {
 }
 
 // batch answers requests for many operations, which may be writes or not.
-func (s *Service) batch(mayWrite bool) func(context.Context, micro.Request) *nats.Msg {
-	return func(ctx context.Context, request micro.Request) *nats.Msg {
-		room := s.room()
+func (s *Service) batch(mayWrite bool) answerer {
+	return func(ctx context.Context, grid charged, request micro.Request) *nats.Msg {
+		room, keys, held := s.room(), client.Over(grid), grid.account.Held()
 		b, ops, err := parseBatch(request.Data(), mayWrite, room)
 		if err != nil {
 			return failure(err)
 		}
 		answer := results{operations: b.Ops, room: room - (len(ops)+1)*resultRoom}
 		if b.Atomic {
-			all, err := s.keys.Atomic(ctx, ops...)
+			all, err := keys.Atomic(ctx, ops...)
 			if errors.Is(err, kv.ErrCallTooLarge) {
 				err = errNoRoom
 			}
@@ -62,7 +62,8 @@ func (s *Service) batch(mayWrite bool) func(context.Context, micro.Request) *nat
 			answer.add(all)
 		}
 		for done := len(answer.Results); done < len(ops); done = len(answer.Results) {
-			answer.add(s.keys.Batch(ctx, ops[done:done+nextWave(b.Ops[done:])]...))
+			answer.add(keys.Batch(ctx, ops[done:done+nextWave(b.Ops[done:])]...))
+			grid.forget(held)
 		}
 		return &nats.Msg{Data: encode(answer.batchAnswer)}
 	}

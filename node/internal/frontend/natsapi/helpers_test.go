@@ -13,6 +13,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/natsserver"
 	"github.com/pushgrid/pushgrid/client"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 const patience = 20 * time.Second
@@ -33,7 +34,7 @@ func serve(t *testing.T, ex kv.Executor) *api {
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
 	a := &api{T: t, url: server.URL(), keys: client.Over(ex)}
 	a.nc = a.connect()
-	a.service, err = Serve(a.connect(), subjects(t), ex, "v1.2.3-4-gabc", func() { a.malformed.Add(1) })
+	a.service, err = Serve(a.connect(), subjects(t), ex, budget.New(budget.Default), "v1.2.3-4-gabc", func() { a.malformed.Add(1) })
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = a.service.Stop(t.Context()) })
 	return a

@@ -56,13 +56,13 @@ func parseScan(body []byte) (options kv.ScanOptions, cursor uint64, err error) {
 
 // scan answers with one page. A cursor cannot point into a page, so one that is
 // too large for an answer is fetched again, smaller.
-func (s *Service) scan(ctx context.Context, request micro.Request) *nats.Msg {
+func (s *Service) scan(ctx context.Context, grid charged, request micro.Request) *nats.Msg {
 	options, cursor, err := parseScan(request.Data())
 	if err != nil {
 		return failure(err)
 	}
-	for room := s.room(); ; {
-		entries, next, err := kv.ScanPage(ctx, s.executor, options, cursor)
+	for room, held := s.room(), grid.account.Held(); ; grid.forget(held) {
+		entries, next, err := kv.ScanPage(ctx, grid, options, cursor)
 		if err != nil {
 			return failure(err)
 		}

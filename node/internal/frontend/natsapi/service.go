@@ -13,20 +13,17 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/client"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
 const (
-	// Requests run concurrently within a budget of bytes, of which each takes its
-	// size and requestCost. The rest wait in their subscriptions.
-	budget      = 64 << 20
-	requestCost = 64 << 10
-	// A batch or a scan may fetch many values, so few of those run at once.
-	bulkCost = budget / 16
+	// A request takes of the budget its body, the results that it fetches, and
+	// requestCost. A batch or a scan takes bulkCost for their JSON instead.
+	requestCost = 8 << 10
+	bulkCost    = 2 << 20
 
 	// headerRoom is the part of max_payload that is left for an answer's headers.
 	headerRoom = 128
@@ -38,11 +35,11 @@ const (
 type Service struct {
 	nc        *nats.Conn
 	executor  kv.Executor
-	keys      client.Keyspace
+	memory    *budget.Budget
 	malformed func()
 	micro     micro.Service
 
-	running *semaphore.Weighted
+	queue   queue
 	ctx     context.Context
 	abandon context.CancelCauseFunc
 }
@@ -51,7 +48,16 @@ type Service struct {
 type endpoint struct {
 	name, subject, description string
 	cost                       int
-	answer                     func(context.Context, micro.Request) *nats.Msg
+	answer                     answerer
+}
+
+// answerer makes the answer to a request.
+type answerer func(context.Context, charged, micro.Request) *nats.Msg
+
+// charged is the grid as one request uses it: results are charged to its account.
+type charged struct {
+	kv.Executor
+	account *budget.Account
 }
 
 // outcomes adds to micro's statistics, which end when a request has been started.
@@ -64,8 +70,8 @@ type tally struct{ answered, failed atomic.Uint64 }
 
 // Serve starts the service. It calls malformed for each request that it drops for
 // want of a reply subject that is safe to answer on.
-func Serve(nc *nats.Conn, subjects bus.Subjects, ex kv.Executor, version string, malformed func()) (*Service, error) {
-	s := &Service{nc: nc, executor: ex, keys: client.Over(ex), malformed: malformed, running: semaphore.NewWeighted(budget)}
+func Serve(nc *nats.Conn, subjects bus.Subjects, ex kv.Executor, memory *budget.Budget, version string, malformed func()) (*Service, error) {
+	s := &Service{nc: nc, executor: ex, memory: memory, malformed: malformed, queue: queue{clients: map[string]*share{}}}
 	endpoints := []endpoint{
 		{"get", subjects.ReadAPI("get"), "Read a key.", requestCost, s.single(verbGet)},
 		{"put", subjects.WriteAPI("put"), "Store the body under the Key header.", requestCost, s.single(verbPut)},
@@ -131,17 +137,29 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 			answer.Subject = request.Reply()
 			_ = s.nc.PublishMsg(answer) // the caller times out, as when NATS drops it
 		}
-		cost := int64(min(e.cost+len(request.Data()), budget))
-		if s.running.Acquire(s.ctx, cost) != nil {
-			respond(failure(kv.NotApplied(kv.ErrClosed)))
-			return
+		run := func(taken func()) {
+			account := s.memory.Open()
+			defer account.GiveAll()
+			// An allowance is for a client, and one may have any number of requests.
+			err := account.Take(s.ctx, budget.Allowance+e.cost+len(request.Data()))
+			if taken(); err != nil {
+				respond(failure(kv.NotApplied(err)))
+				return
+			}
+			respond(e.answer(s.ctx, charged{account.Over(s.executor), account}, request))
 		}
-		go func() {
-			defer s.running.Release(cost)
-			respond(e.answer(s.ctx, request))
-		}()
+		switch code := s.queue.add(request.Reply(), job{len(request.Data()), run}); code {
+		case kv.OK:
+		case kv.ErrBusy:
+			respond(failure(refusal(code, "too many requests are waiting at this node: send fewer at once")))
+		default:
+			respond(failure(kv.NotApplied(code)))
+		}
 	}
 }
+
+// forget gives back the results that were fetched since the account held so much.
+func (c charged) forget(held int) { c.account.Give(c.account.Held() - held) }
 
 // room is the size of the largest body that an answer can have.
 func (s *Service) room() int { return int(s.nc.MaxPayload()) - headerRoom }
@@ -154,19 +172,22 @@ func (s *Service) Stop(ctx context.Context) error {
 	}
 	stopped := s.micro.Stop()
 	s.drain(ctx)
-	finished := s.running.Acquire(ctx, budget)
-	s.abandon(kv.ErrClosed)
-	if finished != nil {
-		_ = s.running.Acquire(context.WithoutCancel(ctx), budget) // cannot fail, and all requests are ending
+	var finished error
+	ended := s.queue.close()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		finished = ctx.Err()
 	}
-	s.running.Release(budget)
+	s.abandon(kv.ErrClosed)
+	<-ended
 	if err := errors.Join(stopped, finished); err != nil {
 		return fmt.Errorf("stop the NATS API: %w", err)
 	}
 	return nil
 }
 
-// drain waits until each request that NATS has sent to this node has been started.
+// drain waits until each request that NATS has sent to this node has been queued.
 // If the connection is down there is nobody to answer, and so no error.
 func (s *Service) drain(ctx context.Context) {
 	flush, cancel := context.WithTimeout(ctx, drainWait)

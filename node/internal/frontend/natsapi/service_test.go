@@ -67,6 +67,61 @@ func TestStopAnswersTheRequestsUnderWay(t *testing.T) {
 	}
 }
 
+// stuckKey holds the calls on one key until it is opened.
+type stuckKey struct {
+	kv.Executor
+	open chan struct{}
+}
+
+func (s stuckKey) Do(ctx context.Context, calls []kv.Call) {
+	if string(calls[0].Ops[0].Key) == "stuck" {
+		<-s.open
+	}
+	s.Executor.Do(ctx, calls)
+}
+
+func TestAClientWithThousandsOfRequestsDelaysOnlyItself(t *testing.T) {
+	const requests = 5 * maxRunning
+	grid := stuckKey{resolvetest.NewExecutor(8), make(chan struct{})}
+	a := serve(t, grid)
+	answers, err := a.nc.SubscribeSync("flood.*")
+	require.NoError(t, err)
+	for range requests {
+		require.NoError(t, a.nc.PublishRequest("pushgrid.default.write.increment", "flood.1", []byte("stuck")))
+	}
+	a.ok("write.increment", "k")
+
+	close(grid.open)
+	for range requests {
+		answer, err := answers.NextMsg(patience)
+		require.NoError(t, err)
+		require.Empty(t, answer.Header.Get(codeHeader))
+	}
+}
+
+func TestWhatFitsNowhereIsRefusedRatherThanDropped(t *testing.T) {
+	const requests = 150
+	grid := stuckKey{resolvetest.NewExecutor(8), make(chan struct{})}
+	a := serve(t, grid)
+	answers, err := a.nc.SubscribeSync("flood.*")
+	require.NoError(t, err)
+	put := &nats.Msg{Subject: "pushgrid.default.write.put", Reply: "flood.1", Header: nats.Header{"Key": {"stuck"}}, Data: make([]byte, 1e6)}
+	for range requests {
+		require.NoError(t, a.nc.PublishMsg(put))
+		require.NoError(t, a.nc.Flush())
+	}
+	outcomes := map[string]int{}
+	for i := range requests {
+		answer, err := answers.NextMsg(patience)
+		require.NoError(t, err)
+		if outcomes[answer.Header.Get(codeHeader)+" "+answer.Header.Get(outcomeHeader)]++; i == 0 {
+			close(grid.open)
+		}
+	}
+	require.Positive(t, outcomes["busy not_applied"])
+	require.Equal(t, requests, outcomes[" "]+outcomes["busy not_applied"])
+}
+
 func TestKeyEventsCarryNoValues(t *testing.T) {
 	a := serve(t, resolvetest.NewExecutor(1))
 	sub, err := a.nc.SubscribeSync("pushgrid.default.keys.*")

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/client/jsonkv"
 )
 
@@ -21,8 +22,8 @@ const (
 
 // single answers requests about one key. Their bodies are raw bytes, and all else
 // is in headers.
-func (s *Service) single(v verb) func(context.Context, micro.Request) *nats.Msg {
-	return func(ctx context.Context, request micro.Request) *nats.Msg {
+func (s *Service) single(v verb) answerer {
+	return func(ctx context.Context, grid charged, request micro.Request) *nats.Msg {
 		o, err := parseSingle(v, request.Headers(), request.Data())
 		if err != nil {
 			return failure(err)
@@ -31,7 +32,7 @@ func (s *Service) single(v verb) func(context.Context, micro.Request) *nats.Msg 
 		if err != nil {
 			return failure(err)
 		}
-		r := s.keys.Run(ctx, op)
+		r := client.Over(grid).Run(ctx, op)
 		answer := &nats.Msg{Header: nats.Header{}}
 		switch {
 		case r.Err != nil:
@@ -118,11 +119,11 @@ func (o *operation) setHeader(name, value string) (known bool, err error) {
 }
 
 // count answers with the number of keys.
-func (s *Service) count(ctx context.Context, request micro.Request) *nats.Msg {
+func (s *Service) count(ctx context.Context, grid charged, request micro.Request) *nats.Msg {
 	if len(request.Data()) > 0 {
 		return failure(invalid("count takes no body: it counts all keys"))
 	}
-	n, err := s.keys.Count(ctx)
+	n, err := client.Over(grid).Count(ctx)
 	if err != nil {
 		return failure(err)
 	}

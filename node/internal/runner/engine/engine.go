@@ -189,7 +189,11 @@ func (e *Engine) Subjects() bus.Subjects { return e.subjects }
 // to be kept, since one that closes is replaced.
 func (e *Engine) Conn() *nats.Conn { return e.net.data.conn() }
 
-// Subscribe runs subscribe on Conn, and on each of its replacements until cancel is called.
+// KeyEventsConn is like Conn, for the connection that a node with Config.OnChange has for key events.
+func (e *Engine) KeyEventsConn() *nats.Conn { return e.net.keyEvents.conn() }
+
+// Subscribe runs subscribe on the NATS API's connection, and on each of its replacements
+// until cancel is called.
 func (e *Engine) Subscribe(subscribe Subscriber) (cancel func(), err error) {
-	return e.net.data.keep(subscribe)
+	return e.net.api.keep(subscribe)
 }

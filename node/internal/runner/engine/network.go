@@ -17,10 +17,13 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// network is a node's hold on NATS. A connection is one queue, so a node has three:
+// network is a node's hold on NATS. A connection is one queue, so a node has several:
 // nothing may delay heartbeats and the log, and a push must not delay calls.
 type network struct {
 	pulse, data, bulk connection
+	// A server holds back a connection that publishes to a client which has stopped
+	// reading. These two publish to clients that have no flow control.
+	api, keyEvents connection
 	// opened is the log as it was first reached. Use log or logVia.
 	opened atomic.Pointer[bus.Log]
 	// bulkFrames feeds the goroutine that publishes on bulk.
@@ -37,7 +40,13 @@ type address struct {
 	prober  atomic.Pointer[bus.Prober]
 }
 
-func (n *network) connections() []*connection { return []*connection{&n.pulse, &n.data, &n.bulk} }
+func (n *network) connections() []*connection {
+	all := []*connection{&n.pulse, &n.data, &n.bulk, &n.api}
+	if n.keyEvents.conn() != nil {
+		all = append(all, &n.keyEvents)
+	}
+	return all
+}
 
 func (n *network) log() *bus.Log { return n.logVia(&n.pulse) }
 
@@ -53,7 +62,10 @@ func (e *Engine) connect(ctx context.Context) error {
 		*connection
 		role   string
 		tuning nats.Option
-	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", nil}} {
+	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", nil}, {&n.api, "api", dialRaw}, {&n.keyEvents, "key events", nil}} {
+		if c.connection == &n.keyEvents && e.cfg.OnChange == nil {
+			continue
+		}
 		c.logger, c.closed = e.logger.With("connection", c.role), make(chan struct{}, 1)
 		c.dial = func(extra ...nats.Option) (*nats.Conn, error) {
 			name := fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role)
