@@ -155,6 +155,9 @@ func (r *Resumption) add(segment int, by *Member, recovery Recovery) {
 	}
 }
 
+// Risky reports whether an owner was passed over, or the store was behind. r may be nil.
+func (r *Resumption) Risky() bool { return r != nil && (len(r.Without) > 0 || r.Behind) }
+
 func (r *Resumption) malformed() bool { return r == nil || len(r.Epochs) != len(r.Copies) }
 
 // remember keeps a resumption. Past the bound it forgets the oldest, and first those
@@ -166,7 +169,7 @@ func (s *State) remember(r *Resumption) {
 		listed += len(r.Copies)
 	}
 	for listed > keptResumptions*len(s.Segments) {
-		i := max(0, slices.IndexFunc(s.Resumptions, func(r *Resumption) bool { return len(r.Without) == 0 && !r.Behind }))
+		i := max(0, slices.IndexFunc(s.Resumptions, func(r *Resumption) bool { return !r.Risky() }))
 		listed -= len(s.Resumptions[i].Copies)
 		s.Resumptions = slices.Delete(s.Resumptions, i, i+1)
 	}

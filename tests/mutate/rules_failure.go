@@ -24,7 +24,7 @@ func failureRules() []rule {
 		story("a node is ready only once missing copies are made", "TestANodeWaitsForCopiesThatAreMadeElsewhere",
 			edit{core + "readiness.go", "live < len(g.Target) || ", ""}),
 		story("a stale copy is never served", "TestAStaleCopyIsNeverServed",
-			edit{"events/recovery.go", "!m.Down && m.SharesCopies(&down.Node)", "!m.Down && m.Name == down.Name"},
+			edit{"events/recovery.go", "!m.Down && m.SharesCopies(&down.Node)", "!m.Down"},
 			edit{ownership, " || !s.Names(g, &s.Member(e.By).Node)", ""}),
 		story("a stale copy is kept until the chain is full again", "TestAStaleCopyIsKeptUntilTheChainIsFull",
 			edit{"rehash/sets.go", " && len(g.Chain) >= len(g.Target)", ""}),

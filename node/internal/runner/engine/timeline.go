@@ -38,6 +38,7 @@ func (e *Engine) Recent() []events.Stamped {
 // fold passes an entry to the machine, and tells of it. It needs the lock.
 func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
 	s, text := &e.timeline, events.Describe(entry.Event, m.State())
+	level := levelOf(entry.Event, m.State())
 	applied := m.Fold(entry, r.Pending == 0)
 	e.snapshot.Store(nil)
 	if s.unseen = true; !applied {
@@ -50,16 +51,19 @@ func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
 	}
 	s.recent = append(s.recent, events.Stamped{Entry: entry, Time: r.Time, Text: text})
 	if m.Joined() {
-		e.logger.Log(context.Background(), levelOf(entry.Event), text, "position", entry.Position)
+		e.logger.Log(context.Background(), level, text, "position", entry.Position)
 		e.logRehash(m)
 	}
 }
 
-func levelOf(event events.Event) slog.Level {
+func levelOf(event events.Event, before *events.State) slog.Level {
+	if resume, ok := event.(*events.Resume); ok && resume.Resumption(before).Risky() {
+		return slog.LevelWarn
+	}
 	switch event.Type() {
-	case events.TypeLost:
+	case events.TypeLost, events.TypeRestore:
 		return slog.LevelError
-	case events.TypeHandover, events.TypeCheckpoint, events.TypeProbe:
+	case events.TypeHandover, events.TypeCheckpoint, events.TypeProbe, events.TypeWitness:
 		return slog.LevelDebug
 	}
 	return slog.LevelInfo

@@ -66,6 +66,7 @@ func TestARestartedOwnerWaitsOutTheLeasesOfItsLastProcess(t *testing.T) {
 	b.Start()
 	s.await("b is back", b.Machine().Joined)
 	s.accuse(b, id(a))
+	s.ForceResume() // It would otherwise wait longer still, to compare copies.
 	s.awaitChain(b)
 	s.overtake(a, b)
 }

@@ -3,7 +3,7 @@
 import { byId, el, show } from "./dom.js";
 import { clock, plural, runs } from "./format.js";
 
-const tones = { JOIN: "good", RESUME: "good", VIEW: "busy", LEAVE: "warn", HOLD: "warn", SHRINK: "warn", DOWN: "bad", LOST: "bad" };
+const tones = { JOIN: "good", RESUME: "good", VIEW: "busy", LEAVE: "warn", HOLD: "warn", SHRINK: "warn", DOWN: "bad", LOST: "bad", RESTORE: "bad" };
 
 export function renderTimeline({ timeline }) {
   // One rehash makes many handovers, which would bury the events that explain it.
