@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/url"
 	"slices"
@@ -76,6 +75,11 @@ func (c *Config) API() API { return API{Domain: c.JSDomain, Prefix: c.JSAPIPrefi
 //
 // If JSDomain and JSAPIPrefix are both empty, Connect fills them in from the context.
 func (c *Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) {
+	return c.ConnectWith(c.Secrets(), name, extra...)
+}
+
+// ConnectWith is like Connect, for connections that share their secrets.
+func (c *Config) ConnectWith(secrets *Secrets, name string, extra ...nats.Option) (*nats.Conn, error) {
 	flags, err := c.flagOptions()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
@@ -89,7 +93,7 @@ func (c *Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) 
 		hosts, err = hostsOf(o.Servers)
 		return err
 	}
-	nc, err := c.dial(slices.Concat(linkOptions(name), flags, c.Options, extra, []nats.Option{checkServers}))
+	nc, err := c.dial(slices.Concat(linkOptions(name), secrets.options(), flags, c.Options, extra, []nats.Option{checkServers}))
 	switch {
 	case err == nil:
 		return nc, nil
@@ -152,12 +156,8 @@ func (c *Config) flagOptions() ([]nats.Option, error) {
 		value  string
 		option nats.Option
 	}{
-		{c.Creds, secretFile("--creds", nats.UserCredentials(c.Creds))},
-		{c.NKey, secretFile("--nkey", nkeyFile(c.NKey))},
 		{c.User, nats.UserInfo(c.User, c.Password)},
 		{c.Token, nats.Token(c.Token)},
-		{c.TLSCert, secretFile("--tls-cert or --tls-key", nats.ClientCert(c.TLSCert, c.TLSKey))},
-		{c.TLSCA, nats.RootCAs(c.TLSCA)},
 		{c.InboxPrefix, nats.CustomInboxPrefix(c.InboxPrefix)},
 	} {
 		if flag.value != "" {
@@ -165,31 +165,6 @@ func (c *Config) flagOptions() ([]nats.Option, error) {
 		}
 	}
 	return options, nil
-}
-
-func nkeyFile(path string) nats.Option {
-	return func(o *nats.Options) error {
-		option, err := nats.NkeyOptionFromSeed(path)
-		if err != nil {
-			return err
-		}
-		return option(o)
-	}
-}
-
-// secretFile keeps the file's name out of an option's error, since a common
-// mistake is to pass the secret itself in its place.
-func secretFile(flag string, option nats.Option) nats.Option {
-	return func(o *nats.Options) error {
-		err := option(o)
-		if err == nil {
-			return nil
-		}
-		if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-			err = unreadable.Err
-		}
-		return fmt.Errorf("cannot use the file given as %s: %w", flag, err)
-	}
 }
 
 // hostsOf returns the part of each server's URL that is safe to show. It

@@ -91,6 +91,19 @@ func (n *Node) HTTPAddr() string { return n.web.Addr().String() }
 // Status returns what GET /status would or, once the node has ended, its last figures.
 func (n *Node) Status() admin.Status { return n.engine.Status() }
 
+// Reload reads the secrets that are in files again: the Redis listener's certificate, and
+// the credentials and certificates for NATS. They count from the next connection. A file
+// that cannot be used changes nothing, and is both logged and returned.
+func (n *Node) Reload() error {
+	err := errors.Join(n.resp.ReloadCertificate(), n.engine.ReloadSecrets())
+	if err != nil {
+		n.log.Error("cannot reload a secret; the earlier one stays in use", "error", err)
+	} else {
+		n.log.Info("reloaded the secrets")
+	}
+	return err
+}
+
 // Stop hands the node's segments over while it goes on serving, finishes the
 // requests in flight, and returns Err. When ctx ends it cuts both short, but still
 // closes everything before it returns.

@@ -43,6 +43,7 @@ type Config struct {
 
 // Server is a running NATS server.
 type Server struct {
+	config  Config
 	nats    *server.Server
 	tempDir string
 }
@@ -53,12 +54,12 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{}
+	s := &Server{config: config}
 	if options.StoreDir == "" {
 		if s.tempDir, err = os.MkdirTemp("", "pushgrid-nats-"); err != nil {
 			return nil, fmt.Errorf("make a directory for JetStream: %w", err)
 		}
-		options.StoreDir = s.tempDir
+		options.StoreDir, s.config.StoreDir = s.tempDir, s.tempDir
 	}
 	if err := s.run(options, newLogger(config.Logger)); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the NATS server: %w", err), s.Close())
@@ -109,6 +110,22 @@ func (s *Server) run(options *server.Options, log *logger) (err error) {
 		}
 	}
 	return nil
+}
+
+// Reload reads the configuration file again, and the certificates that it names. After an
+// error, which it also logs, the server goes on as it was.
+func (s *Server) Reload() error {
+	if s.config.ConfigFile == "" {
+		return nil
+	}
+	options, err := s.config.options()
+	if err == nil {
+		err = s.nats.ReloadOptions(options)
+	}
+	if err != nil {
+		s.nats.Errorf("cannot reload the configuration; the earlier one stays in use: %v", err)
+	}
+	return err
 }
 
 // URL is where clients connect.

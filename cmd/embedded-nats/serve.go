@@ -39,7 +39,7 @@ type serve struct {
 }
 
 // Run serves until ctx ends, or until one of the nodes fails.
-func (s *serve) Run(ctx context.Context) error {
+func (s *serve) Run(ctx context.Context, hangups program.Hangups) error {
 	cfg := embedded.Config{
 		Nodes: s.Nodes, Node: s.adjust, Listen: s.Listen, NATSConfig: s.NATSConfig,
 		StoreDir: s.StoreDir, Logger: s.Log.NewLogger(os.Stderr),
@@ -56,6 +56,7 @@ func (s *serve) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
+	defer hangups.Handle(func() { _ = grid.Reload() })() // It logs its errors.
 	var stores node.Size
 	for _, n := range grid.Nodes() {
 		stores += node.Size(n.Status().Memory.Limit)

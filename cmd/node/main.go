@@ -15,7 +15,8 @@ const description = `Run one node of a Pushgrid grid, on a NATS server or cluste
 Start it as often as you want nodes: the first creates the grid, and the rest join it and are pushed their share.
 
 On SIGTERM or Ctrl-C the node hands its segments over, finishes the requests in flight and exits.
-A second signal exits at once, which the grid treats as a crash.`
+A second signal exits at once, which the grid treats as a crash.
+On SIGHUP it reads its certificates and credentials files again, and goes on.`
 
 type command struct {
 	program.Flags
@@ -25,7 +26,7 @@ type command struct {
 func main() { program.Main("pushgrid-node", description, &command{}) }
 
 // Run serves until ctx ends, an operator asks the node to leave, or the node fails.
-func (c *command) Run(ctx context.Context) (err error) {
+func (c *command) Run(ctx context.Context, hangups program.Hangups) (err error) {
 	if c.MaxMemory == 0 {
 		if c.MaxMemory, err = node.DefaultMaxMemory(); err != nil {
 			return err
@@ -41,6 +42,7 @@ func (c *command) Run(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
+	defer hangups.Handle(func() { _ = n.Reload() })() // It logs its error.
 	select {
 	case <-n.Done():
 	case <-ctx.Done():

@@ -193,6 +193,16 @@ func (g *Grid) settings(name string, options []func(*node.Config)) node.Config {
 	return cfg
 }
 
+// Reload has the NATS server read its configuration again, and each node its secrets. What
+// cannot be used changes nothing, and is both logged and returned.
+func (g *Grid) Reload() error {
+	err := g.bus.Reload()
+	for _, n := range g.Nodes() {
+		err = errors.Join(err, n.Reload())
+	}
+	return err
+}
+
 // Shutdown stops all nodes as SIGTERM would, so that their clients' requests finish,
 // and then closes the grid. Having no one to hand over to is not an error.
 func (g *Grid) Shutdown(ctx context.Context) error {

@@ -1,9 +1,7 @@
 package redis
 
 import (
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 )
 
@@ -33,16 +31,4 @@ func (c Config) check(ip net.IP) error {
 			"set --resp-password, or accept that with --resp-no-password")
 	}
 	return nil
-}
-
-// loadTLS returns nil if the listener is to speak in the clear.
-func (c Config) loadTLS() (*tls.Config, error) {
-	if c.TLSCert == "" {
-		return nil, nil
-	}
-	pair, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-	if err != nil {
-		return nil, fmt.Errorf("load --resp-tls-cert and --resp-tls-key: %w", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
 }

@@ -53,8 +53,8 @@ func newConn(l *Listener, sock *socket, id int64) *conn {
 		c.keyspace.Only = func(segment int) bool { return c.routes.isOwn(segment) }
 	}
 	var stream io.ReadWriter = sock
-	if l.tls != nil {
-		c.tls = tls.Server(sock, l.tls)
+	if config := l.tls.Load(); config != nil {
+		c.tls = tls.Server(sock, config)
 		stream = c.tls
 	}
 	c.in, c.out = resp.NewReader(stream, strangerLimits, sock.account), resp.NewWriter(stream, sock.account)

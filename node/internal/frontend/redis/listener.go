@@ -20,9 +20,10 @@ import (
 
 // Listener accepts Redis clients and serves each on a goroutine of its own.
 type Listener struct {
-	cfg      Config
-	tcp      *net.TCPListener
-	tls      *tls.Config
+	cfg Config
+	tcp *net.TCPListener
+	// tls holds nil if the listener speaks in the clear.
+	tls      atomic.Pointer[tls.Config]
 	patience patience
 	commands command.Table
 	grid     Grid
@@ -66,7 +67,7 @@ func (l *Listener) bind(addr string) error {
 	if err = l.cfg.check(local.IP); err != nil {
 		return err
 	}
-	if l.tls, err = l.cfg.loadTLS(); err != nil {
+	if err = l.ReloadCertificate(); err != nil {
 		return err
 	}
 	l.tcp, err = net.ListenTCP("tcp", local)
@@ -114,7 +115,7 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 	defer l.mu.Unlock()
 	if len(l.conns) >= l.cfg.MaxClients {
 		l.rejected++
-		if l.tls == nil {
+		if l.tls.Load() == nil {
 			sock.WriteNow([]byte("-ERR max number of clients reached\r\n"))
 		}
 		return tcp.Close()

@@ -57,6 +57,7 @@ type Engine struct {
 	cfg      Config
 	logger   *slog.Logger
 	subjects bus.Subjects
+	secrets  *bus.Secrets
 
 	// mu guards the machine, and all down to timeline. Take it with lock.
 	mu      sync.Mutex
@@ -94,7 +95,7 @@ type Engine struct {
 // New returns an engine that has yet to Start. Start reports what is wrong with cfg.
 func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 	e := &Engine{
-		cfg: cfg, logger: logger, clock: clock.New(),
+		cfg: cfg, logger: logger, secrets: cfg.Bus.Secrets(), clock: clock.New(),
 		moved: make(chan struct{}), wake: make(chan struct{}, 1), done: make(chan struct{}),
 		heartbeats: make(chan []byte, 1),
 	}

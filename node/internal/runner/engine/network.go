@@ -69,7 +69,7 @@ func (e *Engine) connect(ctx context.Context) error {
 		c.logger, c.closed = e.logger.With("connection", c.role), make(chan struct{}, 1)
 		c.dial = func(extra ...nats.Option) (*nats.Conn, error) {
 			name := fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role)
-			return e.cfg.Bus.Connect(name, slices.Concat(e.handlers(c.connection), extra, []nats.Option{c.tuning})...)
+			return e.cfg.Bus.ConnectWith(e.secrets, name, slices.Concat(e.handlers(c.connection), extra, []nats.Option{c.tuning})...)
 		}
 		if err := c.open(); err != nil {
 			return err
@@ -124,6 +124,7 @@ func (e *Engine) handlers(c *connection) []nats.Option {
 				c.noteOutage(err)
 				c.logger.Warn("disconnected from NATS", "cause", err)
 				e.step((*core.Machine).Reconnected)
+				e.replaceIfOutdated(c)
 			}
 		}),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.noteOutage(err) }),
