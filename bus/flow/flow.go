@@ -4,8 +4,13 @@
 // more says how many, and the caller asks again when it has that room. Operations or
 // results that are large go in pieces, which their receiver asks for a few at a time,
 // so nothing waits in NATS and nothing queues behind them. A retry of such a call is a
-// small question.
+// small question. What a caller may send unasked falls as a head's callers grow in number.
 package flow
+
+import "time"
+
+// ShareLife is how long a caller may count on the share that a head has told it of.
+const ShareLife = time.Second
 
 // Limits are the sizes, in bytes, at which callers are held back.
 type Limits struct {
@@ -21,6 +26,9 @@ type Limits struct {
 
 	// The rest are a member's.
 
+	// Unasked is shared out among a member's callers, for the operations that they send
+	// without being asked. All of it may be waiting in NATS at once.
+	Unasked int
 	// Waiting bounds the calls that cannot run yet, and Unsent the answers that are yet
 	// to be handed to NATS.
 	Waiting, Unsent int
@@ -35,7 +43,7 @@ type Limits struct {
 func Default() Limits {
 	return Limits{
 		Whole: 512 << 10, Piece: 32 << 10, Ahead: 1 << 20, Window: 8 << 20, Trivial: 1 << 10,
-		Waiting: 8 << 20, Unsent: 4 << 20, Uncommitted: 16 << 20, Large: 40 << 20, Remembered: 8 << 20,
+		Unasked: 12 << 20, Waiting: 8 << 20, Unsent: 4 << 20, Uncommitted: 16 << 20, Large: 40 << 20, Remembered: 8 << 20,
 	}
 }
 

@@ -21,6 +21,10 @@ func FuzzResponsesWithoutResults(f *testing.F) {
 	run((*wire.Response).Append, wire.ReadResponses, needs, inPieces).fuzz(f)
 }
 
+func FuzzShares(f *testing.F) {
+	run((*wire.Response).Append, wire.ReadResponses, wire.Response{Number: 1, Share: 1 << 20}).fuzz(f)
+}
+
 func FuzzPieces(f *testing.F) {
 	ask := wire.Piece{Session: 1, Number: 2, Transfer: 3, Offset: 4, Length: 5, Data: []byte{}}
 	piece := wire.Piece{Session: 1, Number: 2, Transfer: 3, Offset: 4, Data: value}

@@ -105,6 +105,9 @@ type Response struct {
 	// ask for the pieces of Transfer.
 	Size     int
 	Transfer uint64
+	// Share, unless 0, makes this no answer, but word of how many bytes of operations
+	// the caller may have in flight to this head without being asked for them.
+	Share int
 }
 
 // The forms of a Response.
@@ -113,6 +116,7 @@ const (
 	formRefusal
 	formNeeds
 	formInPieces
+	formShare
 	// Release 0.1.0 reads formDiskFull as formRefusal.
 	formDiskFull
 )
@@ -123,6 +127,8 @@ func (p *Response) Append(frame []byte) []byte {
 	switch {
 	case p.Needs > 0:
 		return AppendUint(append(frame, formNeeds), uint64(p.Needs))
+	case p.Share > 0:
+		return AppendUint(append(frame, formShare), uint64(p.Share))
 	case p.Size > 0:
 		return AppendFixed(AppendUint(append(frame, formInPieces), uint64(p.Size)), p.Transfer)
 	}
@@ -143,6 +149,10 @@ func ReadResponses(frame []byte, visit func(Response)) error {
 			p.Refused, p.Needs = true, r.Index()
 		case formInPieces:
 			if p.Size, p.Transfer = r.size(), r.Fixed(); p.Size == 0 {
+				r.fail()
+			}
+		case formShare:
+			if p.Share = r.Index(); p.Share == 0 {
 				r.fail()
 			}
 		default:

@@ -20,8 +20,8 @@ type flight struct {
 	// path is where the latest attempt went or, if queued, is about to go.
 	path   *path
 	queued bool
-	// cost is what the attempt takes of the window.
-	cost int
+	// cost is what the attempt takes of the window, and unasked of the head's share.
+	cost, unasked int
 	// needs is the room that a head has asked for, and answer one that comes in pieces.
 	needs  int
 	answer *flow.Intake

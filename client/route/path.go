@@ -1,8 +1,10 @@
 package route
 
 import (
+	"math"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -13,6 +15,9 @@ type head struct {
 	// heard is when it last answered, and reached when the latest call that it has
 	// answered was sent.
 	heard, reached time.Duration
+	// share bounds unasked, the bytes of the operations in flight, as the head said at told.
+	share, unasked int
+	told           time.Duration
 	// busy lists its paths on which calls are queued.
 	busy []*path
 }
@@ -21,8 +26,8 @@ type head struct {
 type path struct {
 	head *head
 	// queue holds flights to be framed, and some that have since gone elsewhere.
-	queue    []*flight
-	inFlight int
+	queue             []*flight
+	inFlight, unasked int
 }
 
 // way leads to one chain, so that one that is stuck holds up only its own calls. Short
@@ -62,6 +67,25 @@ func (r *Router) waysOf(t *wire.Table) []*way {
 	return ways
 }
 
+// shareAt returns how much may be in flight to a head unasked. Many callers may begin at
+// once, so that is little until the head has said more.
+func (r *Router) shareAt(h *head) int {
+	switch {
+	case r.table.Format < 2:
+		return math.MaxInt32
+	case h.share == 0 || r.now-h.told > flow.ShareLife:
+		return r.Limits.Whole / 2
+	}
+	return h.share
+}
+
+// admits reports whether f, which is first in its path's queue, may go now.
+func (r *Router) admits(f *flight) bool {
+	p := f.path
+	return flow.Admits(p.inFlight, r.inFlight, r.Limits.Window) &&
+		(len(f.request.Ops) > r.Limits.Piece || flow.Admits(p.unasked, p.head.unasked, r.shareAt(p.head)))
+}
+
 func (r *Router) enqueue(f *flight) {
 	p, h := f.path, f.path.head
 	if len(h.busy) == 0 {
@@ -79,7 +103,9 @@ func (r *Router) release(f *flight) {
 	if f.cost > 0 {
 		f.path.inFlight -= f.cost
 		r.inFlight -= f.cost
+		f.path.unasked -= f.unasked
+		f.path.head.unasked -= f.unasked
 		r.sendable = len(r.busy) > 0
 	}
-	f.path, f.queued, f.cost = nil, false, 0
+	f.path, f.queued, f.cost, f.unasked = nil, false, 0, 0
 }

@@ -179,6 +179,12 @@ func (r *Router) Deliver(p wire.Response) {
 	if f == nil {
 		return
 	}
+	if p.Share > 0 {
+		if f.path != nil {
+			f.path.head.share, f.path.head.told, r.sendable = p.Share, r.now, len(r.busy) > 0
+		}
+		return
+	}
 	if f.path != nil {
 		h := f.path.head
 		h.heard, h.reached = r.now, max(h.reached, f.sent)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
@@ -62,7 +61,8 @@ func (r *Router) remoteAttempt(f *flight) wire.Request {
 	q, room := r.attempt(f), r.roomFor(f)
 	if r.table.Format >= 2 {
 		q.Room = room
-		if size := len(q.Ops); size > r.Limits.Whole || size > r.Limits.Piece && q.Attempt > 1 {
+		size, h := len(q.Ops), f.path.head
+		if size > r.Limits.Whole || size > r.Limits.Piece && (q.Attempt > 1 || 2*(h.unasked+size) > r.shareAt(h)) {
 			q.Ops, q.Size, q.Segment = nil, size, f.segment
 		}
 	}
@@ -71,6 +71,9 @@ func (r *Router) remoteAttempt(f *flight) wire.Request {
 	f.cost = len(q.Ops) + min(q.Size, r.Limits.Ahead) + min(room, r.Limits.Ahead)
 	f.path.inFlight += f.cost
 	r.inFlight += f.cost
+	f.unasked = len(q.Ops)
+	f.path.unasked += f.unasked
+	f.path.head.unasked += f.unasked
 	return q
 }
 
@@ -116,10 +119,13 @@ func (r *Router) drain(h *head, frames []Outgoing) []Outgoing {
 	reads, writes := -1, -1
 	h.busy = slices.DeleteFunc(h.busy, func(p *path) bool {
 		taken := 0
-		for ; taken < len(p.queue) && flow.Admits(p.inFlight, r.inFlight, r.Limits.Window); taken++ {
+		for ; taken < len(p.queue); taken++ {
 			f := p.queue[taken]
 			if f.path != p || !f.queued {
 				continue
+			}
+			if !r.admits(f) {
+				break
 			}
 			open := &reads
 			if f.writes {

@@ -31,6 +31,7 @@ const (
 func (s *Set) Tick() (removed bool) {
 	s.woken = true
 	s.unhush()
+	s.forgetSenders()
 	state := s.host.State()
 	budget := sweepKeys
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {

@@ -76,6 +76,7 @@ type Set struct {
 	waitingBytes int
 	woken        bool
 	large        largeCalls
+	senders      map[Caller]sender
 	loads        loads
 	remembered   remembered
 	// unsent counts the bytes of the answers given since the last Flush.
@@ -100,6 +101,7 @@ type Set struct {
 // NewSet returns a set with no copies.
 func NewSet(host Host, cfg Config) *Set {
 	s := &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), syncs: syncCounts{known: events.Syncs{}}, rooms: map[ring.ID]*peerRoom{}}
+	s.senders = map[Caller]sender{}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
 	return s
 }

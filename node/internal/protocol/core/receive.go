@@ -43,7 +43,7 @@ func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
 		m.count(wire.ReadPieces(frame, func(p wire.Piece) { m.chains.TakePiece(replyTo, p, mayWrite) }))
 		return
 	}
-	m.count(wire.ReadRequests(frame, func(q wire.Request) { m.chains.Serve(replyTo, q, mayWrite) }))
+	m.count(m.chains.ServeFrame(replyTo, frame, mayWrite))
 }
 
 func (m *Machine) count(err error) {

@@ -178,6 +178,35 @@ func TestAHeadSendsNoMoreThanItsCallerHasRoomFor(t *testing.T) {
 	}
 }
 
+func TestManyCallersTogetherSendAHeadLittleUnasked(t *testing.T) {
+	s, a, _, _ := pairAndSpare(t)
+	clients := make([]*sim.Client, 60)
+	for i := range clients {
+		clients[i] = s.AddClient()
+	}
+	s.Run(time.Second)
+	value := strings.Repeat("v", 16<<10)
+	for i := range 2 * len(clients) {
+		s.do(clients[i%len(clients)], put("k", value))
+	}
+
+	waiting := 0
+	behind := s.dropIf(&a.Endpoint, func(frame []byte) bool {
+		waiting += len(frame)
+		return wire.KindOf(frame) == wire.KindRequests
+	})
+	var writes []*pending
+	for i := range 60 * 30 {
+		writes = append(writes, begin(clients[i%60], put(fmt.Sprint(i), value)))
+	}
+	s.Run(moment)
+	require.Less(t, waiting, flow.Default().Unasked)
+	behind.mend()
+	for _, write := range writes {
+		s.result(write)
+	}
+}
+
 func TestASmallReadTakesOneRoundTrip(t *testing.T) {
 	s, a, _, _ := pairAndSpare(t)
 	c := s.client()

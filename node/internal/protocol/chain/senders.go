@@ -1,0 +1,48 @@
+package chain
+
+import (
+	"maps"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/flow"
+	"github.com/pushgrid/pushgrid/bus/wire"
+)
+
+// NATS disconnects a member for which too much is waiting. So the callers that send
+// more than a trickle are each told their share of what may be on its way.
+
+// sender is a caller that was last told of a share at a time.
+type sender struct {
+	share int
+	told  time.Duration
+}
+
+// ServeFrame serves the requests in a frame.
+func (s *Set) ServeFrame(from Caller, frame []byte, mayWrite bool) error {
+	first := true
+	return wire.ReadRequests(frame, func(q wire.Request) {
+		if first && q.Room > 0 && len(frame)+q.Size > s.Limits.Trivial {
+			s.tellShare(from, q.ID.Number)
+		}
+		first = false
+		s.Serve(from, q, mayWrite)
+	})
+}
+
+// tellShare keeps a caller up to date. It knows the head by an unanswered call's number.
+func (s *Set) tellShare(to Caller, number uint64) {
+	last, known := s.senders[to]
+	senders := len(s.senders)
+	if !known {
+		senders++
+	}
+	share := max(s.Limits.Unasked/senders, 1)
+	if !known || share < last.share*3/4 || s.host.Now()-last.told > flow.ShareLife/2 {
+		s.senders[to] = sender{share, s.host.Now()}
+		s.host.Respond(to, wire.Response{Number: number, Share: share})
+	}
+}
+
+func (s *Set) forgetSenders() {
+	maps.DeleteFunc(s.senders, func(_ Caller, last sender) bool { return s.host.Now()-last.told > flow.ShareLife })
+}
