@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -59,7 +60,9 @@ type Proxy struct {
 
 type faults struct {
 	blackholed Direction
-	shapes     [Both]Shape
+	// dropped, unless empty, is in the first words of the clients that get no connection.
+	dropped string
+	shapes  [Both]Shape
 	// busyUntil is when each direction will have carried what it has been given.
 	busyUntil [Both]time.Time
 }
@@ -113,7 +116,13 @@ func (p *Proxy) Slow(delay time.Duration, bytesPerSecond int) {
 	p.Shape(Both, Shape{delay, bytesPerSecond})
 }
 
-// Heal ends Blackhole and Shape.
+// Drop aborts the connections, present and future, on which the client's first words
+// include text. A NATS client's include its name.
+func (p *Proxy) Drop(text string) {
+	p.change(func(f *faults) { f.dropped = text })
+}
+
+// Heal ends Blackhole, Shape and Drop.
 func (p *Proxy) Heal() {
 	p.change(func(f *faults) { *f = faults{} })
 }
@@ -157,6 +166,8 @@ func (p *Proxy) serve(listener net.Listener, target string) {
 }
 
 func (p *Proxy) relay(session context.Context, client net.Conn, target string) {
+	session, end := context.WithCancel(session)
+	defer end()
 	defer endWith(session, client)()
 	if !p.awaitPassage(session, ToServer, time.Time{}) {
 		return
@@ -170,9 +181,25 @@ func (p *Proxy) relay(session context.Context, client net.Conn, target string) {
 	defer endWith(session, server)()
 
 	var directions sync.WaitGroup
-	directions.Go(func() { p.forward(session, ToServer, client, server) })
-	directions.Go(func() { p.forward(session, ToClient, server, client) })
+	directions.Go(func() {
+		p.forward(session, ToServer, client, server, func(words string) { p.dropIfNamed(session, words, end) })
+	})
+	directions.Go(func() { p.forward(session, ToClient, server, client, nil) })
 	directions.Wait()
+}
+
+// dropIfNamed calls end as soon as Drop names a connection.
+func (p *Proxy) dropIfNamed(session context.Context, firstWords string, end func()) {
+	f, changed := p.present()
+	if f.dropped != "" && strings.Contains(firstWords, f.dropped) {
+		end()
+		return
+	}
+	p.running.Go(func() {
+		if pause(session, nil, changed); session.Err() == nil {
+			p.dropIfNamed(session, firstWords, end)
+		}
+	})
 }
 
 // endWith aborts a connection when the session ends, and returns a function that closes it.
@@ -200,7 +227,7 @@ type chunk struct {
 
 // forward carries one direction until its source ends, and then passes that on.
 // Reading runs ahead of writing, so that delay does not limit throughput.
-func (p *Proxy) forward(session context.Context, direction Direction, from, to net.Conn) {
+func (p *Proxy) forward(session context.Context, direction Direction, from, to net.Conn, first func(words string)) {
 	chunks, inFlight := make(chan chunk, chunksInFlight), semaphore.NewWeighted(window)
 	p.running.Go(func() {
 		defer close(chunks)
@@ -209,6 +236,10 @@ func (p *Proxy) forward(session context.Context, direction Direction, from, to n
 			n, err := from.Read(buffer[:p.readSize(direction)])
 			if err != nil || inFlight.Acquire(session, int64(n)) != nil {
 				return
+			}
+			if first != nil {
+				first(string(buffer[:n]))
+				first = nil
 			}
 			sent, changed := p.transmit(direction, n)
 			chunks <- chunk{bytes.Clone(buffer[:n]), sent}
