@@ -36,7 +36,12 @@ func Describe(e Event, before *State) string {
 		return describeJoin(e)
 	case *Leave:
 		return name(e.Member) + " is leaving"
+	case *Recover:
+		return name(e.Member) + " is well again"
 	case *Down:
+		if e.Reason != "" {
+			return fmt.Sprintf("%s takes itself out: %s", name(e.By), e.Reason)
+		}
 		if len(e.Members) == 1 && e.Members[0] == e.By {
 			return name(e.By) + " has stopped"
 		}
@@ -83,6 +88,9 @@ func describeJoin(e *Join) string {
 	}
 	if len(e.Replaces) > 0 {
 		text += ", replacing its former incarnation"
+	}
+	if e.Impaired != "" {
+		text += ", but stays out: " + e.Impaired
 	}
 	return text
 }

@@ -15,7 +15,7 @@ import (
 // Type names a kind of event, as it appears in the log.
 type Type string
 
-// Event is one of the types in this file.
+// Event is one of this package's types of entry.
 type Event interface {
 	Type() Type
 	// fold changes s and returns true, or finds a precondition false and changes nothing.
@@ -70,6 +70,8 @@ type Join struct {
 	Buries []uuid.UUID `json:"buries,omitempty"`
 	// Leaving is set by a node that returns only to hand over what it holds.
 	Leaving bool `json:"leaving,omitempty"`
+	// Impaired, if set, is why the node is to be given no segments yet.
+	Impaired string `json:"impaired,omitempty"`
 	// Copies says how far the copies in its store have come, and Syncs is all that it
 	// knows of its own store's counts and of others'.
 	Copies Copies `json:"copies,omitempty"`
@@ -86,6 +88,10 @@ type Leave struct {
 type Down struct {
 	By      ring.ID   `json:"by"`
 	Members []ring.ID `json:"members"`
+	// A member that finds itself harming the grid gives the Reason, and goes on as the
+	// impaired incarnation Successor.
+	Reason    string  `json:"reason,omitempty"`
+	Successor ring.ID `json:"successor,omitzero"`
 	// Syncs is all that its author knows of the stores' counts.
 	Syncs Syncs `json:"syncs,omitempty"`
 }

@@ -205,6 +205,10 @@ func history(t testing.TB) *log {
 	l.must(l.view(ring.Owners{d}, ring.Owners{d}))
 	l.must(&events.Lost{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
 	l.must(&events.Restore{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
+	slow, successor := ring.ID{0xe}, ring.ID{0xf}
+	l.must(with(l.join(slow, "e"), func(e *events.Join) { e.Impaired = "it is unsteady" }), &events.Recover{Member: slow})
+	l.must(takeOut(slow, successor), down(d, successor))
+	l.must(l.view(ring.Owners{d}, ring.Owners{d}))
 	return l
 }
 

@@ -67,6 +67,8 @@ func (t Type) blank() Event {
 		return new(Down)
 	case TypeWitness:
 		return new(Witness)
+	case TypeRecover:
+		return new(Recover)
 	case TypeProbe:
 		return new(Probe)
 	case TypeReweigh:

@@ -164,7 +164,7 @@ func TestEveryFormatStillFoldsToTheSameState(t *testing.T) {
 			types[entry.Event.Type()] = true
 		}
 		require.JSONEq(t, string(want), marshal(t, &l.State))
-		require.Len(t, types, []int{1: 14, 2: 17}[format], "the fixture has every type of event")
+		require.Len(t, types, []int{1: 14, 2: 18}[format], "the fixture has every type of event")
 	}
 }
 

@@ -21,6 +21,9 @@ func (e *Join) fold(s *State) bool {
 	if !s.Exists() || e.Validate() != nil || !e.Reads(s.Grid.Format) || e.Seen < s.Forgotten || s.Member(e.ID) != nil {
 		return false
 	}
+	if e.Impaired != "" && (s.Grid.Format < 2 || validateLabel(e.Impaired) != nil) {
+		return false
+	}
 	rivals := s.Rivals(&e.Node)
 	if slices.ContainsFunc(rivals, func(id ring.ID) bool { return !slices.Contains(e.Replaces, id) }) {
 		return false
@@ -31,7 +34,7 @@ func (e *Join) fold(s *State) bool {
 		m.Stopped = m.Stopped || buried
 		m.Down = m.Down || buried || slices.Contains(rivals, m.ID)
 	}
-	s.Members = append(s.Members, Member{Node: e.Node, Joined: s.Position, Leaving: e.Leaving, Stored: e.stored(s)})
+	s.Members = append(s.Members, Member{Node: e.Node, Joined: s.Position, Leaving: e.Leaving, Impaired: e.Impaired, Stored: e.stored(s)})
 	s.learn(e.Syncs)
 	if s.Held(e.Name) {
 		s.Holds = slices.DeleteFunc(s.Holds, func(h Held) bool { return h.Name == e.Name })
@@ -53,6 +56,9 @@ func (e *Leave) fold(s *State) bool {
 }
 
 func (e *Down) fold(s *State) (applied bool) {
+	if e.Successor != (ring.ID{}) {
+		return e.impair(s)
+	}
 	accuserLive := s.Live(e.By)
 	for _, id := range e.Members {
 		m, own := s.Member(id), id == e.By
@@ -118,6 +124,7 @@ func (e *Owners) fold(s *State) bool {
 // revise follows every change of membership.
 func (s *State) revise() {
 	s.Revision++
+	s.recallImpaired()
 	for i := range s.Segments {
 		g := &s.Segments[i]
 		if target := s.Survivors(g.Target); len(target) < len(g.Target) {

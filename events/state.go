@@ -52,6 +52,8 @@ type Member struct {
 	// Stopped says that a down member's process serves nothing: it said so itself,
 	// or a successor has proved it dead.
 	Stopped bool `json:"stopped,omitempty"`
+	// Impaired, if set, is why a live member is given no segments for the time being.
+	Impaired string `json:"impaired,omitempty"`
 
 	// Syncs is the highest count that anyone has given for this incarnation's store, and
 	// LastSync says that there has been none since.
@@ -97,7 +99,7 @@ func (n *Node) SharesCopies(other *Node) bool {
 func (m *Member) Gone() bool { return m.Stopped && !m.Durable() }
 
 // Staying reports whether the member may be given segments.
-func (m *Member) Staying() bool { return !m.Down && !m.Leaving && m.Weight > 0 }
+func (m *Member) Staying() bool { return !m.Down && !m.Leaving && m.Impaired == "" && m.Weight > 0 }
 
 // Exists reports whether the grid has been created.
 func (s *State) Exists() bool { return len(s.Segments) > 0 }

@@ -47,8 +47,8 @@ func (n *Node) Validate() error {
 		return errors.New("a node needs an id, a process and a name")
 	}
 	for _, label := range []string{n.Name, n.Site, n.Rack, n.Machine, n.RESP, n.HTTP} {
-		if len(label) > MaxLabelSize || !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl) {
-			return fmt.Errorf("%.40q must be UTF-8 text of at most %d bytes, without control characters", label, MaxLabelSize)
+		if err := validateLabel(label); err != nil {
+			return err
 		}
 	}
 	for _, segment := range n.OldCopies {
@@ -57,6 +57,13 @@ func (n *Node) Validate() error {
 		}
 	}
 	return ValidateWeight(n.Weight)
+}
+
+func validateLabel(label string) error {
+	if len(label) > MaxLabelSize || !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl) {
+		return fmt.Errorf("%.40q must be UTF-8 text of at most %d bytes, without control characters", label, MaxLabelSize)
+	}
+	return nil
 }
 
 // ValidateWeight checks a member's weight.

@@ -23,6 +23,8 @@ type Status struct {
 	// Ready says that this node has had the copies that it could get since it started, so that
 	// another may be stopped, and that it is a member, reaches NATS and takes requests.
 	Ready bool `json:"ready"`
+	// Impaired, if set, is why this node has taken itself out. It is then neither ready nor settled.
+	Impaired string `json:"impaired,omitempty"`
 	// Settled says that the grid has settled, and that this node is a member that
 	// has invalidated what it gave away.
 	Settled bool `json:"settled"`
@@ -54,6 +56,8 @@ type Member struct {
 	Durable bool    `json:"durable,omitempty"`
 	Leaving bool    `json:"leaving,omitempty"`
 	Held    bool    `json:"held,omitempty"`
+	// Impaired, if set, is why it is given no segments for the time being.
+	Impaired string `json:"impaired,omitempty"`
 	// Copies and Heads count the chains that it is in and leads; Target, the
 	// targets that it is in.
 	Copies int `json:"copies"`
@@ -117,6 +121,6 @@ type Counters struct {
 
 	// Malformed counts the messages that were dropped because they could not be read.
 	Malformed uint64 `json:"malformed"`
-	// Rejoins counts the times that the node found itself declared down.
+	// Rejoins counts the times that the node found itself declared down, or took itself out.
 	Rejoins uint64 `json:"rejoins"`
 }

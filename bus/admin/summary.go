@@ -12,7 +12,7 @@ func MembersOf(s *events.State) []Member {
 		}
 		share := Member{
 			Name: m.Name, ID: m.ID, Topology: m.Topology, Weight: m.Weight, RESP: m.RESP, HTTP: m.HTTP,
-			Durable: m.Durable(), Leaving: m.Leaving, Held: s.Held(m.Name),
+			Durable: m.Durable(), Leaving: m.Leaving, Held: s.Held(m.Name), Impaired: m.Impaired,
 		}
 		for _, g := range s.Segments {
 			if g.Chain.Has(m.ID) {

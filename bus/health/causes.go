@@ -22,6 +22,8 @@ const (
 	LogRefusing    Cause = "log_refusing"
 	MemoryFull     Cause = "memory_full"
 	DiskFull       Cause = "disk_full"
+	Impaired       Cause = "impaired"
+	Slow           Cause = "slow"
 	Silent         Cause = "silent"
 	LogUnreachable Cause = "log_unreachable"
 	LogAtRisk      Cause = "log_at_risk"
@@ -90,6 +92,15 @@ var rules = []rule{
 	{
 		cause: DiskFull, level: Critical, title: "Writes refused for disk space", affects: owners,
 		remedy: "Delete keys, add a node, or free or add space on the file systems of these nodes' stores.",
+	},
+	{
+		cause: Impaired, level: Warning, title: "Member taken out", affects: owners,
+		remedy: "Give it more CPU or a better link to NATS, or replace it. It returns by itself when it is well.",
+	},
+	{
+		cause: Slow, level: Warning, title: "Member slow", affects: owners,
+		remedy:   "Check the load on these nodes and on the NATS servers, and the network between them.",
+		explains: []Cause{Silent},
 	},
 	{
 		cause: Silent, level: Warning, title: "Member not answering", affects: owners, lapses: true,

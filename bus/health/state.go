@@ -42,6 +42,15 @@ func findingsInLog(s *events.State) (findings []Finding) {
 	if moving != nil || len(findings) == 0 && s.Exists() && !s.Settled() {
 		findings = append(findings, Finding{Cause: Rehashing, Segments: moving})
 	}
+	return append(findings, impairedMembers(s)...)
+}
+
+func impairedMembers(s *events.State) (findings []Finding) {
+	for i := range s.Members {
+		if m := &s.Members[i]; m.Impaired != "" && !m.Down {
+			findings = append(findings, Finding{Cause: Impaired, Nodes: []string{m.Name}, Detail: m.Impaired})
+		}
+	}
 	return findings
 }
 

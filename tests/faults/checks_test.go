@@ -127,7 +127,7 @@ func (g *grid) checkEvictions(faulty ...string) {
 		g.must(err)
 		if down, ok := update.Event.(*events.Down); ok && update.Applied {
 			for _, id := range down.Members {
-				if name := update.Before.Name(id); id != down.By && !slices.Contains(faulty, name) {
+				if name := update.Before.Name(id); (id != down.By || down.Reason != "") && !slices.Contains(faulty, name) {
 					g.t.Errorf("at position %d, %s evicted %s", update.Position, update.Before.Name(down.By), name)
 				}
 			}

@@ -3,7 +3,7 @@ package main
 func callRules() []rule {
 	return []rule{
 		story("a read deletes a key that it finds expired", "TestAReadCommitsAnExpiryBeforeItAnswers",
-			edit{chain + "read.go", "if len(out.Changes) > 0 {", "if false {"}),
+			edit{chain + "read.go", "if confirm || len(out.Changes) > 0 {", "if confirm {"}),
 		story("a read answers only once that delete is committed", "TestAReadCommitsAnExpiryBeforeItAnswers",
 			edit{chain + "read.go", "settled = false", ""}),
 		story("a read waits for an uncommitted put", "TestAReadWaitsForTheWriteThatItSees",

@@ -50,7 +50,9 @@ func (r *Replica) readable() bool {
 
 // read answers c, and reports false if it must wait instead.
 func (r *Replica) read(c *call) bool {
-	if !r.readable() {
+	// Owners that answer too late for a lease confirm the read instead, by committing a record after it.
+	confirm := !r.readable()
+	if confirm && !(r.writable() && r.set.Peers.Answering(r.chain)) {
 		return false
 	}
 	out := r.resolve(r.set.ops)
@@ -64,7 +66,7 @@ func (r *Replica) read(c *call) bool {
 	results := r.set.encode(out.Results)
 	// A key that is found expired is removed first. Otherwise the next head, whose
 	// clock may be behind, could serve it again.
-	if len(out.Changes) > 0 {
+	if confirm || len(out.Changes) > 0 {
 		if !r.writable() {
 			return false
 		}

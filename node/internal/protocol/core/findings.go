@@ -16,6 +16,7 @@ func (m *Machine) Findings() []health.Finding {
 		m.membershipFindings(),
 		m.logFindings(),
 		m.peerFindings(),
+		m.slownessFindings(),
 		m.roomFindings(),
 		m.diskFindings(),
 		m.pushFindings(),
@@ -40,7 +41,7 @@ func (m *Machine) logFindings() []health.Finding {
 	return nil
 }
 
-// peerFindings names the members from which this one has no lease. If that is half
+// peerFindings names the members that have stopped answering. If that is half
 // of them or more and the log is out of reach too, it is this one that is cut off.
 func (m *Machine) peerFindings() []health.Finding {
 	if !m.joined {
@@ -49,7 +50,7 @@ func (m *Machine) peerFindings() []health.Finding {
 	var silent []string
 	peers := m.peers.Peers()
 	for _, id := range peers {
-		if !m.peers.Leased(ring.Owners{id}) {
+		if !m.peers.Answering(ring.Owners{id}) {
 			silent = append(silent, m.state.Name(id))
 		}
 	}

@@ -31,7 +31,7 @@ func (h host) ID() ring.ID {
 
 func (h host) Now() time.Duration             { return h.now }
 func (h host) Wall() int64                    { return h.wall }
-func (h host) Leased(owners ring.Owners) bool { return h.peers.Leased(owners) }
+func (h host) Leased(owners ring.Owners) bool { return h.peers.Answering(owners) }
 func (h host) Append(e events.Event)          { h.Propose(e) }
 func (h host) LogHealthy() bool               { return h.log.healthy() }
 

@@ -42,14 +42,18 @@ type membership struct {
 	recovery  recovery
 	readiness readiness
 	departure
+	impairment impairment
 }
 
 // Joined reports whether the node is a live member.
 func (m *Machine) Joined() bool { return m.joined }
 
 // incarnate takes a fresh id, with which the node is yet to join.
-func (m *Machine) incarnate() {
-	m.node.ID, m.node.Format = m.newID(), cmp.Or(m.node.Format, events.Format)
+func (m *Machine) incarnate() { m.incarnateAs(m.newID()) }
+
+func (m *Machine) incarnateAs(id ring.ID) {
+	m.impairment.successor = ring.ID{}
+	m.node.ID, m.node.Format = id, cmp.Or(m.node.Format, events.Format)
 	m.inbox = chain.Caller(m.cfg.Inbox(m.node.ID))
 	m.links = link.New(m.node.ID)
 	m.links.Advance(m.now)
@@ -133,7 +137,7 @@ func (m *Machine) join() {
 	if !ok || !m.duties.join.due(m.now, fingerprint(m.state.Forgotten, append(rivals, m.node.ID))) {
 		return
 	}
-	join := &events.Join{Node: m.node, Seen: m.state.Position, Replaces: rivals, Buries: m.cfg.Buries, Leaving: m.leaving, Syncs: m.knownSyncs()}
+	join := &events.Join{Node: m.node, Seen: m.state.Position, Replaces: rivals, Buries: m.cfg.Buries, Leaving: m.leaving, Impaired: m.Impaired(), Syncs: m.knownSyncs()}
 	copies := m.heldCopies()
 	for _, c := range copies {
 		join.OldCopies = append(join.OldCopies, c.Segment)

@@ -20,6 +20,7 @@ func (m *Machine) heartbeat() {
 		Syncs: m.chains.OwnSyncs(),
 	}
 	m.peers.Sign(&h)
+	h.Grants = wire.AppendCondition(h.Grants, m.impairment.judge.Condition())
 	m.out.heartbeat, m.beat, m.announced = h.Frame(), m.now, h.Room
 }
 
@@ -54,6 +55,9 @@ func (m *Machine) hear(frame []byte) error {
 	if !m.joined {
 		m.overhear(h.From)
 		return nil
+	}
+	if c, ok := h.Condition(); ok && h.From != m.node.ID {
+		m.impairment.judge.Hear(m.now, h.From, c)
 	}
 	if m.peers.Hear(&h) {
 		m.heartbeat()

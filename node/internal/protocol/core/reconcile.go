@@ -9,6 +9,7 @@ import (
 // view may have changed.
 func (m *Machine) follow(skipped, revised bool) {
 	m.duties.tableDue = true
+	m.succeed()
 	switch self := m.state.Member(m.node.ID); {
 	case m.stopping:
 	case self != nil && !self.Down:
@@ -19,6 +20,7 @@ func (m *Machine) follow(skipped, revised bool) {
 		if skipped {
 			m.peers.Doubt()
 		}
+		m.impairment.reason = self.Impaired
 		m.saveState()
 		if revised {
 			m.meetPeers()
@@ -29,6 +31,7 @@ func (m *Machine) follow(skipped, revised bool) {
 	case m.joined:
 		m.cfg.Logger.Warn("this node has been declared down; it joins again with the copies that it has")
 		m.rejoins++
+		m.noteDeclaredDown()
 		m.withdraw()
 		m.incarnate()
 	case self != nil || skipped: // Its JOIN may have landed, and been undone, unseen.

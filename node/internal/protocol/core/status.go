@@ -29,7 +29,8 @@ func (m *Machine) Status() admin.Status {
 	summary := m.summarize()
 	status := admin.Status{
 		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
-		Ready:    m.joined && m.readiness.reached && m.Fault() == nil,
+		Ready:    m.joined && m.readiness.reached && m.Fault() == nil && m.Impaired() == "",
+		Impaired: m.Impaired(),
 		Members:  summary.members,
 		Segments: summary.segments,
 		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
@@ -49,7 +50,7 @@ func (m *Machine) Status() admin.Status {
 		status.Entries += c.Entries
 		status.Bytes += c.Bytes
 	}
-	status.Settled = m.joined && summary.settled && stale == 0
+	status.Settled = m.joined && summary.settled && stale == 0 && m.Impaired() == ""
 	return status
 }
 

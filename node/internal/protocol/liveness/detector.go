@@ -43,9 +43,12 @@ type peer struct {
 	id ring.ID
 	// heard is when its last heartbeat came, and asked is that heartbeat's own stamp.
 	heard, asked time.Duration
-	// echoed is the stamp of the last of our heartbeats that it has answered.
-	echoed time.Duration
-	added  time.Duration
+	// echoed is the stamp of the last of our heartbeats that it has answered, and answered
+	// is when that answer came.
+	echoed, answered time.Duration
+	// fastest is the least age of an answer since TakeNearest, or 0.
+	fastest time.Duration
+	added   time.Duration
 	// NATS has said from absentFrom to absentUntil that nobody has its inbox.
 	absentFrom, absentUntil time.Duration
 }
@@ -90,7 +93,7 @@ func (d *Detector) Update(s *events.State) (added []ring.ID) {
 	})
 	for i := range s.Members {
 		if m := &s.Members[i]; !m.Down && m.ID != d.self && d.byID[m.ID] == nil {
-			p := &peer{id: m.ID, heard: never, echoed: never, added: d.now, absentUntil: never}
+			p := &peer{id: m.ID, heard: never, echoed: never, answered: never, added: d.now, absentUntil: never}
 			d.peers, d.byID[m.ID], added = append(d.peers, p), p, append(added, m.ID)
 		}
 	}
@@ -129,8 +132,11 @@ func (d *Detector) Hear(h *wire.Heartbeat) (first bool) {
 	if first = p.heard == never; first || h.Sent >= p.asked {
 		p.heard, p.asked, p.absentUntil = d.now, h.Sent, never
 	}
-	if sent, ok := h.Grant(d.self); ok && sent <= d.now {
-		p.echoed = max(p.echoed, sent)
+	if sent, ok := h.Grant(d.self); ok && sent <= d.now && sent > p.echoed {
+		p.echoed, p.answered = sent, d.now
+		if age := d.now - sent; p.fastest == 0 || age < p.fastest {
+			p.fastest = age
+		}
 	}
 	return first
 }
@@ -146,6 +152,30 @@ func (d *Detector) Leased(owners ring.Owners) bool {
 		}
 	}
 	return true
+}
+
+// Answering reports whether each of owners but this member goes on answering heartbeats,
+// however late. Unlike a lease, that proves nothing.
+func (d *Detector) Answering(owners ring.Owners) bool {
+	return !slices.ContainsFunc(owners, func(id ring.ID) bool {
+		p := d.byID[id]
+		return id != d.self && (p == nil || d.now >= p.answered+Lease)
+	})
+}
+
+// TakeNearest returns a time that every round trip to a peer has taken since its last
+// call. That is 0 unless two peers have answered: one alone may be the slow one.
+func (d *Detector) TakeNearest() time.Duration {
+	var ages []time.Duration
+	for _, p := range d.peers {
+		if p.fastest > 0 {
+			ages, p.fastest = append(ages, p.fastest), 0
+		}
+	}
+	if len(ages) < 2 {
+		return 0
+	}
+	return max(slices.Min(ages)-Interval, 0) // An answer waits for the peer's next heartbeat.
 }
 
 // GrantsEnd returns the time until which a down member may hold a lease from this one.

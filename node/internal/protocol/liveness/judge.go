@@ -79,7 +79,7 @@ func (d *Detector) Tick() (v Verdict) {
 	}
 	d.ticked = d.now
 
-	heard := 1
+	heard, stopped := 1, false
 	for _, p := range d.peers {
 		if d.now-max(p.heard, p.added) > probeAfter {
 			v.Missing = append(v.Missing, p.id)
@@ -88,13 +88,19 @@ func (d *Detector) Tick() (v Verdict) {
 		if d.silence(p, d.calm) < hearing && !d.absent(p) {
 			heard++
 		}
+		stopped = stopped || d.sinceAnswer(p, d.calm) >= hearing || d.absent(p)
 	}
 	since, ok := d.standing(heard)
-	if v.Probe = !ok; v.Probe {
+	if !ok {
+		v.Probe = stopped
 		return v
 	}
 	for _, p := range d.peers {
-		if d.silence(p, since) > Detection || 2*heard > len(d.peers) && d.vanished(p, since) {
+		silence := d.silence(p, since)
+		if d.outnumbered { // If most answers are late, the delay is this member's own, or everybody's.
+			silence = d.sinceAnswer(p, since)
+		}
+		if silence > Detection || 2*heard > len(d.peers) && d.vanished(p, since) {
 			v.Dead = append(v.Dead, p.id)
 		}
 	}
@@ -124,9 +130,16 @@ func (d *Detector) silence(p *peer, since time.Duration) time.Duration {
 	return d.now - max(p.echoed, p.added, since)
 }
 
+// sinceAnswer is like silence, but does not count the time that the answer took.
+func (d *Detector) sinceAnswer(p *peer, since time.Duration) time.Duration {
+	return d.now - max(p.answered, p.added, since)
+}
+
 func (d *Detector) absent(p *peer) bool { return d.now-p.absentUntil < Interval }
 
+// vanished is never true of a member that has not been heard: one that is far away
+// learns of its own JOIN later than this one does, and is absent until then.
 func (d *Detector) vanished(p *peer, since time.Duration) bool {
-	return d.now-max(p.heard, p.added) > deadAfter && d.now-d.reconnected > Detection &&
+	return p.heard != never && d.now-p.heard > deadAfter && d.now-d.reconnected > Detection &&
 		d.absent(p) && p.absentUntil-max(p.absentFrom, since) >= absentFor
 }

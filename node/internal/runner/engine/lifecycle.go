@@ -134,14 +134,18 @@ func (e *Engine) wakeWaiters() {
 func (e *Engine) tick() {
 	timer := time.NewTimer(core.TickInterval)
 	defer timer.Stop()
+	gauge, due := e.startGauge(), time.Now().Add(core.TickInterval)
 	for {
 		select {
 		case <-e.ctx.Done():
 			return
 		case <-timer.C:
+			e.noteTick(gauge, time.Since(due))
 			e.step(func(m *core.Machine) {
 				e.clock.Sync()
-				timer.Reset(m.Tick())
+				next := m.Tick()
+				timer.Reset(next)
+				due = time.Now().Add(next)
 				e.wakeWaiters()
 			})
 		}

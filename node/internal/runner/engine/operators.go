@@ -23,13 +23,20 @@ const commandTimeout = 4 * time.Second
 
 // serveTable tells clients where the heads are. Any one member will do.
 func (e *Engine) serveTable() error {
-	_, err := e.net.data.keep(func(nc *nats.Conn) (func(), error) {
+	cancel, err := e.keepUnlessImpaired(&e.net.data, func(nc *nats.Conn) (func(), error) {
 		sub, err := nc.QueueSubscribe(e.subjects.Table(), "members", func(msg *nats.Msg) {
-			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Answer(msg.Data) })
+			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Frame() })
 		})
 		return unsubscriber(sub), err
 	})
-	return errors.Join(err, e.Conn().Flush())
+	if err != nil {
+		return err
+	}
+	e.workers.Go(func() {
+		<-e.ctx.Done()
+		cancel()
+	})
+	return e.Conn().Flush()
 }
 
 // serveOperators answers even before the node has joined, since a reseed needs that.

@@ -79,7 +79,7 @@ func (c *Client) step(input func()) {
 		w.send(&c.Endpoint, inboxOf(f.To), chain.Caller(c.Name), f.Data)
 	}
 	if (c.router.Stale() || len(c.router.Table().Routes) == 0) && len(w.Nodes) > 0 && !c.Mute {
-		if n := pick(w, w.Nodes...); n.process != nil && !n.process.frozen && !n.Deaf && n.Machine().Joined() {
+		if n := pick(w, w.Nodes...); n.process != nil && !n.process.frozen && !n.Deaf && n.Machine().Joined() && n.Machine().Impaired() == "" {
 			w.send(&n.Endpoint, c.Name, "", wire.TableOf(n.Machine().State()).Frame())
 		}
 	}

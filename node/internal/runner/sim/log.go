@@ -86,12 +86,12 @@ func (l *Log) submit(n *Node, a core.Append) {
 		return
 	}
 	for range w.copies() {
-		w.After(w.delay(w.Weather.Lag), func() {
+		w.After(n.distance()+w.delay(w.Weather.Lag), func() {
 			if l.Down || l.gone || l.life != life {
 				return
 			}
 			if l.Append(a); !n.Deaf {
-				w.After(w.delay(w.Weather.Jitter), func() { answer(true) })
+				w.After(n.distance()+w.delay(w.Weather.Jitter), func() { answer(true) })
 			}
 		})
 	}
@@ -154,7 +154,7 @@ func (n *Node) feedSoon() {
 		return
 	}
 	p.feeding = true
-	w.After(w.delay(w.Weather.Lag), func() {
+	w.After(n.distance()+w.delay(w.Weather.Lag), func() {
 		p.step(func(m *core.Machine) {
 			p.feeding = false
 			p.feed(m)

@@ -32,6 +32,8 @@ type Endpoint struct {
 	Name string
 	// Deaf and Mute cut it off from everything, the log too, in one direction each.
 	Deaf, Mute bool
+	Slowness
+	up, down queue
 	// receive is nil while nothing is connected.
 	receive func(frame []byte, replyTo chain.Caller)
 }
@@ -83,9 +85,13 @@ func (w *World) send(from *Endpoint, inbox string, replyTo chain.Caller, frame [
 		// still arrive many times over, as the routers' own retries.
 		copies = min(copies, 1)
 	}
+	transit, arrives := w.transit(from, to, frame)
+	if !arrives {
+		return
+	}
 	frame = bytes.Clone(frame)
 	for range copies {
-		w.After(w.delay(w.Weather.Jitter), func() {
+		w.After(transit+w.delay(w.Weather.Jitter), func() {
 			if to.Deaf || to.receive == nil || w.net.inboxes[inbox] != to {
 				return
 			}

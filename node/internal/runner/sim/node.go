@@ -60,6 +60,9 @@ type process struct {
 	started time.Duration
 	inbox   string
 
+	gauge gauge
+	// stopDue says that Slowness.Stopped is about to strike.
+	stopDue  bool
 	frozen   bool
 	deferred []func(*core.Machine)
 	flushing bool
@@ -204,7 +207,9 @@ func (p *process) step(input func(*core.Machine)) {
 
 func (p *process) tick() {
 	p.step(func(m *core.Machine) {
-		p.world.After(m.Tick(), p.tick)
+		next := m.Tick()
+		p.world.After(next, p.tick)
+		p.noteTick(m, next)
 		if p.behind() {
 			p.feedSoon()
 		}

@@ -60,6 +60,10 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	}()
 	s.begin()
 	s.backUpDisks()
+	// Under tight limits the slow member's own calls are enough to make others wait.
+	if len(s.Nodes) > 1 && s.Log.State.Grid.Format >= 2 && s.Tune == nil && s.failure == nil && s.chance(0.2) {
+		s.requireProgress()
+	}
 	s.storm()
 	s.heal()
 	s.resolveAside()
@@ -173,7 +177,7 @@ func (s *scenario) strike(n *Node) {
 		*flag = true
 		later(func() { *flag = false })
 	}
-	switch s.rand.IntN(20) {
+	switch s.rand.IntN(23) {
 	case 0, 1, 2:
 		if len(s.Nodes) < maxNodes {
 			n = s.addNode()
@@ -222,6 +226,8 @@ func (s *scenario) strike(n *Node) {
 			}
 			return &events.Reweigh{Member: self, Weight: pick(w, 0.5, 1, 3), Revision: revision}
 		})
+	case 19, 20, 21:
+		s.slowDown(n)
 	default:
 		s.rarity(n)
 	}
