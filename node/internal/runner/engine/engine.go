@@ -194,7 +194,7 @@ func (e *Engine) Conn() *nats.Conn { return e.net.data.conn() }
 func (e *Engine) KeyEventsConn() *nats.Conn { return e.net.keyEvents.conn() }
 
 // Subscribe runs subscribe on the NATS API's connection, and on each of its replacements
-// until cancel is called.
+// until cancel is called, except while the node is impaired.
 func (e *Engine) Subscribe(subscribe Subscriber) (cancel func(), err error) {
-	return e.net.api.keep(subscribe)
+	return e.keepUnlessImpaired(&e.net.api, subscribe)
 }
