@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/node/embedded"
 )
@@ -28,7 +29,8 @@ func TestOperations(t *testing.T) {
 	t.Run("any bytes", func(t *testing.T) {
 		for key, value := range map[string][]byte{
 			"": []byte("empty key"), "a.b *>\x00\xff\r\n": {0, 0xff}, "empty value": {},
-			strings.Repeat("k", kv.MaxKeySize): bytes.Repeat([]byte("above max_payload"), 200_000),
+			strings.Repeat("k", kv.MaxKeySize): dataset.Set{ValueSize: 3 << 20}.Value(0), // above max_payload
+			"compresses":                       bytes.Repeat([]byte("text"), 200_000),
 		} {
 			requireRefused(t, errOf(c.Get(ctx, key)), client.ErrNotFound)
 			version, err := c.Put(ctx, key, value)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/bus/natsserver"
 	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/node"
@@ -169,7 +170,7 @@ func TestStopIsCutShortByItsContext(t *testing.T) {
 	cfg.RehashRate = 0
 	r := dial(t, a)
 	for i := range 64 {
-		require.NoError(t, r.Set(t.Context(), fmt.Sprint(i), make([]byte, 128<<10), 0).Err())
+		require.NoError(t, r.Set(t.Context(), fmt.Sprint(i), dataset.Set{ValueSize: 128 << 10}.Value(i), 0).Err())
 	}
 	start(t, cfg)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

@@ -43,6 +43,17 @@ func (a *Arena) Make(size int) []byte {
 	return b.Bytes[start:end:end]
 }
 
+// giveBack takes back the end of what Make returned last.
+func (a *Arena) giveBack(end []byte) {
+	if a == nil || len(a.buffers) == 0 || len(end) == 0 {
+		return
+	}
+	b := a.buffers[len(a.buffers)-1]
+	if last := len(b.Bytes) - 1; last >= 0 && &b.Bytes[last] == &end[len(end)-1] {
+		b.Bytes = b.Bytes[:len(b.Bytes)-len(end)]
+	}
+}
+
 // Reset ends the life of all copies.
 func (a *Arena) Reset() {
 	for _, b := range a.buffers {

@@ -39,6 +39,7 @@ const (
 	ErrMoved
 	ErrBusy
 	ErrWrongType
+	ErrDamaged
 )
 
 var codes = [...]struct{ name, text string }{
@@ -63,6 +64,7 @@ var codes = [...]struct{ name, text string }{
 	ErrMoved:         {"moved", "the node is not the segment's head"},
 	ErrBusy:          {"busy", "the segment's head could not take the call in time"},
 	ErrWrongType:     {"wrong_type", "the key holds a value that is not a string"},
+	ErrDamaged:       {"damaged", "a stored value cannot be expanded: write its key again, or delete it"},
 }
 
 // Known reports whether this version of Pushgrid defines c.

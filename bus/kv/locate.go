@@ -7,7 +7,7 @@ func Locate(ops []Op, segments int) (int, Code) {
 	switch {
 	case len(ops) == 0:
 		return 0, ErrInvalid
-	case len(ops) > MaxCallOps || Size(ops) > MaxCallSize:
+	case len(ops) > MaxCallOps || plainSize(ops) > MaxCallSize:
 		return 0, ErrCallTooLarge
 	}
 	slot := 0
@@ -41,11 +41,21 @@ func (op *Op) check() Code {
 		return ErrValueTooLarge
 	case op.Expiry.Mode > At:
 		return ErrBadExpiry
+	case op.Compressed && (op.Kind != Put || PlainSize(op.Value, true) == 0):
+		return ErrInvalid
 	}
 	return OK
 }
 
-// Size returns the bytes of keys and values in ops.
+func plainSize(ops []Op) (size int64) {
+	for i := range ops {
+		op := &ops[i]
+		size += int64(len(op.Key) + PlainSize(op.Value, op.Compressed) + len(op.Expect))
+	}
+	return size
+}
+
+// Size returns the bytes of keys and values in ops, as they are sent.
 func Size(ops []Op) (size int) {
 	for i := range ops {
 		size += len(ops[i].Key) + len(ops[i].Value) + len(ops[i].Expect)

@@ -153,16 +153,19 @@ type Expiry struct {
 
 // Op is one operation. Each Kind says which fields it reads.
 type Op struct {
-	Kind    Kind
-	If      Condition
-	Key     []byte
-	Value   []byte
-	Expect  []byte
-	Version uint64
-	Number  int64
-	Expiry  Expiry
-	Segment int
-	Cursor  Position
+	Kind Kind
+	If   Condition
+	// Compressed says that the Value of a Put is as Compress returns it. Callers leave
+	// that to their executor.
+	Compressed bool
+	Key        []byte
+	Value      []byte
+	Expect     []byte
+	Version    uint64
+	Number     int64
+	Expiry     Expiry
+	Segment    int
+	Cursor     Position
 }
 
 // NeedsString reports whether op is refused if its key has another type.
@@ -198,8 +201,10 @@ type Result struct {
 	// Applied says that a write's condition held and it took effect.
 	Applied bool
 	// Type is that of the key that was found.
-	Type  Type
-	Value []byte
+	Type Type
+	// Compressed says that Value has yet to be expanded, which an executor does.
+	Compressed bool
+	Value      []byte
 	// Version and Deadline are the key's after the operation.
 	Version  uint64
 	Deadline int64

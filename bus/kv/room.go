@@ -12,13 +12,13 @@ const LeastRoom = 64
 // entryOverhead is what an entry of a scan counts for beyond its key and value.
 const entryOverhead = 32
 
-// ResultSize returns the bytes of the values and entries in results.
+// ResultSize returns the plain bytes of the values and entries in results.
 func ResultSize(results []Result) (size int) {
 	for i := range results {
-		size += len(results[i].Value)
+		size += PlainSize(results[i].Value, results[i].Compressed)
 		for j := range results[i].Entries {
 			e := &results[i].Entries[j]
-			size += entryOverhead + len(e.Key) + len(e.Value)
+			size += entryOverhead + len(e.Key) + PlainSize(e.Value, e.Compressed)
 		}
 	}
 	return size

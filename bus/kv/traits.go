@@ -41,17 +41,27 @@ func (t Type) String() string {
 type Traits struct {
 	Space Space
 	Type  Type
+	// Compressed says that the value is as Compress returns it.
+	Compressed bool
 }
 
 // TraitsSize is the length of encoded Traits.
 const TraitsSize = 2
 
+// compressedBit is in the byte of the type.
+const compressedBit = 1 << 7
+
 // Append appends t as frames and pages have it.
-func (t Traits) Append(dst []byte) []byte { return append(dst, byte(t.Space), byte(t.Type)) }
+func (t Traits) Append(dst []byte) []byte {
+	if t.Compressed {
+		t.Type |= compressedBit
+	}
+	return append(dst, byte(t.Space), byte(t.Type))
+}
 
 // ReadTraits undoes Append. It reports false for traits that this version does not
 // know, and for the zero value, which is never encoded.
 func ReadTraits(encoded [TraitsSize]byte) (Traits, bool) {
-	t := Traits{Space: Space(encoded[0]), Type: Type(encoded[1])}
+	t := Traits{Space: Space(encoded[0]), Type: Type(encoded[1] &^ compressedBit), Compressed: encoded[1]&compressedBit != 0}
 	return t, t.Type < Types && t != Traits{}
 }

@@ -12,13 +12,14 @@ const (
 	opIsFull byte = 1 << iota
 	// opIfString comes with opIsFull. Release 0.1.0, which has only strings, passes over it.
 	opIfString
+	opIsCompressed
 )
 
 const (
 	resultFound byte = 1 << iota
 	resultApplied
 	resultIsFull
-	resultHasType
+	resultHasTraits
 )
 
 // AppendOps appends the operations of one call.
@@ -26,11 +27,12 @@ func AppendOps(dst []byte, ops []kv.Op) []byte {
 	for i := range ops {
 		op := &ops[i]
 		dst = AppendBytes(AppendBytes(append(dst, byte(op.Kind)), op.Key), op.Value)
+		flags := bit(op.Compressed, opIsCompressed)
 		if op.If == 0 && op.Number == 0 && op.Expiry == (kv.Expiry{}) && !op.Kind.OnSegment() {
-			dst = append(dst, 0)
+			dst = append(dst, flags)
 			continue
 		}
-		dst = append(dst, opIsFull|bit(op.If&kv.IfString != 0, opIfString), byte(op.If), byte(op.Expiry.Mode))
+		dst = append(dst, flags|opIsFull|bit(op.If&kv.IfString != 0, opIfString), byte(op.If), byte(op.Expiry.Mode))
 		dst = AppendInt(AppendInt(dst, op.Expiry.Millis), op.Number)
 		dst = AppendUint(AppendBytes(dst, op.Expect), op.Version)
 		dst = AppendUint(AppendUint(dst, uint64(op.Segment)), uint64(op.Cursor))
@@ -43,7 +45,8 @@ func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
 	r := NewReader(data)
 	for r.More() && len(ops) <= kv.MaxCallOps {
 		op := kv.Op{Kind: kv.Kind(r.Byte()), Key: r.Bytes(), Value: r.Bytes()}
-		if flags := r.Byte(); flags&opIsFull != 0 {
+		flags := r.Byte()
+		if op.Compressed = flags&opIsCompressed != 0; flags&opIsFull != 0 {
 			op.If, op.Expiry.Mode = kv.Condition(r.Byte()), kv.ExpiryMode(r.Byte())
 			if flags&opIfString != 0 {
 				op.If |= kv.IfString
@@ -61,12 +64,13 @@ func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
 func AppendResults(dst []byte, results []kv.Result) []byte {
 	for i := range results {
 		res := &results[i]
+		traits := kv.Traits{Type: res.Type, Compressed: res.Compressed}
 		full := res.Code != kv.OK || res.Number != 0 || res.Cursor != 0 || len(res.Entries) > 0
 		dst = append(dst, bit(res.Found, resultFound)|bit(res.Applied, resultApplied)|bit(full, resultIsFull)|
-			bit(res.Type != kv.String, resultHasType))
+			bit(traits != kv.Traits{}, resultHasTraits))
 		dst = AppendInt(AppendUint(AppendBytes(dst, res.Value), res.Version), res.Deadline)
-		if res.Type != kv.String {
-			dst = kv.Traits{Type: res.Type}.Append(dst)
+		if traits != (kv.Traits{}) {
+			dst = traits.Append(dst)
 		}
 		if !full {
 			continue
@@ -89,8 +93,9 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 			Found: flags&resultFound != 0, Applied: flags&resultApplied != 0,
 			Value: r.Bytes(), Version: r.Uint(), Deadline: r.Int(),
 		}
-		if flags&resultHasType != 0 {
-			res.Type = r.traits().Type
+		if flags&resultHasTraits != 0 {
+			traits := r.traits()
+			res.Type, res.Compressed = traits.Type, traits.Compressed
 		}
 		if flags&resultIsFull != 0 {
 			res.Code, res.Number, res.Cursor = r.Code(), r.Int(), kv.Position(r.Uint())

@@ -30,6 +30,10 @@ func TestRecordWithTraits(t *testing.T) {
 func TestCallWithTypes(t *testing.T) {
 	ops := []kv.Op{{Kind: kv.Delete, If: kv.IfString | kv.IfSooner, Key: []byte("k"), Value: []byte{}, Expect: []byte{}}}
 	results := []kv.Result{{Code: kv.ErrWrongType, Found: true, Type: kv.Hash, Value: []byte{}, Version: 3}}
+	requireCallFixture(t, ops, results)
+}
+
+func requireCallFixture(t *testing.T, ops []kv.Op, results []kv.Result) {
 	requireFixture(t, wire.AppendResults(wire.AppendOps(nil, ops), results))
 
 	gotOps, err := wire.ReadOps(nil, wire.AppendOps(nil, ops))
@@ -40,9 +44,17 @@ func TestCallWithTypes(t *testing.T) {
 	require.Equal(t, results, gotResults)
 }
 
+func TestCallWithCompressedValues(t *testing.T) {
+	value := []byte("\x01\x00v")
+	ops := []kv.Op{{Kind: kv.Put, Compressed: true, Key: []byte("k"), Value: value}}
+	results := []kv.Result{{Found: true, Compressed: true, Value: value, Number: 1,
+		Entries: []kv.Entry{{Key: []byte("k"), Value: value, Traits: kv.Traits{Compressed: true}}}}}
+	requireCallFixture(t, ops, results)
+}
+
 func TestTraitsChangeAFingerprint(t *testing.T) {
 	seen := map[uint64]bool{}
-	for _, traits := range []kv.Traits{{}, {Space: 1}, {Type: 1}, {Space: 1, Type: 1}} {
+	for _, traits := range []kv.Traits{{}, {Space: 1}, {Type: 1}, {Compressed: true}} {
 		seen[kv.Entry{Key: []byte("k"), Traits: traits}.Fingerprint()] = true
 	}
 	require.Len(t, seen, 4)

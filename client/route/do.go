@@ -9,6 +9,8 @@ import (
 
 // Do implements kv.Executor's Do for a router that goroutines share under a lock.
 // The lock's Lock is to Advance the router, and its Unlock to see that it is flushed.
+//
+// Values are compressed and expanded here, on the caller's goroutine and without the lock.
 func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
 	if err := context.Cause(ctx); err != nil || len(calls) == 0 {
 		for i := range calls {
@@ -19,6 +21,9 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
 	b := batches.Get().(*batch)
 	defer batches.Put(b)
 	b.left, b.numbers = len(calls), b.numbers[:0]
+	if r.mayCompress.Load() {
+		b.compressor.compress(calls)
+	}
 
 	lock.Lock()
 	for i := range calls {
@@ -36,13 +41,16 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
 		lock.Unlock()
 		<-b.done
 	}
+	b.compressor.restore(calls)
+	expand(calls)
 }
 
 // batch waits for the calls of one Do.
 type batch struct {
-	left    int
-	numbers []uint64
-	done    chan struct{}
+	left       int
+	numbers    []uint64
+	done       chan struct{}
+	compressor compressor
 }
 
 var batches = sync.Pool{New: func() any { return &batch{done: make(chan struct{}, 1)} }}

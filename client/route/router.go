@@ -9,6 +9,7 @@ package route
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/flow"
@@ -64,6 +65,8 @@ type Router struct {
 	table  *wire.Table
 	stale  bool
 	closed bool
+	// mayCompress says that the table has format 2. Do reads it without the lock.
+	mayCompress atomic.Bool
 	// floor lifts birth stamps above those that any segment has forgotten.
 	floor uint64
 
@@ -119,6 +122,7 @@ func (r *Router) SetTable(t *wire.Table) {
 		r.bySegment, r.remembered = make([]flightList, len(t.Routes)), nil
 	}
 	r.table, r.ways = t, r.waysOf(t)
+	r.mayCompress.Store(t.Format >= 2)
 	r.each(func(f *flight) {
 		if route := t.Routes[f.segment]; !route.Equal(old.Routes[f.segment]) && !f.goesTo(route.Head) {
 			r.send(f)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
@@ -142,7 +143,7 @@ func TestRefusedWritesShowThroughEveryNode(t *testing.T) {
 
 	// One segment takes it all, so one node knows of the refusals, and one has no part in them.
 	var keys []string
-	for value := make([]byte, 16<<10); ; {
+	for value := (dataset.Set{ValueSize: 16 << 10}).Value(0); ; {
 		key := fmt.Sprint("{tag}", len(keys))
 		if err := g.client.Batch(g.ctx, client.Put(key, value))[0].Err; err != nil {
 			require.ErrorIs(t, err, kv.ErrFull)

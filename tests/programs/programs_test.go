@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/tests/internal/rig"
 )
 
@@ -127,7 +128,7 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 	u.useBus()
 	slow, r := u.node(anyPorts("--owners=1", "--rehash-rate=1", "--leave-timeout=1h")...)
 	for i := range 64 {
-		require.NoError(t, r.Set(t.Context(), fmt.Sprint(i), make([]byte, 128<<10), 0).Err())
+		require.NoError(t, r.Set(t.Context(), fmt.Sprint(i), dataset.Set{ValueSize: 128 << 10}.Value(i), 0).Err())
 	}
 	u.node(anyPorts()...)
 	require.NoError(t, slow.Signal(syscall.SIGINT))

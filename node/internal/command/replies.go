@@ -16,8 +16,11 @@ var (
 
 // valueOf gives the string that an operation read, or null if there was none.
 func valueOf(result *kv.Result) reply.Value {
-	if !result.Found || result.Code != kv.OK {
+	switch {
+	case !result.Found || result.Code == kv.ErrWrongType:
 		return reply.Null
+	case result.Code != kv.OK:
+		return Failure(refusalFor(result.Code))
 	}
 	return reply.Bulk(result.Value)
 }

@@ -22,6 +22,27 @@ type draft struct {
 	place int
 }
 
+// size returns the length of the value as users see it.
+func (d *draft) size() int { return kv.PlainSize(d.Value, d.Compressed) }
+
+// plain returns the value as users see it, or false if it is damaged. The work is done
+// under the node's lock, so it is only for operations that cannot do without the bytes.
+func (d *draft) plain() ([]byte, bool) {
+	if !d.Compressed {
+		return d.Value, true
+	}
+	return kv.Expand(d.Value, nil)
+}
+
+// equals reports whether d is a string with this value.
+func (d *draft) equals(value []byte) bool {
+	if d.Type != kv.String || d.size() != len(value) {
+		return false
+	}
+	plain, ok := d.plain()
+	return ok && bytes.Equal(plain, value)
+}
+
 // drafts holds the keys that a call has changed or found expired.
 type drafts struct {
 	list []draft
@@ -86,23 +107,29 @@ func (e *Resolver) load(key []byte, look lookUp) draft {
 	return d
 }
 
-// replace gives d a string that nobody may edit.
-func (e *Resolver) replace(d *draft, value []byte) {
-	d.Value, d.Traits, d.private, d.borrowed = value, kv.Traits{}, false, false
-	e.written += len(value)
+// replace gives d a value that nobody may edit.
+func (e *Resolver) replace(d *draft, value []byte, traits kv.Traits) {
+	d.Value, d.Traits, d.private, d.borrowed = value, traits, false, false
+	e.written += d.size()
 }
 
 // stretch makes d's value editable and at least size long, padding it with zeros.
-func (e *Resolver) stretch(d *draft, size int) {
+// It stays plain from then on, since one that is edited is likely to be edited again.
+func (e *Resolver) stretch(d *draft, size int) kv.Code {
 	if !d.private {
-		value := make([]byte, max(size, len(d.Value)))
-		copy(value, d.Value)
-		e.replace(d, value)
+		plain, ok := d.plain()
+		if !ok {
+			return kv.ErrDamaged
+		}
+		value := make([]byte, max(size, len(plain)))
+		copy(value, plain)
+		e.replace(d, value, kv.Traits{})
 		d.private = true
 	} else if more := size - len(d.Value); more > 0 {
 		d.Value = append(d.Value, make([]byte, more)...)
 		e.written += more
 	}
+	return kv.OK
 }
 
 // store keeps d with a new deadline, or removes it if that has passed.
@@ -113,7 +140,7 @@ func (e *Resolver) store(d *draft, deadline int64) {
 	}
 	if d.borrowed {
 		d.Value, d.borrowed = bytes.Clone(d.Value), false
-		e.written += len(d.Value)
+		e.written += d.size()
 	}
 	if !d.changed {
 		e.written += len(d.Key)

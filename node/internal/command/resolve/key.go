@@ -23,13 +23,13 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 	case d.Type != kv.String && op.NeedsString():
 		r.Code = kv.ErrWrongType
 	case op.Kind == kv.Get:
-		if op.Number > 0 && int64(len(d.Value)) > op.Number {
+		if op.Number > 0 && int64(d.size()) > op.Number {
 			e.out.Code = kv.ErrCallTooLarge
 			return
 		}
-		r.Value = d.Value
+		r.Value, r.Compressed = d.Value, d.Compressed
 	case op.Kind == kv.Stat:
-		r.Number = int64(len(d.Value))
+		r.Number = int64(d.size())
 	default:
 		deadline, valid := e.deadline(op, &d)
 		if !valid {
@@ -52,30 +52,30 @@ func (e *Resolver) write(op *kv.Op, d *draft, deadline int64, r *kv.Result) {
 		e.remove(d)
 		return
 	case kv.Put:
-		e.replace(d, op.Value)
+		e.replace(d, op.Value, kv.Traits{Compressed: op.Compressed})
 	case kv.Expire:
 		if !d.present {
 			return
 		}
 	case kv.Increment:
 		if r.Number, r.Code = addInt(d, op.Number); r.Code == kv.OK {
-			e.replace(d, strconv.AppendInt(nil, r.Number, 10))
+			e.replace(d, strconv.AppendInt(nil, r.Number, 10), kv.Traits{})
 		}
 	case kv.IncrementFloat:
 		if r.Value, r.Code = addFloat(d, op.Value); r.Code == kv.OK {
-			e.replace(d, bytes.Clone(r.Value))
+			e.replace(d, bytes.Clone(r.Value), kv.Traits{})
 		}
 	case kv.Append:
-		r.Code = e.splice(d, int64(len(d.Value)), op.Value)
-		r.Number = int64(len(d.Value))
+		r.Code = e.splice(d, int64(d.size()), op.Value)
+		r.Number = int64(d.size())
 	case kv.Overwrite:
 		// Writing nothing neither pads a value nor creates a key, as in Redis.
 		if len(op.Value) == 0 && op.Number >= 0 {
-			r.Number = int64(len(d.Value))
+			r.Number = int64(d.size())
 			return
 		}
 		r.Code = e.splice(d, op.Number, op.Value)
-		r.Number = int64(len(d.Value))
+		r.Number = int64(d.size())
 	}
 	if r.Applied = r.Code == kv.OK; r.Applied {
 		e.store(d, deadline)
@@ -89,9 +89,11 @@ func (e *Resolver) splice(d *draft, offset int64, part []byte) kv.Code {
 	case offset > int64(kv.MaxValueSize-len(part)):
 		return kv.ErrValueTooLarge
 	}
-	e.stretch(d, int(offset)+len(part))
-	copy(d.Value[offset:], part)
-	return kv.OK
+	code := e.stretch(d, int(offset)+len(part))
+	if code == kv.OK {
+		copy(d.Value[offset:], part)
+	}
+	return code
 }
 
 // transfer does Copy and Rename. The version and deadline in r are the destination's.
@@ -106,8 +108,7 @@ func (e *Resolver) transfer(op *kv.Op, r *kv.Result) {
 		if from.borrowed || from.private {
 			value = bytes.Clone(value)
 		}
-		e.replace(&to, value)
-		to.Traits = from.Traits
+		e.replace(&to, value, from.Traits)
 		e.store(&to, from.Deadline)
 		if op.Kind == kv.Rename {
 			e.remove(&from)
@@ -148,7 +149,7 @@ func holds(op *kv.Op, d *draft, deadline int64) bool {
 	case asks(kv.IfAbsent) && d.present,
 		asks(kv.IfPresent|kv.IfValue) && !d.present,
 		asks(kv.IfVersion) && d.Version != op.Version,
-		asks(kv.IfValue) && (d.Type != kv.String || !bytes.Equal(d.Value, op.Expect)),
+		asks(kv.IfValue) && !d.equals(op.Expect),
 		asks(kv.IfNoDeadline) && d.Deadline != 0,
 		asks(kv.IfDeadline) && d.Deadline == 0,
 		asks(kv.IfLater) && !sooner(d.Deadline, deadline),

@@ -37,8 +37,19 @@ func ParseInt(text []byte) (int64, bool) {
 	return int64(n), true
 }
 
+// numeral returns d's value, or nothing if that cannot be a number.
+func numeral(d *draft) []byte {
+	if d.size() >= floatMaxText {
+		return nil
+	}
+	if plain, ok := d.plain(); ok {
+		return plain
+	}
+	return nil
+}
+
 func addInt(d *draft, by int64) (int64, kv.Code) {
-	n, ok := ParseInt(d.Value)
+	n, ok := ParseInt(numeral(d))
 	if d.present && !ok {
 		return 0, kv.ErrNotInteger
 	}
@@ -84,7 +95,7 @@ func addFloat(d *draft, text []byte) ([]byte, kv.Code) {
 	by, ok := parseFloat(text)
 	sum := new(big.Float)
 	if ok && d.present {
-		sum, ok = parseFloat(d.Value)
+		sum, ok = parseFloat(numeral(d))
 	}
 	switch {
 	case !ok:

@@ -38,6 +38,9 @@ type Outcome struct {
 
 // Resolver runs calls, one at a time. The zero value is ready to use.
 type Resolver struct {
+	// ForFormat1 says that the caller knows only plain strings, as release 0.1.0 does.
+	ForFormat1 bool
+
 	src     Source
 	now     int64
 	version uint64
@@ -61,6 +64,9 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
 	} else {
 		e.onKeys(ops)
+	}
+	if e.ForFormat1 && e.out.Code == kv.OK {
+		e.out.Code = e.toFormat1(e.out.Results)
 	}
 	if e.out.Code != kv.OK {
 		e.out.Results = emptied(e.out.Results)
@@ -88,7 +94,7 @@ func (e *Resolver) onKeys(ops []kv.Op) {
 				e.out.Code = kv.ErrCheckFailed
 			}
 		}
-		if e.returned += len(result.Value); max(e.returned, e.written) > kv.MaxCallSize {
+		if e.returned += kv.PlainSize(result.Value, result.Compressed); max(e.returned, e.written) > kv.MaxCallSize {
 			e.out.Code = kv.ErrCallTooLarge
 		}
 	}

@@ -38,10 +38,11 @@ func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bo
 			e.expire(bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
 		case len(pattern) == 0 || kv.Match(pattern, entry.Key):
 			if !values {
-				entry.Value = nil
+				entry.Value, entry.Compressed = nil, false
 			}
-			handled += len(entry.Value)
-			if e.returned += len(entry.Key) + len(entry.Value); e.returned > kv.MaxCallSize {
+			size := kv.PlainSize(entry.Value, entry.Compressed)
+			handled += size
+			if e.returned += len(entry.Key) + size; e.returned > kv.MaxCallSize {
 				e.out.Code = kv.ErrCallTooLarge
 				return false
 			}

@@ -106,7 +106,11 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	if !state.Exists() {
 		return kv.OK, true
 	}
-	defer func() { clear(s.ops) }()
+	s.resolver.ForFormat1 = c.Room == 0
+	defer func() {
+		clear(s.ops)
+		s.resolver.ForFormat1 = false
+	}()
 	var err error
 	if s.ops, err = wire.ReadOps(s.ops[:0], c.Ops); err != nil {
 		s.counters.Malformed++
@@ -119,6 +123,9 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	writes := kv.Writes(s.ops)
 	if writes && !c.mayWrite {
 		return kv.ErrDenied, false
+	}
+	if state.Grid.Format < 2 && kv.Compressed(s.ops) {
+		return kv.OK, true // The caller may know of a rise that is yet to be folded.
 	}
 	switch r, refusal, wait := s.headFor(c); {
 	case r == nil:
