@@ -35,7 +35,7 @@ func bulkTransfers(ctx context.Context, b *bench) error {
 			return err
 		}
 	}
-	return nil
+	return importOfLargeValues(ctx, b)
 }
 
 type bulkRun struct {

@@ -85,7 +85,7 @@ func clientsOf(ctx context.Context, server *rig.NATSServer) (n int) {
 
 func TestSIGHUPReloadsCertificatesAndKeepsTheData(t *testing.T) {
 	dir := t.TempDir()
-	withCertificate(t, dir)
+	secret := withCertificate(t, dir).secret
 	tlsEnv := []string{"PUSHGRID_RESP_TLS_CERT=" + filepath.Join(dir, "cert.pem"), "PUSHGRID_RESP_TLS_KEY=" + filepath.Join(dir, "key.pem")}
 	natsConfig := writeFile(t, filepath.Join(t.TempDir(), "nats.conf"), []byte("authorization {users: [{user: a, password: a}]}"))
 
@@ -117,6 +117,7 @@ func TestSIGHUPReloadsCertificatesAndKeepsTheData(t *testing.T) {
 		spoil(t, dir)
 		hangUp(t, p, "the earlier one stays in use")
 		require.Equal(t, value, reader.Get(t.Context(), key).Val(), "on a new connection")
+		require.NotContains(t, p.Logs(), secret)
 	}
 
 	writeFile(t, natsConfig, []byte("authorization {"))

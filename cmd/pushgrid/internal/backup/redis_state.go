@@ -51,7 +51,7 @@ func (info serverInfo) check() error {
 
 // checkSlots refuses a cluster that does not know where all of its keys are.
 func checkSlots(ctx context.Context, node *redis.Client) error {
-	ranges, err := node.ClusterSlots(ctx).Result()
+	ranges, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // Servers before Redis 7 lack its successor.
 	covered := 0
 	for _, r := range ranges {
 		covered += r.End - r.Start + 1

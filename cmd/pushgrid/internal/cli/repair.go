@@ -85,11 +85,12 @@ func writeLoss(w io.Writer, loss operate.Loss) {
 		len(loss.Segments), counted(loss.Total, "segment"), 100*float64(len(loss.Segments))/float64(loss.Total))
 	for _, owner := range loss.Owners {
 		hope := "may be alive behind a partition, with the data in memory"
-		if owner.Returned {
+		switch {
+		case owner.Returned:
 			hope = "is back with its store: pushgrid resume would serve what that has"
-		} else if owner.Durable {
+		case owner.Durable:
 			hope = "had a store: starting it again would bring the data back"
-		} else if owner.Stopped {
+		case owner.Stopped:
 			hope = "has stopped, and had no store"
 		}
 		fmt.Fprintf(w, "  %s (%s) %s\n", quoted(owner.Name), counted(owner.Segments, "segment"), hope)

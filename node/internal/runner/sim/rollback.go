@@ -100,10 +100,8 @@ func (w *World) checkNewChain(e events.Event, before *events.State, segment int)
 }
 
 func (w *World) checkResumption(before *events.State, segment int) {
-	s, owners := &w.Log.State, w.keepers(before, &before.Segments[segment])
-	i := slices.IndexFunc(owners, func(n *Node) bool {
-		return n.disk != nil && n.disk.id == s.Member(s.Segments[segment].Chain.Head()).Store
-	})
+	by, owners := w.Log.State.Member(w.Log.State.Segments[segment].Chain.Head()), w.keepers(before, &before.Segments[segment])
+	i := slices.IndexFunc(owners, func(n *Node) bool { return n.disk != nil && n.disk.id == by.Store })
 	if i < 0 || !owners[i].rolledBack[segment] {
 		return
 	}
@@ -113,7 +111,7 @@ func (w *World) checkResumption(before *events.State, segment int) {
 		case n.rolledBack[segment]:
 		case p.Compare(resumed) <= 0:
 			return // A sound copy is no better.
-		case resumed.Seq < acknowledged:
+		case resumed.Seq < acknowledged && by.Reads(2): // An older release does not say what it resumes from.
 			n.mustKeep = append(n.mustKeep, passedOver{segment, before.Segments[segment].Epoch, acknowledged})
 		}
 	}
