@@ -3,7 +3,6 @@ package redis
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -18,6 +17,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
+	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
 const (
@@ -125,13 +125,4 @@ func (c *rawClient) expectEnd() {
 	require.Empty(c.t, string(rest))
 }
 
-func array(args ...string) string {
-	var request strings.Builder
-	fmt.Fprintf(&request, "*%d\r\n", len(args))
-	for _, arg := range args {
-		fmt.Fprintf(&request, "$%d\r\n", len(arg))
-		request.WriteString(arg)
-		request.WriteString("\r\n")
-	}
-	return request.String()
-}
+func array(args ...string) string { return string(resptest.AppendCommand(nil, args[0], args[1:]...)) }
