@@ -11,13 +11,16 @@ import (
 // writes as the pusher allows: half of what the lane delivers, or all of it while the
 // lane has time to spare. So the writers slow down but go on, and the push ends.
 
-// maxBacklog is the backlog at which writes are taken to be outrunning a receiver.
+// maxBacklog is the backlog, beyond the window, at which writes are taken to be outrunning a receiver.
 const maxBacklog = 8 << 20
+
+// idleAllowance is for a lane so idle that its window says nothing of its path.
+const idleAllowance = 1 << 20
 
 // noteForwarded counts a record that h has forwarded behind a backlog.
 func (p *Pusher) noteForwarded(h *push, size, backlog int) {
 	h.forwarded += int64(size)
-	behind := backlog > maxBacklog || h.phase == pushStreaming && h.forwarded > max(maxBacklog, h.replica.Bytes())
+	behind := backlog > h.outlet.window+maxBacklog || h.phase == pushStreaming && h.forwarded > max(maxBacklog, h.replica.Bytes())
 	if behind && !h.outrun {
 		h.outrun, h.outlet.outrun = true, append(h.outlet.outrun, h)
 		p.allow(h, 0)
@@ -25,10 +28,10 @@ func (p *Pusher) noteForwarded(h *push, size, backlog int) {
 }
 
 // shareDelivered allows the writes that o's lane has made room for since the last call.
-func (p *Pusher) shareDelivered(o *outlet, window int) {
+func (p *Pusher) shareDelivered(o *outlet) {
 	backlog, _ := p.host.Backlog(o.to)
 	delivered := o.backlog - backlog
-	if o.backlog = backlog; backlog >= window/2 {
+	if o.backlog = backlog; backlog >= o.window/2 {
 		delivered /= 2
 	}
 	if delivered > 0 {
@@ -37,14 +40,14 @@ func (p *Pusher) shareDelivered(o *outlet, window int) {
 }
 
 // Tick keeps writes slowed for the pushes that they have outrun, unless a receiver is
-// stuck. An empty lane delivers nothing, so it is allowed a window's worth instead.
+// stuck. An empty lane delivers nothing, so it is allowed at least a window's worth instead.
 func (p *Pusher) Tick() {
 	for _, o := range p.outlets {
 		switch backlog, stuck := p.host.Backlog(o.to); {
 		case stuck:
 			o.letWritesGo()
-		case backlog < p.limits.Turn:
-			p.share(o, p.limits.Window)
+		case backlog < min(p.limits.Turn, o.window/2):
+			p.share(o, max(o.window, min(p.limits.Window, idleAllowance)))
 		default:
 			p.share(o, 0)
 		}

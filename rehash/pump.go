@@ -16,29 +16,28 @@ func (p *Pusher) Pump() (more bool) {
 		return false
 	}
 	p.refill()
-	// Receivers share the window: whatever is in flight is in the way of calls.
 	receivers := 0
 	for _, o := range p.outlets {
 		receivers += min(len(o.active), 1)
 	}
-	window := max(p.limits.Window/max(receivers, 1), 3*p.limits.Turn)
+	share := max(p.limits.Window/max(receivers, 1), 3*p.limits.Turn)
 	for _, o := range p.outlets {
-		more = p.pump(o, window) || more
-		p.shareDelivered(o, window)
+		o.window = min(p.host.Window(o.to), share)
+		more = p.pump(o) || more
+		p.shareDelivered(o)
 	}
 	return more
 }
 
-func (p *Pusher) pump(o *outlet, window int) (more bool) {
+func (p *Pusher) pump(o *outlet) (more bool) {
+	defer p.offer(o)
 	for read := 0; read < p.limits.Turn; {
-		o.active = slices.DeleteFunc(o.active, func(h *push) bool { return h.phase >= pushComplete })
 		backlog, stuck := p.host.Backlog(o.to)
 		if stuck {
 			return false
 		}
-		p.offer(o)
 		h := p.next(o)
-		if h == nil || backlog >= window {
+		if h == nil || backlog >= o.window {
 			return false
 		}
 		read += p.chunk(h)
@@ -46,17 +45,26 @@ func (p *Pusher) pump(o *outlet, window int) (more bool) {
 	return true
 }
 
+// offer keeps enough segments on offer that the window stays full while answers travel.
 func (p *Pusher) offer(o *outlet) {
+	o.active = slices.DeleteFunc(o.active, func(h *push) bool { return h.phase >= pushComplete })
+	if _, stuck := p.host.Backlog(o.to); stuck || p.host.Now() < o.pausedUntil {
+		return
+	}
+	var ahead int64
+	for _, h := range o.active {
+		ahead += h.size
+	}
 	for _, queue := range [...]*[]*push{&o.urgent, &o.waiting} {
-		for len(*queue) > 0 && len(o.active) < maxOffers && p.host.Now() >= o.pausedUntil {
+		for len(*queue) > 0 && (len(o.active) < fewOffers || len(o.active) < maxOffers && ahead < 2*int64(o.window)) {
 			h := (*queue)[0]
 			if (*queue)[0], *queue = nil, (*queue)[1:]; h.phase == pushVoid {
 				continue
 			}
 			p.attempts++
-			h.phase, h.attempt = pushOffered, p.attempts
-			o.active = append(o.active, h)
-			p.stream(h, wire.Message{Verb: wire.Offer, Number: h.attempt, Body: wire.AppendInt(nil, h.replica.Bytes())}, nil)
+			h.phase, h.attempt, h.size = pushOffered, p.attempts, h.replica.Bytes()
+			o.active, ahead = append(o.active, h), ahead+h.size
+			p.stream(h, wire.Message{Verb: wire.Offer, Number: h.attempt, Body: wire.AppendInt(nil, h.size)}, nil)
 		}
 	}
 }

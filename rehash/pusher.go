@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// maxOffers bounds the segments on their way from one member to another.
-	maxOffers = 16
+	// A member has fewOffers segments on their way to another or, if those would not
+	// fill the path, up to maxOffers.
+	fewOffers, maxOffers = 16, 256
 	// refusalPause is how long a receiver without room is left alone.
 	refusalPause = 250 * time.Millisecond
 )
@@ -21,7 +22,8 @@ const (
 type Limits struct {
 	// Chunk is the size of a chunk, and Turn how much is read for one peer while calls wait.
 	Chunk, Turn int
-	// Window is the backlog, over all receivers, at which no more chunks are made.
+	// Window is the backlog, over all receivers, at which no more chunks are made even
+	// if their paths could take them.
 	Window int
 	// Rate bounds the bytes of chunks a second, unless it is 0.
 	Rate int64
@@ -65,7 +67,9 @@ type push struct {
 
 	phase   pushPhase
 	attempt uint64
-	cursor  kv.Position
+	// size is the copy's when it was offered.
+	size   int64
+	cursor kv.Position
 	// have numbers the fingerprints of the receiver's old copy, if it has one.
 	have      map[uint64]int
 	listed    int
@@ -82,8 +86,10 @@ type outlet struct {
 	// Segments that lack copies wait in urgent, and go first.
 	urgent, waiting []*push
 	active          []*push
-	pausedUntil     time.Duration
-	progress        admin.Push
+	// window is the backlog at which no more chunks are made.
+	window      int
+	pausedUntil time.Duration
+	progress    admin.Push
 
 	// outrun has the pushes whose writes are slowed. backlog is the lane's as last
 	// seen, with all that has been streamed since.
@@ -174,7 +180,7 @@ func (p *Pusher) Forward(segment int, seq uint64, record []byte) {
 			continue // Every page is still to come.
 		}
 		backlog, stuck := p.host.Backlog(h.outlet.to)
-		if backlog > maxBacklog && stuck {
+		if backlog > h.outlet.window+maxBacklog && stuck {
 			h.requeue() // Neither memory nor writes are to pay for a frozen receiver.
 			continue
 		}

@@ -9,8 +9,9 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// maxStages bounds the segments on their way to one member, from all pushers.
-const maxStages = 48
+// A member fills fewStages segments at once, from all pushers, or up to maxStages while
+// they are together no larger than twice the largest window.
+const fewStages, maxStages = 48, 512
 
 // Receiver stages the segments that are pushed to a member.
 type Receiver struct {
@@ -160,7 +161,7 @@ func (r *Receiver) Pump() (more bool) {
 		return t.phase == stageVoid
 	})
 	r.filling = slices.DeleteFunc(r.filling, func(t *stage) bool { return t.phase >= stageComplete })
-	for len(r.offered) > 0 && len(r.filling) < maxStages {
+	for len(r.offered) > 0 && r.mayAdmit() {
 		t := r.offered[0]
 		if r.offered[0], r.offered = nil, r.offered[1:]; t.phase == stageOffered {
 			r.admit(t)
@@ -174,6 +175,14 @@ func (r *Receiver) Pump() (more bool) {
 		}
 	}
 	return budget <= 0
+}
+
+func (r *Receiver) mayAdmit() bool {
+	var size int64
+	for _, t := range r.filling {
+		size += t.size
+	}
+	return len(r.filling) < fewStages || len(r.filling) < maxStages && size < 2*int64(r.limits.Window)
 }
 
 // admit starts filling t, if there is room for it.

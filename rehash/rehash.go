@@ -35,6 +35,8 @@ type Host interface {
 	// Backlog returns the bytes streamed that a member has yet to acknowledge, and
 	// whether it has stopped acknowledging them.
 	Backlog(to ring.ID) (bytes int, stuck bool)
+	// Window returns how many bytes the path to a member can have in flight at present.
+	Window(to ring.ID) int
 	// Leased reports whether all of owners have answered a recent heartbeat.
 	Leased(owners ring.Owners) bool
 

@@ -27,6 +27,8 @@ const (
 	LinkPoll
 	// LinkGap asks for all frames after Ack to be sent again.
 	LinkGap
+	// LinkTimed asks for the frame to be acknowledged at once, from format 2 on.
+	LinkTimed
 )
 
 // LinkHeader starts a KindLink frame. The payloads of a lane are a run of Messages.

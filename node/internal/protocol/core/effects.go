@@ -133,6 +133,7 @@ func (m *Machine) rehash() {
 	if !m.joined || m.log.fault != nil {
 		return
 	}
+	m.links.Adapt(m.state.Grid.Format >= 2)
 	m.links.PauseBulk(m.cfg.Store.Backlog() > min(maxDiskBacklog, m.cfg.MaxMemory/8))
 	receiving, pushing := m.receiver.Pump(), m.pusher.Pump()
 	m.rehashDue = receiving || pushing

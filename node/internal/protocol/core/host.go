@@ -49,6 +49,8 @@ func (h host) Stream(to ring.ID, m wire.Message, fill wire.Filler) {
 
 func (h host) Backlog(to ring.ID) (int, bool) { return h.links.Backlog(to, wire.Bulk) }
 
+func (h host) Window(to ring.ID) int { return h.links.BulkWindow(to) }
+
 func (h host) Applied(segment int, seq uint64, record []byte) { h.pusher.Forward(segment, seq, record) }
 
 func (h host) Source(segment int) rehash.Source {

@@ -74,7 +74,7 @@ type Tuning struct {
 // DefaultTuning returns the sizes that nodes run with.
 func DefaultTuning() Tuning {
 	return Tuning{
-		Push:            rehash.Limits{Chunk: 20 << 10, Turn: 128 << 10, Window: link.Window},
+		Push:            rehash.Limits{Chunk: 20 << 10, Turn: 128 << 10, Window: link.LargestWindow},
 		Flow:            flow.Default(),
 		Remember:        3 * route.DefaultTimeout,
 		CallTimeout:     route.DefaultTimeout,

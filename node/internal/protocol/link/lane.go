@@ -28,6 +28,10 @@ type lane struct {
 	queued, flying int
 	progressed     time.Duration
 	polled         time.Duration
+	// window is nil unless the lane adapts and is in use. Of the frames in flight, timing
+	// are timed, and untimed bytes follow the last of those.
+	window          *window
+	timing, untimed int
 
 	// received is the last frame taken in order, and told the last acknowledged.
 	received, told uint64
@@ -44,6 +48,9 @@ type frame struct {
 	piece []byte
 	flags wire.LinkFlags
 	sends int
+	// A timed frame was first sent at sentAt, which made flying bytes in flight.
+	sentAt time.Duration
+	flying int
 }
 
 func (f *frame) size() int {
@@ -111,19 +118,30 @@ func (l *lane) enqueue(f frame) {
 	l.queued += f.size()
 }
 
+// limit returns how many bytes may be in flight.
+func (l *lane) limit() int {
+	switch {
+	case l.window != nil:
+		return l.window.size
+	case l.adapts():
+		return firstWindow
+	}
+	return Window
+}
+
+func (l *lane) adapts() bool { return l.kind == wire.Bulk && l.links.adapts }
+
 func (l *lane) flush(emit func(Outgoing)) {
-	if l.open != nil && l.queued < Window {
+	if l.open != nil && l.queued < l.limit() {
 		l.seal()
 	}
-	for ; l.sent < len(l.sealed) && l.flying < Window; l.sent++ {
-		f := &l.sealed[l.sent]
+	for ; l.sent < len(l.sealed) && l.flying < l.limit(); l.sent++ {
 		// An earlier send may still be reading the frame, so only the first writes to it.
-		if f.sends++; f.sends == 1 {
-			if f.data == nil {
-				f.data, f.piece = append(l.links.buffer(l.kind), f.piece...), nil
-			}
-			l.stamp(f.data, f.flags, l.acked+uint64(l.sent)+1)
+		if l.sealed[l.sent].sends == 0 {
+			l.finishNext()
 		}
+		f := &l.sealed[l.sent]
+		f.sends++
 		l.flying += len(f.data)
 		emit(Outgoing{l.peer, l.kind, f.data})
 	}
@@ -136,6 +154,46 @@ func (l *lane) flush(emit func(Outgoing)) {
 		emit(Outgoing{l.peer, via, header})
 	}
 	l.owing, l.owed = false, 0
+}
+
+// finishNext readies the next frame for its first send.
+func (l *lane) finishNext() {
+	if l.adapts() {
+		if l.window == nil {
+			l.window = newWindow()
+		}
+		l.cutNext(l.window.size / 2)
+		l.timeNext()
+	}
+	f := &l.sealed[l.sent]
+	if f.data == nil {
+		f.data, f.piece = append(l.links.buffer(l.kind), f.piece...), nil
+	}
+	l.stamp(f.data, f.flags, l.acked+uint64(l.sent)+1)
+}
+
+// cutNext leaves the next frame a payload of at most size, since on a thin path even
+// one whole frame is a long queue.
+func (l *lane) cutNext(size int) {
+	f := l.sealed[l.sent]
+	payload := f.piece
+	if f.data != nil {
+		payload = f.data[wire.LinkHeaderSize:]
+	}
+	if len(payload) > size {
+		l.sealed = slices.Replace(l.sealed, l.sent, l.sent+1,
+			frame{piece: payload[:size], flags: wire.LinkData | wire.LinkMore}, frame{piece: payload[size:], flags: f.flags})
+		l.queued += wire.LinkHeaderSize
+	}
+}
+
+// timeNext makes the next frame a timed one, if one is due.
+func (l *lane) timeNext() {
+	f := &l.sealed[l.sent]
+	if l.untimed += f.size(); l.timing == 0 || l.untimed >= l.window.stride() {
+		f.flags, f.sentAt, f.flying = f.flags|wire.LinkTimed, l.links.now, l.flying+f.size()
+		l.timing, l.untimed = l.timing+1, 0
+	}
 }
 
 func (l *lane) stamp(data []byte, flags wire.LinkFlags, seq uint64) {
@@ -165,7 +223,13 @@ func (l *lane) acknowledged(h wire.LinkHeader) {
 			l.flying -= len(f.data)
 		}
 		if f.sends == 1 {
-			l.links.recycle(l.kind, f.data)
+			l.links.recycle(l, f.data)
+		}
+		if f.flags&wire.LinkTimed != 0 {
+			// Of a frame that was sent again, nobody knows which copy has arrived.
+			if l.timing--; f.sends == 1 {
+				l.window.measure(f.sentAt, l.links.now, f.flying)
+			}
 		}
 	}
 	if done > 0 {
@@ -192,7 +256,7 @@ func (l *lane) accept(h wire.LinkHeader, payload []byte) ([]byte, error) {
 		}
 	default:
 		l.received, l.gapTold = h.Seq, false
-		if l.untold += len(payload); l.untold >= ackBytes {
+		if l.untold += len(payload); l.untold >= ackBytes || h.Flags&wire.LinkTimed != 0 {
 			l.owe(0)
 		}
 		return l.assemble(payload, h.Flags&wire.LinkMore != 0)

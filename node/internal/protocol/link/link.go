@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// Window bounds a lane's unacknowledged bytes, and so what NATS has to buffer.
+	// Window bounds the unacknowledged bytes of a lane that does not adapt, and so what
+	// NATS has to buffer.
 	Window = 1 << 20
 	// A frame that a message has stretched past largestFrame is cut into pieces.
 	largestFrame = 512 << 10
@@ -41,10 +42,10 @@ type Links struct {
 	now   time.Duration
 	peers map[ring.ID]*[wire.Lanes]lane
 	// all has every lane in a fixed order, and busy those with something to send.
-	all, busy  []*lane
-	spare      [wire.Lanes][][]byte
-	spareBytes [wire.Lanes]int
-	paused     bool
+	all, busy      []*lane
+	spare          [wire.Lanes][][]byte
+	spareBytes     [wire.Lanes]int
+	paused, adapts bool
 }
 
 // New returns the links of self, which has no peers yet.
@@ -93,6 +94,18 @@ func (ls *Links) Backlog(to ring.ID, kind wire.Lane) (bytes int, stuck bool) {
 	return l.queued + len(l.open), l.queued > 0 && ls.now-l.progressed > stuckAfter
 }
 
+// Adapt has the windows of the bulk lanes follow their paths, once every peer
+// acknowledges timed frames at once. It cannot be undone.
+func (ls *Links) Adapt(peersCan bool) { ls.adapts = ls.adapts || peersCan }
+
+// BulkWindow returns how many bytes the bulk lane to a peer may have in flight at present.
+func (ls *Links) BulkWindow(to ring.ID) int {
+	if lanes := ls.peers[to]; lanes != nil {
+		return lanes[wire.Bulk].limit()
+	}
+	return 0
+}
+
 // Receive takes a KindLink frame, and visits the messages that it completes.
 func (ls *Links) Receive(frame []byte, visit func(from ring.ID, m wire.Message)) error {
 	h, payload, err := wire.ReadLink(frame)
@@ -128,6 +141,9 @@ func (ls *Links) Tick() {
 	idle := true
 	for _, l := range ls.all {
 		idle = idle && l.queued == 0
+		if l.queued == 0 && ls.now-l.progressed > forgetAfter {
+			l.window = nil
+		}
 		switch {
 		case l.sent > 0 && ls.now-max(l.progressed, l.polled) >= pollAfter:
 			l.polled = ls.now
@@ -166,8 +182,8 @@ func (ls *Links) buffer(kind wire.Lane) []byte {
 	return make([]byte, wire.LinkHeaderSize, 512)
 }
 
-func (ls *Links) recycle(kind wire.Lane, b []byte) {
-	if ls.spareBytes[kind]+cap(b) <= 2*Window {
+func (ls *Links) recycle(l *lane, b []byte) {
+	if kind := l.kind; ls.spareBytes[kind]+cap(b) <= 2*max(Window, l.limit()) {
 		ls.spareBytes[kind] += cap(b)
 		ls.spare[kind] = append(ls.spare[kind], b)
 	}

@@ -110,6 +110,7 @@ func TestEachMessageArrivesOnceAndInOrder(t *testing.T) {
 	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p := newPair(t, seed)
+			p.links[a].Adapt(seed%2 == 0)
 			p.loss, p.duplication, p.delay = p.rand.Float64()/2, p.rand.Float64()/3, p.rand.Float64()/2
 			for range 400 {
 				ends, size := []ring.ID{a, b, a}[p.rand.IntN(2):], p.rand.IntN(100)

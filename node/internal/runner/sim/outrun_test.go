@@ -25,7 +25,10 @@ type outrunMove struct {
 }
 
 func beginOutrunMove(t *testing.T) *outrunMove {
-	s := tell(t, sim.Setup{Owners: 1, Tune: func(tuning *core.Tuning) { tuning.Push = core.DefaultTuning().Push }})
+	s := tell(t, sim.Setup{Owners: 1, Tune: func(tuning *core.Tuning) {
+		tuning.Push = core.DefaultTuning().Push
+		tuning.Push.Window = 1 << 20
+	}})
 	m := &outrunMove{story: s, a: s.node(), b: s.node()}
 	s.place(m.a)
 	value := strings.Repeat("x", 128<<10)
@@ -33,7 +36,7 @@ func beginOutrunMove(t *testing.T) *outrunMove {
 		s.do(m.a, put(fmt.Sprint("large", i), value))
 	}
 
-	s.Weather.Jitter = 20 * time.Millisecond
+	m.b.Delay = 20 * time.Millisecond
 	s.aim(m.b)
 	m.write(put("flood", value))
 	s.await("the writer has been slowed", func() bool { return m.longest > 10*time.Millisecond })
