@@ -16,6 +16,9 @@ const Owners = 2
 // founders is the number of nodes, or of primaries, that a system starts with.
 const founders = 3
 
+// patience is how long anything is waited for.
+const patience = time.Minute
+
 // Move describes a finished rehash.
 type Move struct {
 	// Took runs from the first action of an operator until all copies are in place.
@@ -39,10 +42,9 @@ func Usage(processes ...*rig.Process) (total rig.Usage, err error) {
 	return total, nil
 }
 
-// Await polls check until it returns nil, as often for one system as for another.
-// It gives up after a minute, with the last complaint.
+// Await polls check until it returns nil. It gives up with the last complaint.
 func Await(ctx context.Context, check func() error) error {
-	const interval, patience = 4 * time.Millisecond, time.Minute
+	const interval = 4 * time.Millisecond
 	for began := time.Now(); ; time.Sleep(interval) {
 		err := check()
 		if err == nil {
