@@ -82,7 +82,7 @@ func (u *user) useBus() {
 func (u *user) node(args ...string) (*rig.Process, *redis.Client) {
 	u.Helper()
 	p := u.run(rig.NodeProgram, args...)
-	return p, u.dial(u.see(p, `(?s)msg=starting.*? resp=(\S+).*msg=ready`))
+	return p, u.dial(u.see(p, `(?s)msg=starting.*? resp=(\S+).*msg=serving`))
 }
 
 func (u *user) dial(addr string) *redis.Client {
