@@ -40,6 +40,7 @@ const (
 	ErrBusy
 	ErrWrongType
 	ErrDamaged
+	ErrConflict
 )
 
 var codes = [...]struct{ name, text string }{
@@ -64,6 +65,7 @@ var codes = [...]struct{ name, text string }{
 	ErrMoved:         {"moved", "the node is not the segment's head"},
 	ErrBusy:          {"busy", "the segment's head could not take the call in time"},
 	ErrWrongType:     {"wrong_type", "the key holds a value that is not a string"},
+	ErrConflict:      {"conflict", "other transactions kept changing the keys"},
 	ErrDamaged:       {"damaged", "a stored value cannot be expanded: write its key again, or delete it"},
 }
 

@@ -37,7 +37,7 @@ func (op *Op) check() Code {
 		return ErrInvalid
 	case len(op.Key) > MaxKeySize, op.Kind.is(hasDestination) && len(op.Value) > MaxKeySize:
 		return ErrKeyTooLarge
-	case len(op.Value) > MaxValueSize, len(op.Expect) > MaxValueSize:
+	case len(op.Value) > MaxValueSize && op.Kind != Unlock, len(op.Expect) > MaxValueSize:
 		return ErrValueTooLarge
 	case op.Expiry.Mode > At:
 		return ErrBadExpiry

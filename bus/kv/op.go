@@ -13,102 +13,6 @@ const (
 	MaxCallOps  = 1 << 17
 )
 
-// Kind says what an operation does.
-type Kind uint8
-
-// Operations on one key.
-const (
-	// Get reads an entry. If Number is positive and the value is longer than that,
-	// the call ends with ErrCallTooLarge.
-	Get Kind = iota + 1
-	// Stat reads an entry without its value. Result.Number is the value's length.
-	Stat
-	// Check changes nothing. If its condition fails, no operation of the call is
-	// applied and the call ends with ErrCheckFailed; or, if Number is positive, only
-	// the next Number operations are skipped. Result.Applied says that it held.
-	Check
-	// Put stores Value.
-	Put
-	// Delete removes the key.
-	Delete
-	// Expire gives an existing key a new Expiry.
-	Expire
-	// Increment adds Number to a decimal integer, counting from 0 for an absent
-	// key. Result.Number is the sum.
-	Increment
-	// IncrementFloat adds the decimal in Value. Result.Value is the sum.
-	IncrementFloat
-	// Append adds Value to the end. Result.Number is the new length.
-	Append
-	// Overwrite writes Value at offset Number, padding with zeros. Result.Number
-	// is the new length.
-	Overwrite
-	// Copy copies the entry to the key in Value. The condition is the destination's.
-	Copy
-	// Rename is Copy, and removes the source.
-	Rename
-)
-
-// Operations on the whole of Op.Segment. Each is alone in its call.
-const (
-	// Count returns the number of keys in Result.Number.
-	Count Kind = iota + 64
-	// Scan visits about Number entries from position Cursor, and returns those whose
-	// keys match the glob in Key (all, if it is empty) in Result.Entries, without
-	// values. Result.Cursor is where to go on, or 0 at the segment's end, and
-	// Result.Number is how many it visited.
-	Scan
-	// Dump is Scan with values.
-	Dump
-	// Clear removes every entry, of every key space.
-	Clear
-	// Audit makes every owner take a digest of its copy at one point in the
-	// segment's history. Result.Version names that point.
-	Audit
-)
-
-// nature is a set of facts about a Kind. It is empty for one that is not defined.
-type nature uint8
-
-const (
-	onKey nature = 1 << iota
-	onSegment
-	writes
-	// needsString kinds read or edit a value, and refuse one of another type.
-	needsString
-	// hasDestination kinds have a second key in Value.
-	hasDestination
-)
-
-var natures = [1 << 8]nature{
-	Get:            onKey | needsString,
-	Stat:           onKey,
-	Check:          onKey,
-	Put:            onKey | writes,
-	Delete:         onKey | writes,
-	Expire:         onKey | writes,
-	Increment:      onKey | writes | needsString,
-	IncrementFloat: onKey | writes | needsString,
-	Append:         onKey | writes | needsString,
-	Overwrite:      onKey | writes | needsString,
-	Copy:           onKey | writes | hasDestination,
-	Rename:         onKey | writes | hasDestination,
-
-	Count: onSegment,
-	Scan:  onSegment,
-	Dump:  onSegment,
-	Clear: onSegment | writes,
-	Audit: onSegment | writes,
-}
-
-func (k Kind) is(n nature) bool { return natures[k]&n != 0 }
-
-// OnSegment reports whether k addresses a segment rather than a key.
-func (k Kind) OnSegment() bool { return k.is(onSegment) }
-
-// Writes reports whether k may change the grid.
-func (k Kind) Writes() bool { return k.is(writes) }
-
 // Condition is a set of tests that must all hold for an operation to be applied.
 type Condition uint16
 
@@ -158,18 +62,31 @@ type Op struct {
 	// Compressed says that the Value of a Put is as Compress returns it. Callers leave
 	// that to their executor.
 	Compressed bool
-	Key        []byte
-	Value      []byte
-	Expect     []byte
-	Version    uint64
-	Number     int64
-	Expiry     Expiry
-	Segment    int
-	Cursor     Position
+	// Space is the key space of Key, and ToSpace that of a destination.
+	Space, ToSpace Space
+	Key            []byte
+	Value          []byte
+	Expect         []byte
+	Version        uint64
+	Number         int64
+	Expiry         Expiry
+	Segment        int
+	Cursor         Position
 }
 
 // NeedsString reports whether op is refused if its key has another type.
 func (op *Op) NeedsString() bool { return op.Kind.is(needsString) || op.If&(IfString|IfValue) != 0 }
+
+// NeedsValue reports whether op cannot be resolved without its key's value.
+func (op *Op) NeedsValue() bool { return !op.Kind.is(blind) || op.If&IfValue != 0 }
+
+// Subject returns the key whose version is in op's result.
+func (op *Op) Subject() []byte {
+	if op.Kind.is(hasDestination) {
+		return op.Value
+	}
+	return op.Key
+}
 
 // Position is a place in a segment, whose entries are ordered by a 32-bit hash
 // of their keys. It means the same on every owner.
@@ -213,9 +130,12 @@ type Result struct {
 	Entries  []Entry
 }
 
-// Call is a list of operations on one slot. They run in order, as one atomic step.
+// Call is a list of operations. They run in order, as one atomic step.
 type Call struct {
 	Ops []Op
+	// Divisible lets a call on several slots run slot by slot in a grid of format 1, which
+	// otherwise refuses it with ErrCrossSlot.
+	Divisible bool
 	// Results has one result for each operation if Err is nil. Their bytes belong
 	// to the caller. An executor reuses the slice's capacity.
 	Results []Result

@@ -13,6 +13,7 @@ const (
 	// opIfString comes with opIsFull. Release 0.1.0, which has only strings, passes over it.
 	opIfString
 	opIsCompressed
+	opHasSpaces
 )
 
 const (
@@ -27,12 +28,16 @@ func AppendOps(dst []byte, ops []kv.Op) []byte {
 	for i := range ops {
 		op := &ops[i]
 		dst = AppendBytes(AppendBytes(append(dst, byte(op.Kind)), op.Key), op.Value)
-		flags := bit(op.Compressed, opIsCompressed)
-		if op.If == 0 && op.Number == 0 && op.Expiry == (kv.Expiry{}) && !op.Kind.OnSegment() {
-			dst = append(dst, flags)
+		spaces := op.Space|op.ToSpace != kv.MainSpace
+		full := op.If != 0 || op.Number != 0 || op.Version != 0 || op.Expiry != (kv.Expiry{}) || op.Kind.OnSegment()
+		dst = append(dst, bit(full, opIsFull)|bit(op.If&kv.IfString != 0, opIfString)|bit(op.Compressed, opIsCompressed)|bit(spaces, opHasSpaces))
+		if spaces {
+			dst = append(dst, byte(op.Space), byte(op.ToSpace))
+		}
+		if !full {
 			continue
 		}
-		dst = append(dst, flags|opIsFull|bit(op.If&kv.IfString != 0, opIfString), byte(op.If), byte(op.Expiry.Mode))
+		dst = append(dst, byte(op.If), byte(op.Expiry.Mode))
 		dst = AppendInt(AppendInt(dst, op.Expiry.Millis), op.Number)
 		dst = AppendUint(AppendBytes(dst, op.Expect), op.Version)
 		dst = AppendUint(AppendUint(dst, uint64(op.Segment)), uint64(op.Cursor))
@@ -46,6 +51,9 @@ func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
 	for r.More() && len(ops) <= kv.MaxCallOps {
 		op := kv.Op{Kind: kv.Kind(r.Byte()), Key: r.Bytes(), Value: r.Bytes()}
 		flags := r.Byte()
+		if flags&opHasSpaces != 0 {
+			op.Space, op.ToSpace = kv.Space(r.Byte()), kv.Space(r.Byte())
+		}
 		if op.Compressed = flags&opIsCompressed != 0; flags&opIsFull != 0 {
 			op.If, op.Expiry.Mode = kv.Condition(r.Byte()), kv.ExpiryMode(r.Byte())
 			if flags&opIfString != 0 {

@@ -19,6 +19,8 @@ const (
 	MarkFence
 	// MarkAudit makes each owner take a digest of its copy.
 	MarkAudit
+	// MarkSteps says that the record has Steps and a Version. It needs format 2.
+	MarkSteps
 
 	firstUnknownMark
 )
@@ -31,19 +33,26 @@ type Record struct {
 	ID      CallID
 	Code    kv.Code
 	Results []byte
+	// With MarkSteps: what it does to the segment's locks and decisions and, unless 0,
+	// the version that its changes get in place of its number.
+	Steps   []byte
+	Version uint64
 
 	changes []byte
 }
 
 // Encode returns rec, with the given changes, in bytes of its own.
 func (rec *Record) Encode(changes []kv.Change) []byte {
-	size := 40 + len(rec.Results)
+	size := 48 + len(rec.Results) + len(rec.Steps)
 	for i := range changes {
 		size += len(changes[i].Key) + len(changes[i].Value) + 24
 	}
 	dst := append(make([]byte, 0, size), byte(rec.Marks))
 	if rec.Marks&MarkCall != 0 {
 		dst = AppendBytes(append(rec.ID.append(dst), byte(rec.Code)), rec.Results)
+	}
+	if rec.Marks&MarkSteps != 0 {
+		dst = AppendUint(AppendBytes(dst, rec.Steps), rec.Version)
 	}
 	for i := range changes {
 		c := &changes[i]
@@ -61,6 +70,9 @@ func ReadRecord(data []byte) (Record, error) {
 	}
 	if rec.Marks&MarkCall != 0 {
 		rec.ID, rec.Code, rec.Results = r.callID(), r.Code(), r.Bytes()
+	}
+	if rec.Marks&MarkSteps != 0 {
+		rec.Steps, rec.Version = r.Bytes(), r.Uint()
 	}
 	rec.changes = r.rest
 	for r.More() {

@@ -1,4 +1,4 @@
-// Package linearize checks that the calls on a key can be put in one order that
+// Package linearize checks that the calls on a key, or on a few, can be put in one order that
 // explains every result and respects real time. The simulator and the tests of real
 // processes share it.
 package linearize
@@ -59,29 +59,37 @@ type History struct {
 func (h History) Check() error {
 	var operations []porcupine.Operation
 	for i, c := range h.Calls {
-		if c.Unknown {
-			c.Ended = math.MaxInt64
-		}
-		operations = append(operations, porcupine.Operation{Input: &h.Calls[i], Call: c.Began, Return: c.Ended})
+		operations = append(operations, operation(&h.Calls[i], c.Began, c.Ended, c.Unknown))
 	}
 	for _, at := range h.Losses {
-		operations = append(operations, porcupine.Operation{Input: (*Call)(nil), Call: at, Return: at})
+		operations = append(operations, operation((*Call)(nil), at, at, false))
 	}
-	model := registerModel(h.Evictable)
+	return check(registerModel(h.Evictable), operations, h.Calls, func(c Call) bool { return c.Unknown })
+}
+
+func operation[C Call | Transaction](call *C, began, ended int64, unknown bool) porcupine.Operation {
+	if unknown {
+		ended = math.MaxInt64
+	}
+	return porcupine.Operation{Input: call, Call: began, Return: ended}
+}
+
+// check takes operations that begin with one for each of calls.
+func check[C Call | Transaction](model porcupine.Model, operations []porcupine.Operation, calls []C, unknown func(C) bool) error {
 	switch porcupine.CheckOperationsTimeout(model, operations, timeout) {
 	case porcupine.Ok:
 		return nil
 	case porcupine.Illegal:
 		// Recording the orders slows the search, so only a failure pays for it.
 		_, info := porcupine.CheckOperationsVerbose(model, operations, timeout)
-		return fmt.Errorf("not linearizable:\n%s", h.around(info.PartialLinearizations()[0]))
+		return fmt.Errorf("not linearizable:\n%s", around(calls, unknown, info.PartialLinearizations()[0]))
 	default:
-		return fmt.Errorf("%d calls could not be checked in %v", len(h.Calls), timeout)
+		return fmt.Errorf("%d calls could not be checked in %v", len(calls), timeout)
 	}
 }
 
 // around lists the calls near the first that the longest of some orders leaves out.
-func (h History) around(orders [][]int) string {
+func around[C Call | Transaction](calls []C, unknown func(C) bool, orders [][]int) string {
 	var longest []int
 	for _, order := range orders {
 		if len(order) > len(longest) {
@@ -89,11 +97,11 @@ func (h History) around(orders [][]int) string {
 		}
 	}
 	stuck := 0
-	for stuck < len(h.Calls) && (h.Calls[stuck].Unknown || slices.Contains(longest, stuck)) {
+	for stuck < len(calls) && (unknown(calls[stuck]) || slices.Contains(longest, stuck)) {
 		stuck++
 	}
 	var text strings.Builder
-	for _, c := range h.Calls[max(0, stuck-shownCalls):min(len(h.Calls), stuck+shownCalls)] {
+	for _, c := range calls[max(0, stuck-shownCalls):min(len(calls), stuck+shownCalls)] {
 		fmt.Fprintf(&text, "  %v\n", c)
 	}
 	return text.String()

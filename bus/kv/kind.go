@@ -1,0 +1,130 @@
+package kv
+
+import "time"
+
+// Kind says what an operation does.
+type Kind uint8
+
+// Operations on one key.
+const (
+	// Get reads an entry. If Number is positive and the value is longer than that,
+	// the call ends with ErrCallTooLarge.
+	Get Kind = iota + 1
+	// Stat reads an entry without its value. Result.Number is the value's length.
+	Stat
+	// Check changes nothing. If its condition fails, no operation of the call is
+	// applied and the call ends with ErrCheckFailed; or, if Number is positive, only
+	// the next Number operations are skipped. Result.Applied says that it held.
+	Check
+	// Put stores Value.
+	Put
+	// Delete removes the key.
+	Delete
+	// Expire gives an existing key a new Expiry.
+	Expire
+	// Increment adds Number to a decimal integer, counting from 0 for an absent
+	// key. Result.Number is the sum.
+	Increment
+	// IncrementFloat adds the decimal in Value. Result.Value is the sum.
+	IncrementFloat
+	// Append adds Value to the end. Result.Number is the new length.
+	Append
+	// Overwrite writes Value at offset Number, padding with zeros. Result.Number
+	// is the new length.
+	Overwrite
+	// Copy copies the entry to the key in Value. The condition is the destination's.
+	Copy
+	// Rename is Copy, and removes the source.
+	Rename
+	// Mark follows reads, and needs the Key of one. Result.Version is a point in the
+	// segment's history up to which their keys were as read. Result.Applied says that
+	// they had been so for SteadyFor. Its call must keep to one segment.
+	Mark
+	// Unchanged ends the call with ErrCheckFailed if the key has changed, come or gone
+	// since the Mark in Version. Rarely, it does so for an absent key that has not.
+	Unchanged
+	// Lock is for a transaction's coordinator. Result.Entries has the key's entry, and
+	// Result.Number the size of its value, which is left out if Number is WithoutValue.
+	Lock
+)
+
+// SteadyFor is longer than a round trip, even under load.
+const SteadyFor = 100 * time.Millisecond
+
+// WithoutValue is a Number for Lock.
+const WithoutValue = 1
+
+// Operations on the whole of Op.Segment. Each is alone in its call.
+const (
+	// Count returns the number of keys in Result.Number.
+	Count Kind = iota + 64
+	// Scan visits about Number entries from position Cursor, and returns those whose
+	// keys match the glob in Key (all, if it is empty) in Result.Entries, without
+	// values. Result.Cursor is where to go on, or 0 at the segment's end, and
+	// Result.Number is how many it visited.
+	Scan
+	// Dump is Scan with values.
+	Dump
+	// Clear removes every entry, of every key space.
+	Clear
+	// Audit makes every owner take a digest of its copy at one point in the
+	// segment's history. Result.Version names that point.
+	Audit
+	// Unlock ends the lock of the transaction in Version, and makes the changes in Value.
+	Unlock
+	// Inquire asks a transaction's home about it. Result.Found says that it may commit or has.
+	Inquire
+)
+
+// nature is a set of facts about a Kind. It is empty for one that is not defined.
+type nature uint16
+
+const (
+	onKey nature = 1 << iota
+	onSegment
+	writes
+	// needsString kinds read or edit a value, and refuse one of another type.
+	needsString
+	// hasDestination kinds have a second key in Value.
+	hasDestination
+	// blind kinds do without the key's value, unless their condition tests it.
+	blind
+	// transacts kinds need format 2, and a head that looks at locks and removals for them.
+	transacts
+	// strays kinds may name further keys as they run.
+	strays
+)
+
+var natures = [1 << 8]nature{
+	Get:            onKey | needsString,
+	Stat:           onKey,
+	Check:          onKey | blind,
+	Put:            onKey | writes | blind,
+	Delete:         onKey | writes | blind,
+	Expire:         onKey | writes,
+	Increment:      onKey | writes | needsString,
+	IncrementFloat: onKey | writes | needsString,
+	Append:         onKey | writes | needsString,
+	Overwrite:      onKey | writes | needsString,
+	Copy:           onKey | writes | hasDestination,
+	Rename:         onKey | writes | hasDestination,
+	Mark:           onKey | blind | transacts,
+	Unchanged:      onKey | blind | transacts,
+	Lock:           onKey | writes | transacts,
+
+	Count:   onSegment,
+	Scan:    onSegment,
+	Dump:    onSegment,
+	Clear:   onSegment | writes,
+	Audit:   onSegment | writes,
+	Unlock:  onSegment | writes | transacts,
+	Inquire: onSegment | transacts,
+}
+
+func (k Kind) is(n nature) bool { return natures[k]&n != 0 }
+
+// OnSegment reports whether k addresses a segment rather than a key.
+func (k Kind) OnSegment() bool { return k.is(onSegment) }
+
+// Writes reports whether k may change the grid.
+func (k Kind) Writes() bool { return k.is(writes) }
