@@ -27,7 +27,7 @@ func (r *Router) send(f *flight) {
 		r.stale, f.due = true, r.now+firstRetry
 		return
 	}
-	if f.path = &w.short; max(len(f.request.Ops), f.needs) > r.Limits.Piece {
+	if f.path = &w.short; max(len(f.request.Ops), f.needs, f.call.Room) > r.Limits.Piece {
 		f.path = &w.long
 	}
 	if !r.isLocal(f.path.head.id) {

@@ -29,10 +29,10 @@ func (s *Set) refuseUnlessRoom(c *call, size int) (refused bool) {
 // wait among the large calls.
 func (s *Set) takeTurn(c *call, l *load, bytes int) bool {
 	// While the large calls are woken, one that has waited may be about to go.
-	if bytes <= s.Limits.Whole || c.admitted || (c.inTurn || !s.woken || len(s.large.byKey) == 0) && s.admitsLarge(l) {
+	if bytes <= s.Limits.Piece || c.admitted || (c.inTurn || !s.woken || len(s.large.byKey) == 0) && s.admitsLong(charge{l, bytes}) {
 		return true
 	}
-	c.turn = l
+	c.turn = charge{l, bytes}
 	return false
 }
 

@@ -27,9 +27,9 @@ type call struct {
 	arrived  time.Duration
 	// behind, unless nil, is the load that was too high for it.
 	behind *load
-	// turn, unless nil, is the load on which it has something large to put. inTurn says
-	// that no large call is ahead of it, and admitted that the load has taken it already.
-	turn             *load
+	// turn is what it waits to put on a load, if that is long. inTurn says that no
+	// large call is ahead of it, and admitted that the load has taken it already.
+	turn             charge
 	inTurn, admitted bool
 }
 
@@ -49,7 +49,7 @@ func (s *Set) Serve(from Caller, q wire.Request, mayWrite bool) {
 
 func (s *Set) serve(c *call) {
 	switch refusal, wait := s.try(c); {
-	case wait && (c.turn != nil || len(c.Ops) > s.Limits.Whole):
+	case wait && (c.turn.load != nil || len(c.Ops) > s.Limits.Whole):
 		s.queueLarge(c)
 	case wait:
 		s.keepWaiting(c)
@@ -71,16 +71,21 @@ func (s *Set) keepWaiting(c *call) {
 	s.waiting = append(s.waiting, *c)
 }
 
-// keepBytes makes c's bytes its own, and returns how many that adds to the member's.
+// keepBytes makes c's bytes its own, and returns what it counts for while it waits.
 func (s *Set) keepBytes(c *call) int {
-	large := len(c.Ops) > s.Limits.Whole
-	if c.borrowed && !large {
+	if c.borrowed && len(c.Ops) <= s.Limits.Whole {
 		c.Ops = bytes.Clone(c.Ops)
 	}
-	if c.borrowed = false; large && c.from == Itself {
-		return callOverhead
+	c.borrowed = false
+	return callOverhead + s.bytesToKeep(c)
+}
+
+// bytesToKeep leaves out the large operations that the member's own router holds anyway.
+func (s *Set) bytesToKeep(c *call) int {
+	if c.from == Itself && len(c.Ops) > s.Limits.Whole {
+		return 0
 	}
-	return callOverhead + len(c.Ops)
+	return len(c.Ops)
 }
 
 func (s *Set) retry() {
@@ -116,7 +121,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 		s.counters.Malformed++
 		return kv.ErrInvalid, false
 	}
-	c.behind, c.turn = nil, nil
+	c.behind, c.turn = nil, charge{}
 	if c.Segment, refusal = kv.Locate(s.ops, len(state.Segments)); refusal != kv.OK {
 		return refusal, false
 	}

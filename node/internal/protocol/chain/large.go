@@ -13,8 +13,8 @@ import (
 // callerSilence ends a large call. A caller asks after one at least every two seconds.
 const callerSilence = 3 * time.Second
 
-// largeCall is a call that was sent without its operations, or that has a large record
-// or answer. A head keeps one for all attempts at the call, and takes them in turn.
+// largeCall is a call that was sent without its operations, or that has to wait with a
+// long record or answer. A head keeps one for all attempts at the call, and takes them in turn.
 type largeCall struct {
 	// call is the latest attempt. Its Ops are nil until they have been fetched.
 	call
@@ -60,7 +60,8 @@ func (s *Set) queueLarge(c *call) {
 	switch t := s.large.byKey[c.key()]; {
 	case t != nil:
 		s.renew(t, c)
-	case s.large.kept >= s.Limits.Waiting:
+	case s.large.kept >= s.Limits.Waiting && (s.bytesToKeep(c) > 0 || len(s.large.byKey)*callOverhead >= s.Limits.Waiting):
+		// The bytes of a stuck chain's calls do not keep out a call that brings none.
 		s.refuse(c, kv.ErrBusy, 0)
 	default:
 		kept := s.keepBytes(c)
@@ -118,7 +119,7 @@ func (s *Set) runLarge(t *largeCall) {
 	switch {
 	case t.Size > 0 && t.Ops == nil:
 		refusal, wait = s.fetch(t)
-	case t.turn != nil && !s.admitsLarge(t.turn) && s.leads(t.Segment):
+	case t.turn.load != nil && !s.admitsLong(t.turn) && s.leads(t.Segment):
 		return // Running it, only to find that it has to wait, could copy a large value.
 	default:
 		t.inTurn = true
@@ -147,7 +148,7 @@ func (s *Set) fetch(t *largeCall) (refusal kv.Code, wait bool) {
 		return kv.OK, true
 	case t.mayWrite && r.answerFromLedger(&t.call):
 		return kv.OK, false
-	case t.Size > s.Limits.Whole && !s.admitsLarge(r.chainLoad):
+	case !s.admitsLong(charge{r.chainLoad, t.Size}):
 		return kv.OK, true
 	}
 	t.transfer, t.charge = s.newTransfer(), s.charge(r.chainLoad, t.Size)
@@ -182,7 +183,7 @@ func (s *Set) TakePiece(from Caller, p wire.Piece, mayWrite bool) {
 		if t.Ops = t.intake.Whole(); t.Ops == nil {
 			s.askForPieces(t)
 		} else {
-			t.intake, t.admitted, s.woken = nil, t.Size > s.Limits.Whole, true
+			t.intake, t.admitted, s.woken = nil, true, true
 			s.refundSmall(t)
 		}
 	case t.answer == nil:
@@ -197,7 +198,7 @@ func (s *Set) TakePiece(from Caller, p wire.Piece, mayWrite bool) {
 
 // refundSmall keeps calls that have arrived from filling the load that they wait for.
 func (s *Set) refundSmall(t *largeCall) {
-	if !t.admitted {
+	if t.Size <= s.Limits.Whole {
 		s.refund(t.charge)
 		t.charge = charge{}
 	}

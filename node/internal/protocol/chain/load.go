@@ -16,7 +16,8 @@ const stuckAfter = time.Second
 // so that one that is stuck holds up only itself. What is large counts apart, so that
 // it holds up nothing small.
 type load struct {
-	small, large int
+	// long is the part of small that is made of things longer than a piece.
+	small, long, large int
 	// moved is when something large last began, advanced or ended.
 	moved time.Duration
 	// awaited says that a call waits for small to fall.
@@ -75,6 +76,9 @@ func (s *Set) book(c charge, change int) {
 		s.woken = s.woken || change < 0
 	default:
 		l.small, total.small = l.small+change, total.small+change
+		if c.bytes > s.Limits.Piece {
+			l.long += change
+		}
 		if change < 0 && l.awaited {
 			l.awaited, s.woken = false, true
 		}
@@ -89,10 +93,14 @@ func (s *Set) admits(l *load) bool {
 	return ok
 }
 
-// admitsLarge reports whether l can take something large. A chain takes little more
-// than its lane can carry at once, so that the rest of the limit is left to the others.
-func (s *Set) admitsLarge(l *load) bool {
-	if l != &s.loads.held && l.large >= 4*s.Limits.Ahead {
+// admitsLong reports whether l can take something longer than a piece. A chain takes
+// little more of such than its lane carries at once: short records queue behind them.
+func (s *Set) admitsLong(c charge) bool {
+	switch l := c.load; {
+	case c.bytes <= s.Limits.Whole:
+		l.awaited = l.awaited || l.long >= s.Limits.Ahead*3/2
+		return l.long < s.Limits.Ahead*3/2
+	case l != &s.loads.held && l.large >= 4*s.Limits.Ahead:
 		return false
 	}
 	moving := s.loads.total.large
