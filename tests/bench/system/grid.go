@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -170,22 +169,7 @@ func entries(ctx context.Context, nodes []*rig.Node) (sum int, err error) {
 
 // BusBytes returns the bytes that have been published so far, by the first
 // server's own count.
-func (g *Grid) BusBytes(ctx context.Context) (int64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+g.Bus.Servers[0].Monitor+"/varz", http.NoBody)
-	if err != nil {
-		return 0, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	var counters struct {
-		InBytes int64 `json:"in_bytes"`
-	}
-	err = json.NewDecoder(response.Body).Decode(&counters)
-	return counters.InBytes, err
-}
+func (g *Grid) BusBytes(ctx context.Context) (int64, error) { return g.Bus.Servers[0].Published(ctx) }
 
 // Command runs the pushgrid command on this grid, in the nodes' directory.
 func (g *Grid) Command(ctx context.Context, args ...string) error {
