@@ -39,7 +39,7 @@ type balancer struct {
 	rules  rules
 	quotas []quota
 
-	others, offers []int // scratch
+	offers []int // scratch
 }
 
 // bound picks one end of a quota.
@@ -100,18 +100,6 @@ func (b *balancer) surplus(m int, over bound) int {
 		return len(b.of(nobody))
 	}
 	return len(b.of(m)) - over(b.quotas[m])
-}
-
-// beside returns the members in the other seats of seat's segment. The list is
-// valid until the next call.
-func (b *balancer) beside(seat int) []int {
-	b.others = b.others[:0]
-	for i, m := range b.row(seat / b.width) {
-		if m != nobody && i != seat%b.width {
-			b.others = append(b.others, m)
-		}
-	}
-	return b.others
 }
 
 // takers yields each member that could take seat beside others for at most

@@ -5,7 +5,6 @@ import "slices"
 // copyRules are the rules for choosing each segment's owners.
 type copyRules struct {
 	*problem
-	holders [][]int // by segment: who has an old copy; nil if nobody holds any
 	shared  []int32 // by pair of members: the segments that both own
 	pushes  []int   // by member: the copies that it must push
 	outlook headOutlook
@@ -16,27 +15,28 @@ func (p *problem) placeCopies() [][]int {
 	n := len(p.members)
 	rules := &copyRules{
 		problem: p,
-		holders: p.holders(),
 		shared:  make([]int32, n*n),
 		pushes:  make([]int, n),
 		outlook: p.newHeadOutlook(),
 	}
-	seats, displaced := rules.keep()
+	seats, displaced := p.keep()
+	for kept := range slices.Chunk(seats, p.width) {
+		for i, m := range kept {
+			if m != nobody {
+				rules.share(m, kept[:i], +1)
+			}
+		}
+	}
 	b := balancer{seating: newSeating(seats, p.width, n), rules: rules, quotas: p.copyQuota}
 	if displaced || rules.holders != nil {
 		b.settle(free, cheap)
 	} else {
 		b.settle()
 	}
-
-	chains := make([][]int, len(p.before))
-	for segment := range chains {
-		chains[segment] = b.row(segment)
-	}
-	return chains
+	return b.rows()
 }
 
-func (p *problem) holders() [][]int {
+func (p *problem) findHolders() [][]int {
 	var holders [][]int
 	for m, member := range p.members {
 		for _, segment := range member.OldCopies {
@@ -54,15 +54,14 @@ func (p *problem) holders() [][]int {
 
 // keep seats the present owners as far as the layout admits them, and reports
 // whether it turned any away.
-func (r *copyRules) keep() (seats []int, displaced bool) {
-	seats = slices.Repeat([]int{nobody}, len(r.before)*r.width)
-	for segment, owners := range r.before {
-		kept := seats[segment*r.width:][:0]
+func (p *problem) keep() (seats []int, displaced bool) {
+	seats = slices.Repeat([]int{nobody}, len(p.before)*p.width)
+	for segment, owners := range p.before {
+		kept := seats[segment*p.width:][:0]
 		for _, m := range owners {
 			switch {
 			case m == nobody:
-			case r.layout.admits(m, kept, r.width):
-				r.share(m, kept, +1)
+			case p.layout.admits(m, kept, p.width):
 				kept = append(kept, m)
 			default:
 				displaced = true
@@ -72,11 +71,11 @@ func (r *copyRules) keep() (seats []int, displaced bool) {
 	return seats, displaced
 }
 
-func (r *copyRules) price(segment, m int) price {
+func (p *problem) price(segment, m int) price {
 	switch {
-	case slices.Contains(r.before[segment], m):
+	case slices.Contains(p.before[segment], m):
 		return free
-	case r.holders != nil && slices.Contains(r.holders[segment], m):
+	case p.holders != nil && slices.Contains(p.holders[segment], m):
 		return cheap
 	default:
 		return dear

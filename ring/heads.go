@@ -11,17 +11,24 @@ type headRules struct {
 
 // placeHeads returns the head of each segment.
 func (p *problem) placeHeads(owners [][]int) []int {
-	rules := &headRules{problem: p, owners: owners, heirs: make([]int, len(owners))}
-	heads := make([]int, len(owners))
-	for segment, chain := range owners {
-		rules.heirs[segment], heads[segment] = nobody, chain[segment%p.width]
-		if i := slices.IndexFunc(p.before[segment], func(m int) bool { return slices.Contains(chain, m) }); i >= 0 {
-			rules.heirs[segment], heads[segment] = p.before[segment][i], p.before[segment][i]
-		}
-	}
+	heads, heirs := p.heirs(owners)
+	rules := &headRules{problem: p, owners: owners, heirs: heirs}
 	b := balancer{seating: newSeating(heads, 1, len(p.members)), rules: rules, quotas: p.headQuota}
 	b.settle(free, cheap)
 	return b.holder
+}
+
+// heirs returns, for each segment, an owner to start from as its head, and its first
+// present owner that stays or else nobody.
+func (p *problem) heirs(owners [][]int) (heads, heirs []int) {
+	heads, heirs = make([]int, len(owners)), make([]int, len(owners))
+	for segment, chain := range owners {
+		heirs[segment], heads[segment] = nobody, chain[segment%p.width]
+		if i := slices.IndexFunc(p.before[segment], func(m int) bool { return slices.Contains(chain, m) }); i >= 0 {
+			heirs[segment], heads[segment] = p.before[segment][i], p.before[segment][i]
+		}
+	}
+	return heads, heirs
 }
 
 func (r *headRules) price(segment, m int) price {

@@ -23,27 +23,34 @@ func Plan(present Table, members []Member, owners int) Table {
 	// weights become quotas (quota.go). One balancer (balance.go) then runs
 	// twice: to choose each segment's owners (copies.go), and to choose a head
 	// among them (heads.go). Last, the chains are put in order (order.go).
-	target := make(Table, len(present))
+	p := newProblem(present, members, owners)
+	if p == nil {
+		return make(Table, len(present))
+	}
+	p.setQuotas(p.weights())
+	chains := p.placeCopies()
+	p.order(chains, p.placeHeads(chains))
+	return p.table(present, chains)
+}
+
+// newProblem returns a problem that has no quotas yet, or nil if nobody can own anything.
+func newProblem(present Table, members []Member, owners int) *problem {
 	members, index := eligible(members)
 	width := min(owners, len(members))
 	if width <= 0 {
-		return target
+		return nil
 	}
+	p := &problem{members: members, width: width, before: number(present, index), layout: newLayout(members, width)}
+	p.holders = p.findHolders()
+	return p
+}
 
-	p := &problem{
-		members: members,
-		width:   width,
-		before:  number(present, index),
-		layout:  newLayout(members, width),
-	}
-	p.copyQuota, p.headQuota = p.quotas()
-	chains := p.placeCopies()
-	p.order(chains, p.placeHeads(chains))
-
-	list := make(Owners, width)
+// table returns chains as a table, which shares unchanged lists with present.
+func (p *problem) table(present Table, chains [][]int) Table {
+	target, list := make(Table, len(present)), make(Owners, p.width)
 	for segment, chain := range chains {
 		for i, m := range chain {
-			list[i] = members[m].ID
+			list[i] = p.members[m].ID
 		}
 		target[segment] = present[segment]
 		if !slices.Equal(list, present[segment]) {
@@ -56,12 +63,15 @@ func Plan(present Table, members []Member, owners int) Table {
 // problem is what the stages of a plan have in common. They know a member by
 // its index in members.
 type problem struct {
-	members   []Member
-	width     int     // owners per segment
-	before    [][]int // the present table, with nobody in place of those who must go
-	layout    layout
-	copyQuota []quota
-	headQuota []quota
+	members []Member
+	width   int     // owners per segment
+	before  [][]int // the present table, with nobody in place of those who must go
+	holders [][]int // by segment: who has an old copy; nil if nobody holds any
+	layout  layout
+
+	copyWeights []float64
+	copyQuota   []quota
+	headQuota   []quota
 }
 
 // nobody stands where a member's index is missing.

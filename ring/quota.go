@@ -19,17 +19,25 @@ func newQuotas(shares []float64) []quota {
 	return quotas
 }
 
-// quotas divides copies and heads by weight. Some table always meets the quotas
-// of copies; those of heads may be out of reach under a lopsided topology.
-func (p *problem) quotas() (copies, heads []quota) {
-	const lightest, heaviest = 1e-100, 1e100 // keeps sums and ratios finite
+// Weights are held between these, which keeps sums and ratios finite.
+const lightest, heaviest = 1e-100, 1e100
+
+func (p *problem) weights() []float64 {
 	weights := make([]float64, len(p.members))
 	for m, member := range p.members {
 		weights[m] = min(max(member.Weight, lightest), heaviest)
 	}
+	return weights
+}
+
+// setQuotas divides copies by the given weights, and heads by the members' own. Some
+// table always meets the quotas of copies; those of heads may be out of reach under a
+// lopsided topology.
+func (p *problem) setQuotas(copyWeights []float64) {
 	segments := float64(len(p.before))
-	shares := p.layout.shares(weights, segments, p.width)
-	return newQuotas(shares), newQuotas(apportion(segments, weights, func(m int) float64 { return shares[m] }))
+	shares := p.layout.shares(copyWeights, segments, p.width)
+	p.copyWeights, p.copyQuota = copyWeights, newQuotas(shares)
+	p.headQuota = newQuotas(apportion(segments, p.weights(), func(m int) float64 { return shares[m] }))
 }
 
 // shares divides all copies by weight, except that a cell gets at most one copy
