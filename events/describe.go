@@ -59,6 +59,9 @@ func Describe(e Event, before *State) string {
 	case *Owners:
 		return "each segment is to have " + owners(e.Owners)
 	case *View:
+		if e.Reason.Rebalances() {
+			return fmt.Sprintf("view %d: %s; %s to move", e.Number, e.Reason, segments(e.moves(before)))
+		}
 		return fmt.Sprintf("view %d of %s: %s to move", e.Number, name(e.Members...), segments(e.moves(before)))
 	case *Handover:
 		return fmt.Sprintf("%s hands over %s, %d to go", name(e.By), before.decided(e.Segments), before.moving()-before.current(e.Segments))

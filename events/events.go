@@ -145,6 +145,7 @@ type View struct {
 	Members  []ring.ID `json:"members"`
 	// Target gives each segment's owners as indexes into Members.
 	Target [][]int `json:"target"`
+	Reason Reason  `json:"reason,omitzero"`
 }
 
 // At names a segment at one epoch.

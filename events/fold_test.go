@@ -202,7 +202,9 @@ func history(t testing.TB) *log {
 	l.must(&events.Resume{By: d, Segments: l.first()})
 	l.must(&events.Leave{Member: b}, down(b, b))
 	l.must(&events.Owners{Owners: 1, Revision: l.Revision})
-	l.must(l.view(ring.Owners{d}, ring.Owners{d}))
+	l.must(with(l.view(ring.Owners{d}, ring.Owners{d}), func(e *events.View) {
+		e.Reason = events.Reason{Cause: events.ForBytes, Node: "a", Before: 1.43, After: 1.01}
+	}))
 	l.must(&events.Lost{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
 	l.must(&events.Restore{By: d, Segments: []events.At{{Segment: 1, Epoch: l.Segments[1].Epoch}}})
 	slow, successor := ring.ID{0xe}, ring.ID{0xf}

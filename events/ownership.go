@@ -26,7 +26,7 @@ func (e *View) fold(s *State) bool {
 	if err != nil {
 		return false
 	}
-	s.View, s.Planned = e.Number, e.Revision
+	s.View, s.Planned, s.Reason = e.Number, e.Revision, e.Reason
 	for i, owners := range target {
 		g := &s.Segments[i]
 		if slices.Equal(g.Target, owners) {

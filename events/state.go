@@ -28,6 +28,8 @@ type State struct {
 	Revision uint64 `json:"revision"`
 	View     uint64 `json:"view"`
 	Planned  uint64 `json:"planned"`
+	// Reason is that of the latest view.
+	Reason Reason `json:"reason,omitzero"`
 
 	// Members holds the live members, and the down ones that a chain still names,
 	// oldest first. Forgotten is the latest position at which any of the rest joined.

@@ -8,18 +8,22 @@ import (
 )
 
 // Target returns the table that the next view of s is to set.
-func Target(s *events.State) ring.Table {
+func Target(s *events.State, measures *ring.Measures) ring.Table {
 	if len(s.Holds) > 0 {
 		return heldTarget(s)
 	}
-	var members []ring.Member
+	// Planning from the last target leaves pushes under way alone.
+	return measures.Plan(lastTarget(s), Staying(s), s.Grid.Owners)
+}
+
+// Staying returns the members that may be given segments.
+func Staying(s *events.State) (members []ring.Member) {
 	for i := range s.Members {
 		if m := &s.Members[i]; m.Staying() {
 			members = append(members, ring.Member{ID: m.ID, Topology: m.Topology, Weight: m.Weight, OldCopies: m.OldCopies})
 		}
 	}
-	// Planning from the last target leaves pushes under way alone.
-	return ring.Plan(lastTarget(s), members, s.Grid.Owners)
+	return members
 }
 
 // lastTarget returns the target table. Where that has lost a member, it fills in an

@@ -10,9 +10,6 @@ import (
 // caught up, so that in the end all run out of room together.
 const plannedFill = 2.0 / 3
 
-// CrowdedFill is the least part of its capacity at which a member may be short of room.
-const CrowdedFill = (1 + plannedFill) / 2
-
 // capacities returns what each member can hold, and the part of that to plan for.
 func (ms *Measures) capacities(p *problem) (capacities []float64, fill float64) {
 	capacities = slices.Repeat([]float64{math.Inf(1)}, len(p.members))

@@ -5,11 +5,13 @@ import "slices"
 // Measures is what the segments hold and serve, and what the members can hold.
 type Measures struct {
 	// Bytes gives the size of each segment, and Calls its calls a second. Either may be nil.
-	Bytes, Calls []float64
+	Bytes []float64 `json:"bytes"`
+	Calls []float64 `json:"calls"`
 	// Capacity gives the bytes that a member can hold. One that is left out has no limit.
-	Capacity map[ID]int64
+	Capacity map[ID]int64 `json:"capacity"`
 	// Nothing is moved to relieve a member of less than these, unless it is short of room.
-	NegligibleBytes, NegligibleCalls float64
+	NegligibleBytes float64 `json:"negligible_bytes"`
+	NegligibleCalls float64 `json:"negligible_calls"`
 }
 
 // A plan evens out the members that are further than a band from their fair shares.
@@ -47,7 +49,7 @@ func (ms *Measures) Rebalance(present Table, members []Member, owners int) (Tabl
 	if p == nil || slices.ContainsFunc(p.before, func(chain []int) bool { return len(chain) != p.width || slices.Contains(chain, nobody) }) {
 		return nil, Gain{}
 	}
-	before, chains := ms.balance(p, p.before), cloneRows(p.before)
+	before, chains := ms.scales(p, p.before), cloneRows(p.before)
 	if before.bytes.totalExcess()+before.calls.totalExcess() < clearGain {
 		return nil, Gain{}
 	}
@@ -56,23 +58,10 @@ func (ms *Measures) Rebalance(present Table, members []Member, owners int) (Tabl
 		chains = l.rows()
 	}
 	target := ms.finish(p, present, chains, rebalanceBand)
-	if gain := before.gain(ms.balance(p, chains), p.members); gain.Measure != "" {
+	if gain := before.gain(ms.scales(p, chains), p.members); gain.Measure != "" {
 		return target, gain
 	}
 	return nil, Gain{}
-}
-
-// Excess returns how far, in all, a table puts members above their fair shares of a
-// measure, beyond what is tolerated.
-func (ms *Measures) Excess(measure Measure, table Table, members []Member, owners int) float64 {
-	p := ms.newProblem(table, members, owners)
-	switch {
-	case p == nil:
-		return 0
-	case measure == Calls:
-		return ms.callScale(p, headsOf(p.before)).totalExcess()
-	}
-	return ms.byteScale(p, p.before).totalExcess()
 }
 
 func (ms *Measures) newProblem(present Table, members []Member, owners int) *problem {

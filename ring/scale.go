@@ -27,11 +27,10 @@ const (
 
 // Gain says what a better table does for the member that it relieves most.
 type Gain struct {
-	Measure Measure `json:"measure"`
-	Member  ID      `json:"member"`
+	Measure Measure
+	Member  ID
 	// Before and After are parts of its capacity for Room, and else of its fair share.
-	Before float64 `json:"before"`
-	After  float64 `json:"after"`
+	Before, After float64
 }
 
 // scale weighs the members' loads of bytes, or of calls, against their fair shares.
@@ -137,15 +136,15 @@ func (s *scale) gain(after *scale) (relieved int) {
 	return relieved
 }
 
-// balance is both scales of one table.
-type balance struct{ bytes, calls *scale }
+// scales weighs one table in both ways.
+type scales struct{ bytes, calls *scale }
 
-func (ms *Measures) balance(p *problem, chains [][]int) balance {
-	return balance{ms.byteScale(p, chains), ms.callScale(p, headsOf(chains))}
+func (ms *Measures) scales(p *problem, chains [][]int) scales {
+	return scales{ms.byteScale(p, chains), ms.callScale(p, headsOf(chains))}
 }
 
 // gain says what after is clearly better in, if anything. Bytes come before calls.
-func (b balance) gain(after balance, members []Member) Gain {
+func (b scales) gain(after scales, members []Member) Gain {
 	describe := func(measure Measure, m int, from, to *scale, unit []float64) Gain {
 		part := func(s *scale) float64 { return math.Round(100*s.load[m]/unit[m]) / 100 }
 		return Gain{measure, members[m].ID, part(from), part(to)}

@@ -1,6 +1,9 @@
 package admin
 
-import "github.com/pushgrid/pushgrid/events"
+import (
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/ring"
+)
 
 // Verb is the last token of an admin subject. Every node hears every command, and
 // answers with a Reply if the command names it or names nobody.
@@ -36,6 +39,8 @@ type Reply struct {
 	// Self comes with State, and tells which of its members' copies the node holds.
 	Self   events.Node `json:"self,omitzero"`
 	Copies []Copy      `json:"copies,omitempty"`
+	// Measures comes with the Copies of the oldest member, which plans by them.
+	Measures *ring.Measures `json:"measures,omitempty"`
 }
 
 // Copy describes a node's copy of a segment that it owns.

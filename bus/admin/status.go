@@ -38,7 +38,8 @@ type Status struct {
 	Log      Log      `json:"log"`
 	Memory   Memory   `json:"memory"`
 	// Disk is nil for a node without a store directory.
-	Disk *Disk `json:"disk,omitempty"`
+	Disk      *Disk     `json:"disk,omitempty"`
+	Placement Placement `json:"placement"`
 	// Pushes has this node's pushes under the latest view that needed any, by receiver.
 	Pushes   []Push   `json:"pushes"`
 	Counters Counters `json:"counters"`

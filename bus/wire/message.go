@@ -48,8 +48,18 @@ const (
 	Ready Verb = iota + 48
 	// Confirm says that a receiver has the fence with sequence number Number.
 	Confirm
-	// Outrun says that writes are outrunning a push.
+	// Outrun says that writes are outrunning a push. Number is how many more bytes of
+	// them the head may admit.
 	Outrun
+)
+
+// Between a member and one that proposes views, from format 2. These are about no
+// segment, and hold at any epoch.
+const (
+	// Ask asks for a Report.
+	Ask Verb = iota + 64
+	// Report has the sender's Figures in Body.
+	Report
 )
 
 // Message is what one member tells another about a segment at one epoch.

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -66,7 +67,7 @@ func TestAHashTagMovesOverAThinLinkWhileWritersOutrunIt(t *testing.T) {
 
 	g.start("b")
 	g.nodes["b"].Link.Shape(rig.Both, rig.Shape{BytesPerSecond: 100 * rig.Mbit})
-	g.ready("b")
+	g.joined("b")
 	began := time.Now()
 	g.stop("a")
 	took := time.Since(began)
@@ -78,4 +79,34 @@ func TestAHashTagMovesOverAThinLinkWhileWritersOutrunIt(t *testing.T) {
 	g.nodes["b"].Link.Heal()
 	g.checkData(tag)
 	g.checkEvictions()
+}
+
+func TestASmallNodeGetsWhatItCanHold(t *testing.T) {
+	const large, small = 64 * humanize.MiByte, 8 * humanize.MiByte
+	for _, eviction := range []string{"lfu", "none"} {
+		t.Run(eviction, func(t *testing.T) {
+			g := newGrid(t, setup{nodes: "abc", flags: []string{fmt.Sprint("--max-memory=", large), "--eviction=" + eviction}})
+			half, more := filler(3*large/2/2), filler(3*large/2/4)
+			more.Prefix = "more"
+			g.write(half)
+
+			g.startWith("small", fmt.Sprint("--max-memory=", small))
+			g.settle()
+			assert.Greater(t, g.status("small").Memory.Used, int64(small/2))
+
+			g.write(more)
+			g.checkData(half, more)
+			t.Logf("small has %s after %d views", size(g.status("small").Memory.Used), g.status("small").View)
+		})
+	}
+}
+
+func TestASmallNodeIsRelievedAsAnEmptyGridIsFilledAtFullSpeed(t *testing.T) {
+	g := newGrid(t, setup{nodes: "abc", flags: []string{"--max-memory=64MiB", "--eviction=lfu"}})
+	g.startWith("small", "--max-memory=8MiB")
+	g.settle()
+	data := filler(64 * humanize.MiByte)
+	g.write(data)
+	g.checkData(data)
+	t.Logf("small has %s after %d views", size(g.status("small").Memory.Used), g.status("small").View)
 }

@@ -67,7 +67,7 @@ func (c *ownersCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	caveat := ""
-	if len(rehash.Target(state)[0]) < c.Owners {
+	if len(rehash.Staying(state)) < c.Owners {
 		caveat = ", once there are enough members"
 	}
 	return showLine(s, c, "Each key is to have %s%s. Follow the rehash with pushgrid wait.", counted(c.Owners, "copy"), caveat)

@@ -62,6 +62,12 @@ func TestScalingAGrid(t *testing.T) {
 	require.Equal(t, plan.Members[0].Before, plan.Load)
 	require.Positive(t, plan.Bytes)
 	require.Regexp(t, `16 segment copies would move(?s).*node-4 +0 -> 16`, s.ok("plan", "--add", "node-4"))
+	small := jsonOf[operate.Plan](s, "plan", "--add", fmt.Sprint("node-4,capacity=", plan.Bytes/2)).Members[3]
+	require.InEpsilon(t, small.Capacity*2/3, small.After.Bytes, 0.25)
+	require.Contains(t, s.ok("plan", "--owners", "4", "--add", "node-4,capacity=1KiB"), "node-4 could not hold its share")
+	s.fails(exitBadInput, "plan", "--add", "node-4,capacity=lots")
+	s.await(func(v operate.Survey) bool { return v.Balance != nil && v.Balance.Bytes.Ratio > 0 })
+	require.Regexp(t, `Most bytes: node-\d, with 1.\d\d times its share`, s.ok("status"))
 
 	watching, stop := context.WithCancel(s.ctx)
 	defer stop()

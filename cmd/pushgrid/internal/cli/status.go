@@ -44,13 +44,18 @@ func check(v health.Verdict) error {
 func writeSurvey(w io.Writer, s operate.Survey) {
 	fmt.Fprintln(w, headline(s))
 	writeProblems(w, s.Health)
-	fmt.Fprintf(w, "\n%s\tKEYS\tDATA\tMEMORY\n", memberColumns)
+	fmt.Fprintf(w, "\n%s\tKEYS\tDATA\tCAPACITY\tCALLS/S\tMEMORY\n", memberColumns)
 	for _, m := range s.Members {
 		if n := s.Node(m); n == nil {
-			fmt.Fprintf(w, "%s\t?\t?\t?\n", memberRow(m, "silent", s.Members))
+			fmt.Fprintf(w, "%s\t?\t?\t?\t?\t?\n", memberRow(m, "silent", s.Members))
 		} else {
-			fmt.Fprintf(w, "%s\t%d\t%s\t%s of %s\n", memberRow(m, "", s.Members), n.Entries, size(n.Bytes), size(n.Memory.Used), size(n.Memory.Limit))
+			fmt.Fprintf(w, "%s\t%d\t%s\t%s\t%.0f\t%s of %s\n", memberRow(m, "", s.Members), n.Entries, size(n.Bytes),
+				capacity(n.Placement.Capacity), n.Placement.CallsPerSecond, size(n.Memory.Used), size(n.Memory.Limit))
 		}
+	}
+	writeBalance(w, s.Balance, s.Name)
+	if s.Reason.Rebalances() {
+		fmt.Fprintf(w, "In view %d, %s.\n", s.View, oneLine(s.Reason.String()))
 	}
 	heading := "\nFROM\tTO\tSEGMENTS\tSENT\tLEFT\n"
 	for _, n := range s.Nodes {

@@ -70,6 +70,10 @@ func (g Grid) order(ctx context.Context, verb admin.Verb, command admin.Command)
 // has no entry.
 func (g Grid) copies(ctx context.Context, names []string) (map[string]map[int]admin.Copy, error) {
 	replies, err := g.ask(ctx, admin.Copies, admin.Command{}, names)
+	return copiesIn(replies), err
+}
+
+func copiesIn(replies []admin.Reply) map[string]map[int]admin.Copy {
 	held := map[string]map[int]admin.Copy{}
 	for _, reply := range replies {
 		if reply.Error != "" {
@@ -82,5 +86,5 @@ func (g Grid) copies(ctx context.Context, names []string) (map[string]map[int]ad
 			held[reply.Node][c.Segment] = c
 		}
 	}
-	return held, err
+	return held
 }

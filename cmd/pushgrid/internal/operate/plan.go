@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/google/uuid"
@@ -16,12 +17,19 @@ import (
 
 // Change is a change of membership to think about.
 type Change struct {
-	// Add needs only each node's name, topology and weight.
-	Add     []events.Node
+	Add     []Joiner
 	Remove  []string
 	Reweigh map[string]float64
 	// Owners, unless 0, is a new number of copies.
 	Owners int
+}
+
+// Joiner is a node to add.
+type Joiner struct {
+	// Node needs only its name, topology and weight.
+	events.Node
+	// Capacity, unless 0, is how many bytes it can hold.
+	Capacity int64
 }
 
 // Plan is what a Change would move, along with what is yet to move anyway.
@@ -31,6 +39,13 @@ type Plan struct {
 	Members []Share `json:"members"`
 	// MissingCopies is how far the members would fall short of the grid's setting.
 	MissingCopies int `json:"missing_copies"`
+	// Balance is how even the grid would be.
+	Balance ring.Balance `json:"balance"`
+}
+
+// Name returns what to call one of the members.
+func (p *Plan) Name(id ring.ID) string {
+	return p.Members[slices.IndexFunc(p.Members, func(m Share) bool { return m.ID == id })].Name
 }
 
 // Load is an amount of copies of segments.
@@ -51,9 +66,15 @@ type Push struct {
 
 // Share is what a member holds, and would hold.
 type Share struct {
-	Name   string `json:"name"`
-	Before Load   `json:"before"`
-	After  Load   `json:"after"`
+	Name   string  `json:"name"`
+	ID     ring.ID `json:"id"`
+	Before Load    `json:"before"`
+	After  Load    `json:"after"`
+	// Capacity, unless 0, is how many bytes it can hold.
+	Capacity int64 `json:"capacity,omitempty"`
+	// CallsBefore and CallsAfter are the calls a second to the segments that it heads.
+	CallsBefore float64 `json:"calls_before"`
+	CallsAfter  float64 `json:"calls_after"`
 	// Affected says that it pushes, gains or loses a copy, or changes its place in a chain.
 	Affected bool `json:"affected"`
 }
@@ -68,11 +89,11 @@ func (g Grid) Plan(ctx context.Context, change Change) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	held, err := g.copies(ctx, liveNames(state))
+	replies, err := g.ask(ctx, admin.Copies, admin.Command{}, liveNames(state))
 	if err != nil {
 		return Plan{}, err
 	}
-	sizes := make([]admin.Copy, len(state.Segments))
+	held, sizes := copiesIn(replies), make([]admin.Copy, len(state.Segments))
 	for i := range state.Segments {
 		owners := Names(state, state.Survivors(state.Segments[i].Chain))
 		if len(owners) > 0 && !slices.ContainsFunc(owners, func(name string) bool { return held[name] != nil }) {
@@ -86,7 +107,33 @@ func (g Grid) Plan(ctx context.Context, change Change) (Plan, error) {
 			}
 		}
 	}
-	return planOf(next, rehash.Target(next), sizes), nil
+	measures := measuresIn(replies, sizes)
+	for _, joiner := range change.Add {
+		if joiner.Capacity > 0 {
+			measures.Capacity[next.Named(joiner.Name).ID] = joiner.Capacity
+		}
+	}
+	return planOf(next, measures, sizes), nil
+}
+
+// measuresIn returns what the oldest member plans by, with the present sizes. A grid
+// of format 1 has no measures, and is planned by numbers of segments.
+func measuresIn(replies []admin.Reply, sizes []admin.Copy) *ring.Measures {
+	measures := &ring.Measures{Capacity: map[ring.ID]int64{}}
+	i := slices.IndexFunc(replies, func(r admin.Reply) bool { return r.Measures != nil })
+	if i < 0 {
+		return measures
+	}
+	told := replies[i].Measures
+	measures.NegligibleBytes, measures.NegligibleCalls = told.NegligibleBytes, told.NegligibleCalls
+	maps.Copy(measures.Capacity, told.Capacity)
+	if len(told.Calls) == len(sizes) {
+		measures.Calls = told.Calls
+	}
+	for _, size := range sizes {
+		measures.Bytes = append(measures.Bytes, float64(size.Bytes))
+	}
+	return measures
 }
 
 // imagine folds the events of the change into a copy of state.
@@ -112,7 +159,8 @@ func (c Change) imagine(state *events.State) (*events.State, error) {
 		}
 		fold(&events.Reweigh{Member: m.ID, Weight: weight, Revision: next.Revision})
 	}
-	for _, node := range c.Add {
+	for _, joiner := range c.Add {
+		node := joiner.Node
 		node.ID = uuid.NewSHA1(next.Grid.ID, []byte(node.Name)) // so that a plan comes out the same each time
 		node.Process, node.Format, node.Topology = node.ID, events.Format, completed(node.Topology, state)
 		if err := node.Validate(); err != nil {
@@ -143,11 +191,13 @@ func completed(t ring.Topology, s *events.State) ring.Topology {
 	}
 }
 
-func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
-	plan := Plan{Pushes: []Push{}}
+func planOf(s *events.State, measures *ring.Measures, sizes []admin.Copy) Plan {
+	target := rehash.Target(s, measures)
+	plan := Plan{Pushes: []Push{}, Balance: measures.Balance(target, rehash.Staying(s), s.Grid.Owners)}
 	shares, pushes := map[ring.ID]*Share{}, map[[2]ring.ID]*Push{}
 	for i := range s.Members {
-		shares[s.Members[i].ID] = &Share{Name: s.Members[i].Name}
+		m := &s.Members[i]
+		shares[m.ID] = &Share{Name: m.Name, ID: m.ID, Capacity: measures.Capacity[m.ID]}
 	}
 	present := s.Chains()
 	for segment, size := range sizes {
@@ -158,6 +208,14 @@ func planOf(s *events.State, target ring.Table, sizes []admin.Copy) Plan {
 		}
 		for _, id := range target[segment] {
 			shares[id].After.add(size)
+		}
+	}
+	for segment, calls := range measures.Calls {
+		if head := shares[present[segment].Head()]; head != nil {
+			head.CallsBefore += calls
+		}
+		if head := shares[target[segment].Head()]; head != nil {
+			head.CallsAfter += calls
 		}
 	}
 	moves := ring.Diff(present, target)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/health"
+	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 const (
@@ -29,6 +31,9 @@ type Survey struct {
 	Health   health.Verdict `json:"health"`
 	Members  []admin.Member `json:"members"`
 	Segments admin.Segments `json:"segments"`
+	// Reason is that of the latest view, and Balance is the oldest member's.
+	Reason  events.Reason `json:"reason,omitzero"`
+	Balance *ring.Balance `json:"balance,omitempty"`
 	// Silent names the members that did not answer.
 	Silent []string       `json:"silent"`
 	Nodes  []admin.Status `json:"nodes"`
@@ -60,11 +65,14 @@ func summarize(nodes []admin.Status) Survey {
 	s := Survey{
 		Grid: latest.Grid, Owners: latest.Owners, View: latest.View, Settled: latest.Settled,
 		Health: latest.Health, Members: latest.Members, Segments: latest.Segments, Silent: []string{}, Nodes: nodes,
+		Reason: latest.Placement.Reason,
 	}
 	for _, m := range s.Members {
 		node := s.Node(m)
 		if node == nil {
 			s.Silent = append(s.Silent, m.Name)
+		} else {
+			s.Balance = cmp.Or(s.Balance, node.Placement.Balance)
 		}
 		s.Settled = s.Settled && node != nil && node.Settled && node.View == s.View && !m.Leaving
 	}
@@ -77,6 +85,14 @@ func (s *Survey) Node(m admin.Member) *admin.Status {
 		return &s.Nodes[i]
 	}
 	return nil
+}
+
+// Name returns what to call a member.
+func (s *Survey) Name(id ring.ID) string {
+	if i := slices.IndexFunc(s.Members, func(m admin.Member) bool { return m.ID == id }); i >= 0 {
+		return s.Members[i].Name
+	}
+	return id.String()
 }
 
 // WaitSettled waits until the grid has settled with at least so many members, even

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +27,8 @@ type overview struct {
 	Settled  bool           `json:"settled"`
 	Owners   int            `json:"owners"`
 	Segments admin.Segments `json:"segments"`
+	// Balance is nil if the oldest member did not answer.
+	Balance *ring.Balance `json:"balance"`
 
 	// Nodes has the live members, then the down ones that a chain still names.
 	Nodes []nodeOverview `json:"nodes"`
@@ -49,6 +52,8 @@ type nodeOverview struct {
 type report struct {
 	Version        string       `json:"version"`
 	Entries        int          `json:"entries"`
+	Bytes          int64        `json:"bytes"`
+	Capacity       int64        `json:"capacity"`
 	Memory         admin.Memory `json:"memory"`
 	CallsPerSecond float64      `json:"calls_per_second"`
 }
@@ -100,7 +105,7 @@ func newOverview(self admin.Status, state *events.State, h history) *overview {
 	for _, member := range admin.MembersOf(state) {
 		node := nodeOverview{Member: member}
 		if status, answered := h[len(h)-1].statuses[member.ID]; answered {
-			node.Report = reportOf(status, h)
+			node.Report, o.Balance = reportOf(status, h), cmp.Or(o.Balance, status.Placement.Balance)
 			o.Pushes = append(o.Pushes, pushesOf(status, h)...)
 		}
 		o.Nodes = append(o.Nodes, node)
@@ -122,7 +127,7 @@ func newOverview(self admin.Status, state *events.State, h history) *overview {
 func reportOf(status admin.Status, h history) *report {
 	calls := func(s admin.Status) float64 { return float64(s.Counters.Reads + s.Counters.Writes) }
 	return &report{
-		Version: status.Version, Entries: status.Entries, Memory: status.Memory,
+		Version: status.Version, Entries: status.Entries, Bytes: status.Bytes, Capacity: status.Placement.Capacity, Memory: status.Memory,
 		CallsPerSecond: h.rate(status.ID, calls),
 	}
 }

@@ -122,6 +122,22 @@ func TestPage(t *testing.T) {
 		page.assertQuietConsole()
 	})
 
+	t.Run("shows how even the grid is", func(t *testing.T) {
+		grid := settledGrid(t, 3)
+		grid.setAdjust(func(s *admin.Status) bool {
+			s.Bytes, s.Placement.Capacity = 20<<20, 30<<20
+			if s.Name == "a" {
+				s.Placement.Balance = &ring.Balance{Bytes: ring.Peak{Member: s.ID, Ratio: 1.431}}
+			}
+			return true
+		})
+		page := openPage(browser, t, serve(t, grid, Config{}))
+		page.await("#figures", "Peak data to share1.43×Peak calls to share–")
+		page.await(".node .data", "^20 MiB of datafits 30 MiB$")
+		page.look()
+		page.assertQuietConsole()
+	})
+
 	t.Run("keeps names as text", func(t *testing.T) {
 		hostile := `"'><img src=x onerror=alert(1)></svg><script>alert(2)</script>` + strings.Repeat("W", 200)
 		grid := newPuppetGrid(t)

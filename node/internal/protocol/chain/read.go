@@ -73,7 +73,7 @@ func (r *Replica) read(c *call) bool {
 		r.originate(wire.Record{}, out.Changes)
 		settled = false
 	}
-	r.set.counters.Reads++
+	r.countRead()
 	if a := c.answer(out.Code, results); settled {
 		r.set.give(a)
 	} else {
@@ -101,7 +101,7 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	if c.Room > 0 && kv.ResultSize(out.Results) > c.Room {
 		return false
 	}
-	s.counters.Reads++
+	r.countRead()
 	for _, result := range out.Results {
 		result.Value = c.Arena.Clone(result.Value)
 		c.Results = append(c.Results, result)

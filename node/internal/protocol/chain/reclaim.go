@@ -42,7 +42,7 @@ func (s *Set) Tick() (removed bool) {
 			s.swept = (s.swept + 1) % len(state.Segments)
 		}
 	}
-	if state.Grid.Eviction == events.EvictLFU {
+	if state.Grid.Eviction == events.EvictLFU && !s.expectsRoom() {
 		for i := range state.Members {
 			m := &state.Members[i]
 			if room := s.Room(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down {
@@ -80,6 +80,8 @@ func (r *Replica) sweep(limit int) (removed int) {
 func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
 	state := s.host.State()
 	switch {
+	case s.expectsRoom():
+		wait = true
 	case state.Grid.Eviction != events.EvictLFU:
 	case store.IsExhausted(s.Room(owner)):
 		wait = s.host.Now()-c.arrived < compactionWait

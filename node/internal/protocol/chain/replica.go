@@ -49,6 +49,9 @@ type Replica struct {
 	gate
 	answers []answer
 
+	// calls counts those run on this copy, until they are taken.
+	calls uint64
+
 	audited uint64
 	digest  events.Digest
 
@@ -148,6 +151,7 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 	r.spendAllowance(len(record))
 	r.apply(seq, &rec, kv.End)
 	if rec.Marks&wire.MarkCall != 0 {
+		r.countWrite()
 		r.ledger.remember(&rec, r.set.host.Now())
 	}
 	if rec.Marks&wire.MarkAudit != 0 {

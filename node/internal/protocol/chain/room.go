@@ -85,3 +85,9 @@ func (s *Set) fullest(owners ring.Owners, bytes int64) (fullest ring.ID) {
 	}
 	return fullest
 }
+
+// ExpectRoom says for how long from now a rehash may be about to relieve full owners.
+// Until then a write that does not fit waits, and nothing is evicted.
+func (s *Set) ExpectRoom(within time.Duration) { s.roomExpected = s.host.Now() + within }
+
+func (s *Set) expectsRoom() bool { return s.host.Now() < s.roomExpected }

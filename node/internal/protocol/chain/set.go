@@ -89,9 +89,10 @@ type Set struct {
 	// hushed replicas are waiting out a lease.
 	hushed []*Replica
 
-	rooms    map[ring.ID]*peerRoom
-	swept    int
-	counters admin.Counters
+	rooms        map[ring.ID]*peerRoom
+	roomExpected time.Duration
+	swept        int
+	counters     admin.Counters
 
 	resolver resolve.Resolver
 	ops      []kv.Op

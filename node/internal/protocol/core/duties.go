@@ -101,9 +101,7 @@ func (m *Machine) plan() {
 		d.revision, d.revised = s.Revision, m.now
 	}
 	turn := time.Duration(m.seniority()) * deputyDelay
-	if !s.Current() && m.now-d.revised >= turn && d.view.due(m.now, s.Revision) {
-		m.Propose(events.NewView(s, m.node.ID, rehash.Target(s)))
-	}
+	m.proposeView(m.now-d.revised >= turn)
 	if len(s.Holds) == 0 {
 		d.heldSince = nil
 	}

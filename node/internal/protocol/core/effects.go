@@ -138,4 +138,5 @@ func (m *Machine) rehash() {
 	receiving, pushing := m.receiver.Pump(), m.pusher.Pump()
 	m.rehashDue = receiving || pushing
 	m.handovers.Step()
+	m.reporter.WatchRoom()
 }

@@ -63,6 +63,9 @@ func (m *Machine) Fold(e events.Entry, last bool) (applied bool) {
 	if _, ok := e.Event.(*events.Checkpoint); ok && applied && m.seniority() == 0 {
 		m.out.Trim = m.state.Trimmable()
 	}
+	if applied {
+		m.expectRoom(e.Event)
+	}
 	m.follow(skipped, skipped || m.state.Revision != revision || m.state.View != view)
 	return applied
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/link"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/placement"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/rehash"
 	"github.com/pushgrid/pushgrid/ring"
@@ -61,8 +62,9 @@ type Config struct {
 
 // Tuning holds the sizes that the simulator shrinks, to reach rare cases often.
 type Tuning struct {
-	Push rehash.Limits
-	Flow flow.Limits
+	Push      rehash.Limits
+	Placement placement.Limits
+	Flow      flow.Limits
 	// Remember is how long the outcomes of a silent session are kept. It has to be
 	// well above CallTimeout, or retries end as "outcome unknown".
 	Remember    time.Duration
@@ -76,6 +78,7 @@ func DefaultTuning() Tuning {
 	return Tuning{
 		Push:            rehash.Limits{Chunk: 20 << 10, Turn: 128 << 10, Window: link.LargestWindow},
 		Flow:            flow.Default(),
+		Placement:       placement.DefaultLimits(),
 		Remember:        3 * route.DefaultTimeout,
 		CallTimeout:     route.DefaultTimeout,
 		CheckpointEvery: 256,
@@ -101,8 +104,10 @@ type Machine struct {
 	pusher    *rehash.Pusher
 	receiver  *rehash.Receiver
 	handovers *rehash.Handovers
+	reporter  *placement.Reporter
+	planner   *placement.Planner
 
-	// rehashDue says that those three may have work for the next Flush.
+	// rehashDue says that the pusher, the receiver and handovers may have work for the next Flush.
 	rehashDue bool
 
 	// epochs holds the epoch at which each segment was last reconciled.
@@ -142,6 +147,7 @@ func New(cfg Config, started int64) *Machine {
 	}
 	m.chains = chain.NewSet(h, chains)
 	m.pusher, m.receiver, m.handovers = rehash.NewPusher(h, cfg.Push), rehash.NewReceiver(h, cfg.Push), rehash.NewHandovers(h)
+	m.reporter, m.planner = placement.NewReporter(h, m.chains, cfg.Placement), placement.NewPlanner(h, cfg.Placement)
 	m.fault = errors.Join(m.node.Validate(), m.wanted(uuid.Max).Validate(), m.recover())
 	return m
 }

@@ -55,6 +55,10 @@ func (m *Machine) count(err error) {
 // deliver hands a message to the part that it is for, if it is of the segment's
 // present epoch. An earlier one is void: its sender will fold the change, and act on it.
 func (m *Machine) deliver(from ring.ID, msg wire.Message) {
+	if msg.Verb == wire.Ask || msg.Verb == wire.Report {
+		m.exchangeFigures(from, msg)
+		return
+	}
 	if msg.Segment >= len(m.state.Segments) {
 		m.malformed++
 		return

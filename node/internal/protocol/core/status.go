@@ -29,15 +29,16 @@ func (m *Machine) Status() admin.Status {
 	summary := m.summarize()
 	status := admin.Status{
 		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
-		Ready:    m.joined && m.readiness.reached && m.Fault() == nil && m.Impaired() == "",
-		Impaired: m.Impaired(),
-		Members:  summary.members,
-		Segments: summary.segments,
-		Log:      admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
-		Memory:   admin.Memory{Used: m.cfg.Store.Used(), Limit: m.cfg.MaxMemory},
-		Disk:     m.cfg.Store.Disk(),
-		Pushes:   m.pusher.Progress(),
-		Counters: m.counters(),
+		Ready:     m.joined && m.readiness.reached && m.Fault() == nil && m.Impaired() == "",
+		Impaired:  m.Impaired(),
+		Members:   summary.members,
+		Segments:  summary.segments,
+		Log:       admin.Log{Position: s.Position, Lag: max(m.log.furthest, s.Position) - s.Position, Reachable: !m.log.unreachable},
+		Memory:    admin.Memory{Used: m.cfg.Store.Used(), Limit: m.cfg.MaxMemory},
+		Disk:      m.cfg.Store.Disk(),
+		Pushes:    m.pusher.Progress(),
+		Counters:  m.counters(),
+		Placement: m.placementStatus(),
 	}
 	status.Recovery = admin.RecoveryOf(s, m.node.ID)
 	status.Recovery.Aside = m.chains.DescribeAside()

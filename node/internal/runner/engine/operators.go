@@ -25,7 +25,7 @@ const commandTimeout = 4 * time.Second
 func (e *Engine) serveTable() error {
 	cancel, err := e.keepUnlessImpaired(&e.net.data, func(nc *nats.Conn) (func(), error) {
 		sub, err := nc.QueueSubscribe(e.subjects.Table(), "members", func(msg *nats.Msg) {
-			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Frame() })
+			e.answer(msg.Reply, func() []byte { return wire.TableOf(e.State()).Answer(msg.Data) })
 		})
 		return unsubscriber(sub), err
 	})
@@ -94,7 +94,7 @@ func (e *Engine) run(verb admin.Verb, command admin.Command, reply *admin.Reply)
 			e.step(func(m *core.Machine) { reply.Self = m.Self() })
 		}
 	case verb == admin.Copies:
-		e.step(func(m *core.Machine) { reply.Copies = m.Copies() })
+		e.step(func(m *core.Machine) { reply.Copies, reply.Measures = m.Copies(), m.Measures() })
 	case command.Node == "":
 		return fmt.Errorf("%s needs the name of a node", verb)
 	case verb == admin.Leave:

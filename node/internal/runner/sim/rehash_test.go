@@ -264,7 +264,7 @@ func TestNoMessageIsSentAtRestButHeartbeats(t *testing.T) {
 	s := tell(t, sim.Setup{Segments: 8})
 	s.nodes(3)
 	s.fill(s.Nodes[0], 20)
-	s.Run(time.Second)
+	s.Run(5 * time.Second) // until the members have reported that the calls are over
 
 	links := s.drop(wire.KindLink)
 	s.Run(5 * time.Second)

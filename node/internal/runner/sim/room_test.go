@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 )
 
@@ -40,4 +42,76 @@ func TestAFullNodeThatWasFrozenGetsItsCopiesBack(t *testing.T) {
 			s.expectFilled(b, keys)
 		})
 	}
+}
+
+func (s *story) requireNoEviction() {
+	s.t.Helper()
+	for _, n := range s.Nodes {
+		require.Zero(s.t, status(n).Counters.Evicted, "keys evicted by %s", n.Name)
+	}
+}
+
+// The keys take 47 bytes each, so three nodes are half full with 4,000.
+const largeMemory, smallMemory, halfFull = 256_000, 32_000, 4000
+
+func withAndWithoutEviction(t *testing.T, tell func(*testing.T, sim.Setup)) {
+	for _, eviction := range []events.Eviction{events.EvictNone, events.EvictLFU} {
+		t.Run(string(eviction), func(t *testing.T) { tell(t, sim.Setup{Eviction: eviction, MaxMemory: largeMemory}) })
+	}
+}
+
+func TestASmallJoinerGetsWhatItCanHold(t *testing.T) {
+	withAndWithoutEviction(t, func(t *testing.T, setup sim.Setup) {
+		s := measuredGrid(t, 3, setup)
+		keys := plainKeys(halfFull * 19 / 10)
+		s.write(keys[:halfFull])
+
+		small := s.node(memoryOf(smallMemory))
+		require.InEpsilon(t, smallMemory*2/3, status(small).Bytes, 0.15)
+		s.requireNoEviction()
+
+		s.write(keys[halfFull:])
+		s.settle()
+		s.requireNoEviction()
+		s.CheckCopies()
+	})
+}
+
+// The log is so slow that the small node is full before a rehash can relieve it.
+func TestWritesWaitForASmallNodeToBeRelieved(t *testing.T) {
+	withAndWithoutEviction(t, func(t *testing.T, setup sim.Setup) {
+		s := measuredGrid(t, 3, setup)
+		small := s.node(memoryOf(smallMemory))
+		handovers := s.refuse(events.TypeHandover)
+		s.when(func() bool { return status(small).Bytes > smallMemory*99/100 }, func() { s.After(moment, handovers.mend) })
+		// Writes to the segments that are on their way out would wait for the handover anyway.
+		for _, key := range plainKeys(halfFull) {
+			if handovers.mended || !s.Log.State.Segments[s.SegmentOf([]byte(key))].Moving() {
+				s.write([]string{key})
+			}
+		}
+		require.True(t, handovers.mended)
+		s.settle()
+		s.requireNoEviction()
+	})
+}
+
+func TestAViewWaitsToLearnAJoinersCapacity(t *testing.T) {
+	s := measuredGrid(t, 3, sim.Setup{Eviction: events.EvictLFU, MaxMemory: largeMemory})
+	s.write(plainKeys(halfFull))
+	small := s.AddNode(false)
+	small.MaxMemory = smallMemory
+	var reports []*fault
+	for _, n := range s.Nodes[:3] {
+		reports = append(reports, s.delay(wire.Report, small, n))
+	}
+	small.Start()
+	s.Run(time.Second)
+	require.False(t, s.Log.State.Current())
+
+	for _, f := range reports {
+		f.mend()
+	}
+	s.settle()
+	s.requireNoEviction()
 }

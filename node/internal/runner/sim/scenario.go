@@ -27,8 +27,10 @@ const (
 type scenario struct {
 	*World
 	// stores is the chance that a node has a disk store.
-	stores  float64
-	calm    bool
+	stores float64
+	calm   bool
+	// keen says that the nodes run with keenPlacement.
+	keen    bool
 	written int
 	rollbacks
 }
@@ -58,6 +60,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 			err = fmt.Errorf("at %v: panic: %v\n%s", s.now, p, debug.Stack())
 		}
 	}()
+	s.choosePlacement()
 	s.begin()
 	s.backUpDisks()
 	// Under tight limits the slow member's own calls are enough to make others wait.
@@ -67,6 +70,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	s.storm()
 	s.heal()
 	s.resolveAside()
+	s.awaitBalance()
 	s.readBack()
 	s.Owners = s.Log.State.Grid.Owners
 	s.checkCopies()

@@ -129,7 +129,13 @@ func (s *story) awaitChain(nodes ...*sim.Node) {
 func (s *story) land(e events.Event) { s.Log.Append(core.Append{Event: e}) }
 
 // view lands a view in place of the planner's. It stands until the members change.
-func (s *story) view(target ...ring.Owners) { s.land(events.NewView(&s.Log.State, ring.ID{}, target)) }
+func (s *story) view(target ...ring.Owners) {
+	s.refusals = append(s.refusals, func(_ *sim.Node, a core.Append) bool {
+		view, ok := a.Event.(*events.View)
+		return ok && view.Reason.Rebalances()
+	})
+	s.land(events.NewView(&s.Log.State, ring.ID{}, target))
+}
 
 // aim sets the target of the only segment, and place also waits for it to get there.
 func (s *story) aim(nodes ...*sim.Node) { s.view(owners(nodes...)) }

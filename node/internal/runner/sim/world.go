@@ -14,6 +14,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/placement"
 	"github.com/pushgrid/pushgrid/rehash"
 )
 
@@ -72,6 +73,7 @@ func NewWorld(setup Setup) *World {
 
 func (w *World) tuning() core.Tuning {
 	tuning := core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Flow: flow.Default(), Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+	tuning.Placement = placement.DefaultLimits()
 	if w.Tune != nil {
 		w.Tune(&tuning)
 	}

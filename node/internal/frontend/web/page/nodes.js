@@ -35,6 +35,7 @@ function card(node) {
     el("h4", "", chip(node.name), state && el("span", `badge ${tone}`, state)),
     node.down ? el("p", "", "Chains still name it.") : el("p", "", ...share(node)),
     report && el("p", "", el("span", "", `${roughly(report.entries)} entries`), el("span", "", `${roughly(report.calls_per_second)} calls/s`)),
+    report?.capacity > 0 && el("p", "data", el("span", "", `${bytes(report.bytes)} of data`), el("span", "", `fits ${bytes(report.capacity)}`)),
     report && memory(report.memory),
   );
   element.title = details(node);

@@ -21,7 +21,7 @@ export function renderVerdict(text, tone) {
   document.title = `${text} · Pushgrid ${byId("grid").textContent}`;
 }
 
-function figuresOf({ nodes, segments }) {
+function figuresOf({ nodes, segments, balance }) {
   const reports = nodes.map((node) => node.report).filter(Boolean);
   const members = nodes.filter((node) => !node.down).length;
   const unlessZero = (name, n, tone) => [name, count(n), n > 0 ? tone : ""];
@@ -30,11 +30,16 @@ function figuresOf({ nodes, segments }) {
     ["Entries, all copies", roughly(sum(reports, (report) => report.entries))],
     ["Memory", bytes(sum(reports, (report) => report.memory.used))],
     ["Calls a second", roughly(sum(reports, (report) => report.calls_per_second))],
+    ["Peak data to share", timesShare(balance?.bytes)],
+    ["Peak calls to share", timesShare(balance?.calls)],
     unlessZero("Segments moving", segments.moving, "busy"),
     unlessZero("Missing copies", segments.missing_copies, "warn"),
     unlessZero("Unavailable", segments.unavailable, "bad"),
   ];
 }
+
+// timesShare words the load of the member that is furthest above its share.
+const timesShare = (peak) => (peak?.ratio ? `${peak.ratio.toFixed(2)}×` : "–");
 
 // noticesOf leaves out what is only busy, which the panels below show better.
 function noticesOf({ ready, health }, segments) {
