@@ -18,6 +18,8 @@ func slowRules() []rule {
 		story("late answers from most members are no evidence against them", "TestSlownessThatMostShareTakesOutNobody",
 			edit{liveness + "judge.go", "silence = d.sinceAnswer(p, since)", "_ = since"},
 			edit{liveness + "judge.go", "v.Probe = stopped", "v.Probe = stopped || true"}),
+		story("a member that has not been heard yet has not vanished", "TestAFarSuccessorIsNotTakenForDead",
+			edit{liveness + "judge.go", "p.heard != never && d.now-p.heard > deadAfter", "d.now-max(p.heard, p.added) > deadAfter"}),
 		story("a read without a lease waits for the chain to confirm it", "TestAReadWithoutALeaseWaitsForTheChain",
 			edit{chain + "read.go", "if confirm || ", "if "}),
 	}

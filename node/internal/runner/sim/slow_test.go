@@ -126,7 +126,8 @@ func TestSlownessThatMostShareTakesOutNobody(t *testing.T) {
 		sim.Slowness
 		nodes int
 	}{
-		"all are far": {far, 4}, "three are far": {far, 3}, "all are starved": {starved, 4}, "all are thin": {thin, 4},
+		"all are far": {far, 4}, "three are far": {far, 3},
+		"all are starved": {starved, 4}, "three are starved": {starved, 3}, "all are thin": {thin, 4},
 		"all are farther than the time of detection": {sim.Slowness{Delay: 900 * time.Millisecond}, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -265,4 +266,16 @@ func TestASuccessorWaitsOutTheLeasesOfTheMemberThatItReplaces(t *testing.T) {
 	s.land(out.appends[0].Event)
 	s.awaitOut(b)
 	s.overtake(a, b)
+}
+
+func TestAFarSuccessorIsNotTakenForDead(t *testing.T) {
+	s := tell(t, sim.Setup{})
+	s.node()
+	s.node()
+	s.Run(5 * time.Second)
+	slow := s.node()
+	slow.Delay = time.Second
+	s.awaitOut(slow)
+	s.Run(5 * time.Second)
+	s.requireTimesOut(0, 0, 1)
 }
