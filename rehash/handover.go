@@ -162,7 +162,7 @@ func (h *Handovers) fence(v *move) {
 	g := &s.Segments[v.Segment]
 	// A target that a DOWN has cut short is about to be filled again.
 	short := len(g.Target) < len(g.Chain) && !s.Current()
-	if short || !h.host.Leased(g.Chain) || !h.host.Leased(v.gains) {
+	if short || !h.host.Answering(g.Chain) || !h.host.Answering(v.gains) {
 		return
 	}
 	if seq, ok := v.replica.Fence(); ok {

@@ -42,13 +42,13 @@ type replica struct {
 	gate string
 }
 
-func (h *head) ID() ring.ID             { return a }
-func (h *head) Now() time.Duration      { return h.now }
-func (h *head) State() *events.State    { return h.state }
-func (h *head) Leased(ring.Owners) bool { return true }
-func (h *head) LogHealthy() bool        { return !h.unwell }
-func (h *head) Append(e events.Event)   { h.appended = append(h.appended, e) }
-func (h *head) Head(int) rehash.Head    { return &h.replica }
+func (h *head) ID() ring.ID                { return a }
+func (h *head) Now() time.Duration         { return h.now }
+func (h *head) State() *events.State       { return h.state }
+func (h *head) Answering(ring.Owners) bool { return true }
+func (h *head) LogHealthy() bool           { return !h.unwell }
+func (h *head) Append(e events.Event)      { h.appended = append(h.appended, e) }
+func (h *head) Head(int) rehash.Head       { return &h.replica }
 
 func (r *replica) Committed() uint64 { return r.seq }
 func (r *replica) Open()             { r.gate = "open" }

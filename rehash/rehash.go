@@ -37,8 +37,8 @@ type Host interface {
 	Backlog(to ring.ID) (bytes int, stuck bool)
 	// Window returns how many bytes the path to a member can have in flight at present.
 	Window(to ring.ID) int
-	// Leased reports whether all of owners have answered a recent heartbeat.
-	Leased(owners ring.Owners) bool
+	// Answering reports whether all of owners go on answering heartbeats.
+	Answering(owners ring.Owners) bool
 
 	// Append tries once to add an event to the log.
 	Append(e events.Event)

@@ -29,11 +29,11 @@ func (h host) ID() ring.ID {
 	return h.node.ID
 }
 
-func (h host) Now() time.Duration             { return h.now }
-func (h host) Wall() int64                    { return h.wall }
-func (h host) Leased(owners ring.Owners) bool { return h.peers.Answering(owners) }
-func (h host) Append(e events.Event)          { h.Propose(e) }
-func (h host) LogHealthy() bool               { return h.log.healthy() }
+func (h host) Now() time.Duration                { return h.now }
+func (h host) Wall() int64                       { return h.wall }
+func (h host) Answering(owners ring.Owners) bool { return h.peers.Answering(owners) }
+func (h host) Append(e events.Event)             { h.Propose(e) }
+func (h host) LogHealthy() bool                  { return h.log.healthy() }
 
 func (h host) Send(to ring.ID, m wire.Message) {
 	if to == h.node.ID {
