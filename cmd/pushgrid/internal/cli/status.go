@@ -127,6 +127,8 @@ func memberRow(m admin.Member, state string, all []admin.Member) string {
 	case state != "":
 	case m.Leaving:
 		state = "leaving"
+	case m.Impaired != "":
+		state = "impaired"
 	case m.Held:
 		state = "held"
 	default:
