@@ -18,7 +18,7 @@ type Piece struct {
 	Transfer uint64
 	Offset   int
 	// A piece has either Data, or the Length that it asks for. With neither, it says
-	// that no more are wanted.
+	// that the call has ended, whatever its Transfer.
 	Length int
 	Data   []byte
 }

@@ -25,6 +25,8 @@ type flight struct {
 	// needs is the room that a head has asked for, and answer one that comes in pieces.
 	needs  int
 	answer *flow.Intake
+	// mayBeKept says that an attempt has left its head pieces to fetch, or to hand out.
+	mayBeKept bool
 	// open has a bit for each attempt that has not been refused.
 	open uint64
 

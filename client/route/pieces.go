@@ -61,10 +61,12 @@ func (r *Router) takePiece(p wire.Piece) {
 	f.patience, f.due = firstRetry, r.now+firstRetry
 }
 
-// dropAnswer tells the head that it need not hold f's answer any longer.
+// dropAnswer tells the head to let go of whatever it keeps for f, which has ended. It
+// would otherwise hold up other calls until it gave up on this one.
 func (r *Router) dropAnswer(f *flight) {
-	if f.answer != nil {
-		r.owePiece(f, r.pieceOf(f, f.answer.Transfer()), false)
+	answeredAtOnce := f.request.Attempt == 1 && len(f.call.Results) > 0
+	if f.answer != nil || f.mayBeKept && !answeredAtOnce {
+		r.owePiece(f, r.pieceOf(f, 0), false)
 	}
 }
 

@@ -65,6 +65,7 @@ func (r *Router) remoteAttempt(f *flight) wire.Request {
 		if size > r.Limits.Whole || size > r.Limits.Piece && (q.Attempt > 1 || 2*(h.unasked+size) > r.shareAt(h)) {
 			q.Ops, q.Size, q.Segment = nil, size, f.segment
 		}
+		f.mayBeKept = f.mayBeKept || q.Size > 0 || room > r.Limits.Whole
 	}
 	f.due += time.Duration(len(q.Ops)) * slowestByte
 	// Of what goes in pieces, only so much is in flight.
@@ -84,7 +85,7 @@ func (r *Router) roomFor(f *flight) int {
 	if f.needs > 0 {
 		return f.needs
 	}
-	valueSize := min(max(4*r.valueSize, r.Limits.Window/4/len(r.flights)), r.Limits.Whole)
+	valueSize := min(max(4*r.valueSize, r.Limits.Window/4/len(r.flights)), r.Limits.Whole/2)
 	room := kv.LikelyResultSize(f.call.Ops, valueSize)
 	return min(room, cmp.Or(f.call.Room, room))
 }

@@ -173,11 +173,14 @@ func (s *Set) askForPieces(t *largeCall) {
 // TakePiece takes a piece of a call's operations, or a caller's request for one of an answer.
 func (s *Set) TakePiece(from Caller, p wire.Piece, mayWrite bool) {
 	t := s.large.byKey[callKey{from, p.Session, p.Number}]
-	if t == nil || p.Transfer != t.transfer || t.mayWrite && !mayWrite {
+	if t == nil || t.mayWrite && !mayWrite {
 		return
 	}
 	t.heard = s.host.Now()
 	switch {
+	case p.Length == 0 && len(p.Data) == 0:
+		s.endLarge(t)
+	case p.Transfer != t.transfer:
 	case t.intake != nil && t.intake.Add(p):
 		t.charge.load.moved = t.heard
 		if t.Ops = t.intake.Whole(); t.Ops == nil {
@@ -186,9 +189,6 @@ func (s *Set) TakePiece(from Caller, p wire.Piece, mayWrite bool) {
 			t.intake, t.admitted, s.woken = nil, true, true
 			s.refundSmall(t)
 		}
-	case t.answer == nil:
-	case p.Length == 0:
-		s.endLarge(t)
 	default:
 		if p, ok := flow.Cut(t.answer, p); ok {
 			s.host.SendPieces(from, func(frame []byte) []byte { return p.Append(frame, wire.KindPiecesToCaller) })

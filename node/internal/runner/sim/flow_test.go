@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -157,6 +158,25 @@ func TestAStuckChainHoldsUpOnlyItself(t *testing.T) {
 	for _, write := range writes {
 		s.result(write)
 	}
+}
+
+func TestLargeCallsThatAreAbandonedHoldUpNobody(t *testing.T) {
+	s, a, _, c := pairAndSpare(t)
+	value := strings.Repeat("v", large)
+	slow := s.dropIf(&c.Endpoint, piecesAfter(0))
+	var numbers []uint64
+	for i := range 3 {
+		call := &kv.Call{Ops: []kv.Op{put(fmt.Sprint(i), value)}}
+		numbers = append(numbers, c.Machine().Router().Submit(call, new(direct)))
+	}
+	s.await("the head has asked for pieces", slow.struck)
+	other := begin(a, put("k", value))
+	s.waits(other, moment, "its chain has enough under way")
+
+	for _, number := range numbers {
+		c.Machine().Router().Abandon(number, context.Canceled)
+	}
+	require.True(t, s.Until(2*moment, other.answered))
 }
 
 func TestAHeadSendsNoMoreThanItsCallerHasRoomFor(t *testing.T) {
