@@ -139,7 +139,7 @@ func withClient(ctx context.Context, grid *system.Grid, use func(*client.Client)
 
 func largeValueOverThinLink(ctx context.Context, b *bench) error {
 	t := b.table("A 32 MiB value over 100 Mbit/s", "", "It is written and read through a fourth node, which reaches NATS through the link. "+
-		"A quarter of the other clients' writes have that node as their head, and another quarter as their next owner.")
+		"That node owns half of the other clients' keys. A write to the value's own segment has to wait for it.")
 	m, err := b.startSolo(ctx, system.GridConfig{})
 	if err == nil {
 		err = b.fill(ctx, m, b.uniform(shape{2000, 100, noise}))
