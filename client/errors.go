@@ -41,6 +41,9 @@ const (
 	ErrForgotten     = kv.ErrForgotten
 )
 
+// ErrDiskFull is ErrFull for lack of disk space. An error that matches it matches both.
+var ErrDiskFull = kv.ErrDiskFull
+
 // These are made once, since a miss is as common as a hit.
 var (
 	errNotFound        = kv.NotApplied(ErrNotFound)

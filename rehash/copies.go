@@ -17,6 +17,12 @@ type Source interface {
 	Seq() uint64
 	Len() int
 	Bytes() int64
+	Position(space kv.Space, key []byte) kv.Position
+	// ReadAhead reports whether Walk and Export can begin at a position without waiting for
+	// the disk, and PrepareAt whether they can at each of several. If not, the pages are
+	// fetched, and the member is pumped when they have come.
+	ReadAhead(from kv.Position) bool
+	PrepareAt(positions []kv.Position) bool
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
 	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
 	// AppendLedger appends the calls that the copy remembers.
@@ -27,6 +33,9 @@ type Source interface {
 type Sink interface {
 	Bytes() int64
 	Import(chunk []byte, buffer int) error
+	// ReadAhead is as in Source, for a Put. Prepare is its like for the first of some records.
+	ReadAhead(from kv.Position) bool
+	Prepare(records []wire.Message) bool
 	Put(e kv.Entry)
 	// Preview applies a record's changes, as far as they lie before a position.
 	Preview(seq uint64, record []byte, before kv.Position) error

@@ -1,6 +1,9 @@
 package rehash
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
@@ -17,11 +20,17 @@ const maxFingerprints = 1 << 20
 // number is the step from one reference to the next, which is rarely more than a byte.
 const newEntry = 0
 
+// oldEntry is one that the receiver has listed.
+type oldEntry struct {
+	fingerprint uint64
+	at          kv.Position
+}
+
 // appendHave lists the next entries of the old copy, and returns how many bytes it read.
 func (t *stage) appendHave(dst []byte, budget int) (_ []byte, read int) {
 	t.listed = t.old.Walk(t.listed, func(e kv.Entry) bool {
-		t.have = append(t.have, e.Fingerprint())
-		dst = wire.AppendFixed(dst, t.have[len(t.have)-1])
+		listed := oldEntry{e.Fingerprint(), t.old.Position(e.Space, e.Key)}
+		t.have, dst = append(t.have, listed), wire.AppendFixed(dst, listed.fingerprint)
 		read += len(e.Key) + len(e.Value) + 1
 		return read < budget
 	})
@@ -54,29 +63,56 @@ func (h *push) appendDelta(dst []byte, budget int) (_ []byte, read int) {
 	return dst, read
 }
 
-// applyDelta fills the staged copy up to position next.
-func (t *stage) applyDelta(delta []byte, next kv.Position) error {
-	kept := map[uint64]bool{}
+// readDelta visits the new entries of a delta, and returns the old ones that it keeps, in order.
+func (t *stage) readDelta(delta []byte, visit func(kv.Entry)) (kept []oldEntry, err error) {
 	r := wire.NewReader(delta)
 	for number := int64(0); r.More(); {
 		step := r.Int()
 		if step == newEntry {
 			if e := r.Entry(); r.Err() == nil {
-				t.replica.Put(e)
+				visit(e)
 			}
 			continue
 		}
 		if number += step; number < 1 || number > int64(len(t.have)) {
-			return wire.ErrMalformed
+			return nil, wire.ErrMalformed
 		}
-		kept[t.have[number-1]] = true
+		kept = append(kept, t.have[number-1])
+	}
+	slices.SortFunc(kept, func(a, b oldEntry) int { return cmp.Compare(a.at, b.at) })
+	return kept, r.Err()
+}
+
+// prepareDelta reports whether the pages that a delta needs are at hand.
+func (t *stage) prepareDelta(delta []byte) bool {
+	if !t.replica.ReadAhead(t.cursor) {
+		return false
+	}
+	kept, _ := t.readDelta(delta, func(kv.Entry) {}) // Applying it reports the error.
+	positions := make([]kv.Position, len(kept))
+	for i := range kept {
+		positions[i] = kept[i].at
+	}
+	return len(kept) == 0 || t.old.PrepareAt(positions)
+}
+
+// applyDelta adds the entries of a delta to the staged copy.
+func (t *stage) applyDelta(delta []byte) error {
+	kept, err := t.readDelta(delta, t.replica.Put)
+	missing := make(map[uint64]bool, len(kept))
+	for _, old := range kept {
+		missing[old.fingerprint] = true
 	}
 	// A walk must not use the store, so each page's entries are set aside first.
 	var aside []byte
-	for at := t.cursor; at < next && len(kept) > 0; aside = aside[:0] {
-		at = t.old.Walk(at, func(e kv.Entry) bool {
-			if f := e.Fingerprint(); kept[f] {
-				delete(kept, f)
+	var walked kv.Position
+	for _, old := range kept {
+		if old.at < walked {
+			continue
+		}
+		walked = t.old.Walk(old.at, func(e kv.Entry) bool {
+			if f := e.Fingerprint(); missing[f] {
+				delete(missing, f)
 				aside = wire.AppendEntry(aside, e)
 			}
 			return false
@@ -84,9 +120,10 @@ func (t *stage) applyDelta(delta []byte, next kv.Position) error {
 		for entries := wire.NewReader(aside); entries.More(); {
 			t.replica.Put(entries.Entry())
 		}
+		aside = aside[:0]
 	}
-	if len(kept) > 0 {
+	if len(missing) > 0 {
 		return wire.ErrMalformed
 	}
-	return r.Err()
+	return err
 }

@@ -74,9 +74,9 @@ func (p *Pusher) next(o *outlet) (oldest *push) {
 	for _, h := range o.active {
 		switch {
 		case h.phase != pushStreaming:
-		case h.outrun:
+		case h.outrun && h.replica.ReadAhead(h.cursor):
 			return h
-		case oldest == nil && (p.limits.Rate == 0 || p.allowance > 0):
+		case oldest == nil && (p.limits.Rate == 0 || p.allowance > 0) && h.replica.ReadAhead(h.cursor):
 			oldest = h
 		}
 	}

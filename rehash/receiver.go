@@ -21,7 +21,10 @@ type Receiver struct {
 	// offered stages wait for their turn, filling ones have it, and fenced ones wait
 	// for a fence to be durable.
 	offered, filling, fenced []*stage
-	bytesTotal               int64
+	// delayed stages have messages waiting, of so many bytes in all.
+	delayed      []*stage
+	bytesWaiting int64
+	bytesTotal   int64
 }
 
 type stagePhase uint8
@@ -46,10 +49,12 @@ type stage struct {
 	replica Sink
 	cursor  kv.Position
 	fence   uint64
+	// waiting messages have come, but the first of them needs cold pages.
+	waiting []wire.Message
 
-	// old is an earlier copy. have holds the fingerprints of its entries before listed.
+	// old is an earlier copy. have lists its entries before listed.
 	old    Source
-	have   []uint64
+	have   []oldEntry
 	listed kv.Position
 }
 
@@ -84,6 +89,14 @@ func (r *Receiver) Receive(from ring.ID, m wire.Message) error {
 	if t == nil || t.pusher != from || t.phase < stageFilling {
 		return nil
 	}
+	if len(t.waiting) > 0 || !t.prepare([]wire.Message{m}) {
+		r.delay(t, m)
+		return nil
+	}
+	return r.take(t, m)
+}
+
+func (r *Receiver) take(t *stage, m wire.Message) error {
 	advance := r.fill
 	if t.phase == stageComplete {
 		advance = r.follow
@@ -130,7 +143,7 @@ func (r *Receiver) fill(t *stage, m wire.Message) error {
 	r.bytesTotal += int64(len(m.Body))
 	defer func() { t.cursor = next }()
 	if m.Verb == wire.Delta {
-		return t.applyDelta(m.Body, next)
+		return t.applyDelta(m.Body)
 	}
 	return t.replica.Import(m.Body, m.Buffer)
 }
@@ -153,6 +166,7 @@ func (r *Receiver) follow(t *stage, m wire.Message) error {
 // Pump answers offers and confirms fences. It reports whether it has left work for
 // another call, so that calls do not wait long for it.
 func (r *Receiver) Pump() (more bool) {
+	more = r.takeWaiting()
 	r.fenced = slices.DeleteFunc(r.fenced, func(t *stage) bool {
 		if t.phase == stageComplete && t.replica.Committed() >= t.fence {
 			r.send(t.head, t, wire.Confirm, t.fence, nil)
@@ -170,11 +184,11 @@ func (r *Receiver) Pump() (more bool) {
 	r.giveUpIfExhausted()
 	budget := r.limits.Turn
 	for _, t := range r.filling {
-		for t.phase == stageListing && budget > 0 {
+		for t.phase == stageListing && budget > 0 && (t.listed == kv.End || t.old.ReadAhead(t.listed)) {
 			budget -= r.list(t)
 		}
 	}
-	return budget <= 0
+	return more || budget <= 0
 }
 
 func (r *Receiver) mayAdmit() bool {

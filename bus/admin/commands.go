@@ -52,4 +52,6 @@ type Copy struct {
 	// covers the entries that it had then.
 	Audit  uint64        `json:"audit,omitempty"`
 	Digest events.Digest `json:"digest,omitempty"`
+	// Auditing, unless 0, is the version of a later one whose digest is not yet complete.
+	Auditing uint64 `json:"auditing,omitempty"`
 }

@@ -9,4 +9,7 @@ type Disk struct {
 	// Free is what the file system has left, and Room how much of that new data may take.
 	Free int64 `json:"free"`
 	Room int64 `json:"room"`
+	// BlockingReads counts the pages that the node has read while all else waited. It
+	// stays at 0 unless there is a bug.
+	BlockingReads uint64 `json:"blocking_reads"`
 }

@@ -252,6 +252,8 @@ func (r *Router) refused(f *flight, p wire.Response) {
 		r.stale = true
 		r.release(f)
 		f.due = r.now + refusedRetry
+	case p.DiskFull:
+		r.fail(f, kv.ErrDiskFull)
 	default:
 		r.fail(f, p.Code)
 	}

@@ -28,6 +28,7 @@ const (
 	errNoSuchKey  = Refusal("ERR no such key")
 	errNoSuchDB   = Refusal("ERR DB index is out of range")
 	errFull       = Refusal("OOM command not allowed when used memory > 'maxmemory'. (not applied)")
+	errDiskFull   = Refusal("OOM command not allowed when the disk of an owner of the key is full. (not applied)")
 )
 
 // ErrReplyTooLarge ends a command whose reply would pass kv.MaxCallSize.
@@ -68,6 +69,8 @@ func Failure(err error) reply.Value {
 	switch text, worded := errors.AsType[Refusal](err); {
 	case worded:
 		return reply.Error(string(text))
+	case errors.Is(err, kv.ErrDiskFull) && errors.Is(err, kv.ErrNotApplied):
+		return reply.Error(string(errDiskFull))
 	case errors.Is(err, kv.ErrFull) && errors.Is(err, kv.ErrNotApplied):
 		return reply.Error(string(errFull))
 	default:

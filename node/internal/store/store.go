@@ -1,7 +1,8 @@
 // Package store says what the protocol needs from the place where a node keeps
 // its copies. Package paged is the real thing; the simulator brings its own.
 //
-// Nothing here is safe for concurrent use, except the function that Commit returns.
+// Nothing here is safe for concurrent use, except the functions that Commit and
+// Fetch.Step return.
 package store
 
 import (
@@ -41,10 +42,10 @@ type Store interface {
 	Capacity() int64
 	// Disk describes the disk of a durable store, and is nil for another.
 	Disk() *admin.Disk
-	// Nominate yields cold keys that take up about so many bytes, from copies that
-	// are eligible, but no hidden ones. It removes nothing. Yield must not use the
-	// store or keep the key.
-	Nominate(bytes int64, eligible func(Copy) bool, yield func(c Copy, space kv.Space, key []byte))
+	// Nominate yields unpopular keys that take up about so many bytes, but no hidden ones.
+	// It removes nothing. It looks at a bounded sample of the pages, and reports whether
+	// that was too small, so that another call will find more.
+	Nominate(bytes int64, sampler Sampler, yield func(c Copy, space kv.Space, key []byte)) (more bool)
 
 	// SaveState keeps the folded log of a grid with this format beside the data. A release
 	// that cannot read the format then refuses the store. SavedState returns what was
@@ -66,6 +67,13 @@ type Store interface {
 	Err() error
 }
 
+// Sampler says which pages Nominate may look at. Its methods must not change the store.
+type Sampler interface {
+	Eligible(c Copy) bool
+	// AtHand is asked of each page in turn. The sample ends at the first that is not.
+	AtHand(c Copy, at kv.Position) bool
+}
+
 // Exhausted is the Room of a disk that is too full even for values that replace others,
 // since their space comes back only later. Evicting more keys would not help it.
 const Exhausted = -1 << 61
@@ -79,6 +87,10 @@ const Label = 0
 // Copy is one node's copy of one segment. It keeps none of the caller's bytes,
 // except where Import says so, and the bytes that it returns are valid until the
 // store is next used. It knows nothing of time: it returns expired entries too.
+//
+// A page that is only on disk is cold, and any other is at hand. Using a cold page works,
+// but waits for the disk, so it is to be fetched first. A page that is at hand stays so
+// until the store next steps or releases a fetch, imports, clears a copy or commits.
 type Copy interface {
 	Segment() int
 	// Len returns the number of entries, and Bytes their packed size.
@@ -86,6 +98,13 @@ type Copy interface {
 	Bytes() int64
 	// Count returns the number of entries in one key space.
 	Count(space kv.Space) int
+
+	// Cold reports whether the page of a key is, and if the store has a disk, its position.
+	Cold(space kv.Space, key []byte) (at kv.Position, cold bool)
+	// AtHand reports whether the page at a position is, and about so many bytes after it.
+	AtHand(from kv.Position, bytes int) bool
+	// Fetch returns a fetch to which pages are yet to be added.
+	Fetch() Fetch
 
 	// Get returns an entry, and counts as a read of its key. Peek does not count.
 	Get(space kv.Space, key []byte) (kv.Entry, bool)
@@ -102,14 +121,18 @@ type Copy interface {
 	// Walk visits, a page at a time and in no order within a page, the entries at
 	// from and beyond. When visit has returned false it finishes the page and stops.
 	// It returns the position up to which it has visited everything: kv.End after
-	// the last page. Visit must not use the store, except for Position.
+	// the last page. It also stops before a cold page, unless that is its first. Visit
+	// must not use the store, except for Position.
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
-	// Expired yields up to about limit keys whose deadline is at or before now. It
-	// is cheap when there are none. Yield must not use the store or keep the key.
-	Expired(now int64, limit int, yield func(space kv.Space, key []byte))
+	// Expired yields keys whose deadline is at or before now, and tells cold of the cold
+	// pages that may have some. It stops after about as much work as limit keys take, and
+	// returns how much it did. It is cheap when there are none. Neither function may
+	// use the store or keep the key.
+	Expired(now int64, limit int, yield func(space kv.Space, key []byte), cold func(at kv.Position)) (work int)
 
 	// Export appends to dst a chunk with all entries in [from, next), of about
-	// budget bytes but at least one page. The copy may change between calls.
+	// budget bytes but at least one page. It stops as Walk does before a cold page. The
+	// copy may change between calls.
 	Export(dst []byte, from kv.Position, budget int) (chunk []byte, next kv.Position)
 	// Import adds the entries of the next chunk. It may keep the chunk's bytes, and
 	// with them the buffer that they lie in, which has the given size.
@@ -121,4 +144,17 @@ type Copy interface {
 	// A nil note removes it. Notes visits those that a recovered copy had.
 	SetNote(id uint64, note []byte)
 	Notes(visit func(id uint64, note []byte))
+}
+
+// Fetch brings pages of a copy to hand, and keeps them there until Release.
+type Fetch interface {
+	// Add asks for the page at a position, which may then stay in the cache. AddRun asks
+	// for that and about so many bytes after it, which do not stay.
+	Add(at kv.Position)
+	AddRun(from kv.Position, bytes int)
+	// Step takes in what has been read, and returns the next read, or nil if all the pages
+	// are at hand. A read may run on another goroutine while the store is in use, but
+	// not while the fetch is.
+	Step() (read func())
+	Release()
 }

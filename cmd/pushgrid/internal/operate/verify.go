@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// auditsAtOnce is small because an owner serves nothing while it takes a digest.
+	// auditsAtOnce is small because an owner of release 0.1.0 serves nothing while it
+	// takes a digest.
 	auditsAtOnce = 4
 	// A segment that moves between its audit and the comparison is tried again.
 	verifyRounds = 8
@@ -62,10 +63,7 @@ func (g Grid) Verify(ctx context.Context, ex kv.Executor, progress func(done, to
 		if err != nil {
 			return v, err
 		}
-		if _, state, err = g.State(ctx); err != nil {
-			return v, err
-		}
-		held, err := g.copies(ctx, liveNames(state))
+		state, held, err := g.awaitDigests(ctx, audits)
 		if err != nil {
 			return v, err
 		}
@@ -93,6 +91,35 @@ func audit(ctx context.Context, ex kv.Executor, segments []int, progress func(do
 		progress(len(versions))
 	}
 	return versions, nil
+}
+
+// awaitDigests returns the grid's state and its members' copies, once none is still
+// taking the digest of one of these audits.
+func (g Grid) awaitDigests(ctx context.Context, audits map[int]uint64) (*events.State, map[string]map[int]admin.Copy, error) {
+	for {
+		_, state, err := g.State(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		held, err := g.copies(ctx, liveNames(state))
+		if err != nil || !auditing(held, audits) {
+			return state, held, err
+		}
+		if err := pause(ctx, verifyPause); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+func auditing(held map[string]map[int]admin.Copy, audits map[int]uint64) bool {
+	for _, copies := range held {
+		for segment, c := range copies {
+			if c.Auditing != 0 && c.Auditing == audits[segment] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // compare settles each unverified segment whose live owners all have its audit.

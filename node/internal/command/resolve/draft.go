@@ -90,6 +90,11 @@ func (e *Resolver) load(key []byte, look lookUp) draft {
 		return *d
 	}
 	d := draft{Entry: kv.Entry{Key: key}}
+	if at, cold := e.src.Cold(kv.MainSpace, key); cold {
+		// The call goes on as if the key were absent, to learn what else it needs.
+		e.out.Cold = append(e.out.Cold, at)
+		return d
+	}
 	entry, found := look(e.src, kv.MainSpace, key)
 	if !found {
 		e.out.Absence = true

@@ -8,6 +8,8 @@ import "github.com/pushgrid/pushgrid/bus/kv"
 // Source is the copy that a call runs against. The bytes that it returns are
 // valid until it is next used.
 type Source interface {
+	// Cold reports whether a key's entry is not at hand, and if so, where it lies.
+	Cold(space kv.Space, key []byte) (at kv.Position, cold bool)
 	// Get is for reads, which make a key popular, and Peek for writes.
 	Get(space kv.Space, key []byte) (kv.Entry, bool)
 	Peek(space kv.Space, key []byte) (kv.Entry, bool)
@@ -15,8 +17,13 @@ type Source interface {
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
 }
 
-// Outcome is what a call comes to. Its two slices are valid until the next Run.
+// Outcome is what a call comes to. Its slices are valid until the next Run.
 type Outcome struct {
+	// Cold lists the positions of the entries that the call needs and that are not at
+	// hand. If there are any, the outcome has nothing else: they are to be fetched,
+	// and the call run again.
+	Cold []kv.Position
+
 	// Code is not OK if the whole call is refused. There are then no Results, and
 	// no Changes but for the keys that were found expired.
 	Code kv.Code
@@ -49,10 +56,21 @@ type Resolver struct {
 	// arena and entries hold the bytes and the entries of results.
 	arena   kv.Arena
 	entries []kv.Entry
+	// glob is the last scan's pattern, prepared.
+	glob    *kv.Glob
+	pattern []byte
 	// Bytes are counted as they are produced, not as they remain at the end, so
 	// that the limits bound the work of a call as well as its size.
 	returned, written int
+	// work is that of the call apart from those bytes.
+	work int
 }
+
+// opWork is the Work of an operation, apart from its bytes.
+const opWork = 512
+
+// Work returns about how many bytes could have been copied in the time of the last Run.
+func (e *Resolver) Work() int { return e.work + e.returned + e.written }
 
 // Run evaluates ops, which have passed kv.Locate, at Unix millisecond now. Keys
 // that change get version. Each operation sees the effects of those before it.
@@ -60,6 +78,7 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 	e.src, e.now, e.version, e.returned, e.written = src, now, version, 0, 0
 	e.out = Outcome{Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
 	e.arena.Reset()
+	e.work = len(ops) * opWork
 	if ops[0].Kind.OnSegment() {
 		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
 	} else {
@@ -67,6 +86,9 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 	}
 	if e.ForFormat1 && e.out.Code == kv.OK {
 		e.out.Code = e.toFormat1(e.out.Results)
+	}
+	if len(e.out.Cold) > 0 {
+		e.out = Outcome{Cold: e.out.Cold, Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
 	}
 	if e.out.Code != kv.OK {
 		e.out.Results = emptied(e.out.Results)

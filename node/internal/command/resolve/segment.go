@@ -27,16 +27,16 @@ func (e *Resolver) onSegment(op *kv.Op) kv.Result {
 func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bool) kv.Result {
 	const entryOverhead = 32
 	r := kv.Result{Entries: emptied(e.entries)}
-	handled := 0
+	handled, glob := 0, e.globFor(pattern)
 	next := e.src.Walk(from, func(entry kv.Entry) bool {
 		r.Number++
-		handled += entryOverhead + len(entry.Key)
+		handled += entryOverhead + max(len(entry.Key), glob.Steps(entry.Key))
 		e.out.Newest = max(e.out.Newest, entry.Version)
 		switch {
 		case entry.Space != kv.MainSpace:
 		case entry.Expired(e.now):
 			e.expire(bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
-		case len(pattern) == 0 || kv.Match(pattern, entry.Key):
+		case len(pattern) == 0 || glob.Match(entry.Key):
 			if !values {
 				entry.Value, entry.Compressed = nil, false
 			}
@@ -51,6 +51,15 @@ func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bo
 		}
 		return r.Number < count && handled < scanBytes
 	})
+	e.work += handled
 	r.Cursor, e.entries = next%kv.End, r.Entries
 	return r
+}
+
+func (e *Resolver) globFor(pattern []byte) *kv.Glob {
+	if e.glob == nil || !bytes.Equal(pattern, e.pattern) {
+		e.glob, e.pattern = kv.NewGlob(pattern), bytes.Clone(pattern)
+		e.work += len(pattern) * opWork
+	}
+	return e.glob
 }

@@ -47,10 +47,13 @@ func (r *Replica) changed() {
 	}
 }
 
+// MayCut reports whether there is a store, and no sync is running.
+func (s *Set) MayCut() bool { return s.durable && s.syncing == nil }
+
 // Cut returns a function that makes all changes so far durable, or nil if there is
 // nothing to do or a sync is running. Synced is to be called when it has succeeded.
 func (s *Set) Cut() (sync func() error) {
-	if !s.durable || s.syncing != nil {
+	if !s.MayCut() {
 		return nil
 	}
 	cuts := make([]cut, 0, len(s.dirty))

@@ -31,6 +31,9 @@ type call struct {
 	// large call is ahead of it, and admitted that the load has taken it already.
 	turn             charge
 	inTurn, admitted bool
+	// fetch, unless nil, is of the cold pages that it needs. long says that it takes a while.
+	fetch *fetch
+	long  bool
 }
 
 // Serve runs a request, refuses it, or keeps it until it can run. It keeps the bytes
@@ -63,7 +66,7 @@ func (s *Set) keepWaiting(c *call) {
 	if c.behind != nil {
 		limit /= 2 // A chain that is stuck leaves room for calls that wait only briefly.
 	}
-	if s.host.Now()-c.arrived >= maxWait || s.waitingBytes >= limit {
+	if s.host.Now()-c.arrived >= maxWait && !c.fetch.underWay() || s.waitingBytes >= limit {
 		s.refuse(c, kv.ErrBusy, 0)
 		return
 	}
@@ -88,19 +91,6 @@ func (s *Set) bytesToKeep(c *call) int {
 	return len(c.Ops)
 }
 
-func (s *Set) retry() {
-	waiting := s.waiting
-	s.waiting, s.waitingBytes, s.woken = nil, 0, false
-	for i := range waiting {
-		if c := &waiting[i]; c.behind != nil && !s.admits(c.behind) && s.leads(c.Segment) {
-			s.keepWaiting(c)
-		} else {
-			s.serve(c)
-		}
-	}
-	s.advanceLarge()
-}
-
 func (s *Set) refuse(c *call, code kv.Code, floor uint64) {
 	s.host.Respond(c.from, wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Refused: true, Code: code, Floor: floor})
 }
@@ -108,19 +98,24 @@ func (s *Set) refuse(c *call, code kv.Code, floor uint64) {
 // try runs c, or says why not.
 func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	state := s.host.State()
-	if !state.Exists() {
+	if !state.Exists() || s.putsOff(c) {
 		return kv.OK, true
 	}
+	began := s.work
 	s.resolver.ForFormat1 = c.Room == 0
 	defer func() {
 		clear(s.ops)
 		s.resolver.ForFormat1 = false
+		if c.long = c.long || s.work-began > longWork; !wait {
+			c.fetch.finish()
+		}
 	}()
 	var err error
 	if s.ops, err = wire.ReadOps(s.ops[:0], c.Ops); err != nil {
 		s.counters.Malformed++
 		return kv.ErrInvalid, false
 	}
+	s.work += len(s.ops) * entryWork
 	c.behind, c.turn = nil, charge{}
 	if c.Segment, refusal = kv.Locate(s.ops, len(state.Segments)); refusal != kv.OK {
 		return refusal, false
@@ -193,7 +188,10 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	if r.answerFromLedger(c) {
 		return kv.OK, false
 	}
-	out := r.resolve(s.ops)
+	out, ok := r.resolveAtHand(c)
+	if !ok {
+		return kv.OK, true
+	}
 	size := kv.ResultSize(out.Results)
 	if s.refuseUnlessRoom(c, size) {
 		return kv.OK, false
@@ -205,7 +203,9 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 		if made, wait := s.makeRoom(c, owner, out.Grows); !made {
 			return kv.OK, wait
 		}
-		out = r.resolve(s.ops) // Its own keys may have been evicted.
+		if out, ok = r.resolveAtHand(c); !ok { // Its own keys may have been evicted.
+			return kv.OK, true
+		}
 	}
 	s.spend(r.chain, out.Grows)
 
@@ -225,8 +225,10 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	return kv.OK, false
 }
 
-func (r *Replica) resolve(ops []kv.Op) resolve.Outcome {
-	return r.set.resolver.Run(r.Copy, ops, r.set.host.Wall(), r.seq+1)
+func (r *Replica) resolve(source resolve.Source, ops []kv.Op) resolve.Outcome {
+	out := r.set.resolver.Run(source, ops, r.set.host.Wall(), r.seq+1)
+	r.set.work += r.set.resolver.Work()
+	return out
 }
 
 // keptScratch is the largest buffer for results that is used again.

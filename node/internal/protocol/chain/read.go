@@ -55,7 +55,10 @@ func (r *Replica) read(c *call) bool {
 	if confirm && !(r.writable() && r.set.Peers.Answering(r.chain)) {
 		return false
 	}
-	out := r.resolve(r.set.ops)
+	out, ok := r.resolveAtHand(c)
+	if !ok {
+		return false
+	}
 	settled, size := r.settled(r.set.ops, &out), kv.ResultSize(out.Results)
 	if r.set.refuseUnlessRoom(c, size) {
 		return true
@@ -91,11 +94,11 @@ func (r *Replica) settled(ops []kv.Op, out *resolve.Outcome) bool {
 // that only reads keys, and reports true, if it can do so without waiting.
 func (s *Set) Read(segment int, c *kv.Call) bool {
 	r := s.Replica(segment)
-	if r == nil || !r.reads || c.Ops[0].Kind.OnSegment() || r.quiet() || !r.readable() {
+	if r == nil || !r.reads || c.Ops[0].Kind.OnSegment() || len(c.Ops)*opSize > longOps || r.quiet() || !r.readable() {
 		return false
 	}
-	out := r.resolve(c.Ops)
-	if out.Code != kv.OK || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
+	out := r.resolve(r.Copy, c.Ops)
+	if out.Code != kv.OK || len(out.Cold) > 0 || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
 		return false
 	}
 	if c.Room > 0 && kv.ResultSize(out.Results) > c.Room {

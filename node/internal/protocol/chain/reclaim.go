@@ -13,7 +13,7 @@ import (
 
 const (
 	// The sweep passes over all segments in sweepTicks, unless it has to stop after
-	// removing sweepKeys in one tick.
+	// the work of removing sweepKeys in one tick.
 	sweepTicks = 20
 	sweepKeys  = 8192
 	// sweepBytes bounds the keys in one record.
@@ -22,6 +22,8 @@ const (
 	evictAhead = 64 << 10
 	// evictPerTick bounds what is evicted for an owner that is over its limit unasked.
 	evictPerTick = 4 << 20
+	// evictionWork is that of choosing and deleting one key.
+	evictionWork = 1 << 10
 	// compactionWait is how long a write waits for a disk to free what has been evicted.
 	compactionWait = maxWait * 3 / 4
 )
@@ -36,7 +38,8 @@ func (s *Set) Tick() (removed bool) {
 	budget := sweepKeys
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {
 		if r := s.Replica(s.swept); r != nil {
-			budget -= r.sweep(budget)
+			r.forgetSilentSessions()
+			budget -= r.expire(budget)
 		}
 		if budget > 0 {
 			s.swept = (s.swept + 1) % len(state.Segments)
@@ -46,33 +49,48 @@ func (s *Set) Tick() (removed bool) {
 		for i := range state.Members {
 			m := &state.Members[i]
 			if room := s.Room(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down {
-				removed = s.evict(m.ID, min(-room, evictPerTick)) || removed
+				freed, more := s.evict(m.ID, min(-room, evictPerTick))
+				if removed = removed || freed > 0; more {
+					return true
+				}
 			}
 		}
 	}
 	return removed || budget < sweepKeys
 }
 
-func (r *Replica) sweep(limit int) (removed int) {
+func (r *Replica) forgetSilentSessions() {
 	for _, id := range r.ledger.forget(r.set.host.Now() - r.set.Remember) {
 		r.SetNote(id, nil)
 		r.changed()
 	}
 	r.dropAbandonedResults()
-	if !r.writable() {
+}
+
+// expire removes keys for up to limit's worth of work, and returns how much it did. It
+// goes on by itself with the cold pages that it has met.
+func (r *Replica) expire(limit int) (work int) {
+	if !r.writable() || r.expiring.underWay() {
 		return 0
 	}
 	var changes []kv.Change
 	size := 0
-	r.Expired(r.set.host.Wall(), limit, func(space kv.Space, key []byte) {
+	r.expiring.finish()
+	work = r.Expired(r.set.host.Wall(), limit, func(space kv.Space, key []byte) {
 		if size += len(key); size < sweepBytes {
 			changes = append(changes, kv.Removal(kv.Expired, space, key))
 		}
+	}, func(cold kv.Position) {
+		if !r.expiring.underWay() {
+			r.expiring = r.beginFetch(r.Fetch())
+			r.expiring.then = func() { r.expire(sweepKeys / 4) }
+		}
+		r.expiring.AddRun(cold, 0)
 	})
 	if len(changes) > 0 {
 		r.originate(wire.Record{}, changes)
 	}
-	return len(changes)
+	return work
 }
 
 // makeRoom evicts so that c may write so many bytes to an owner that is full. Failing
@@ -86,7 +104,9 @@ func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
 	case store.IsExhausted(s.Room(owner)):
 		wait = s.host.Now()-c.arrived < compactionWait
 	case bytes <= s.MaxMemory/2 || s.durable && bytes <= s.Store.Capacity()/8:
-		made = s.evict(owner, bytes+min(evictAhead, s.MaxMemory/1024))
+		freed, more := s.evict(owner, bytes+min(evictAhead, s.MaxMemory/1024))
+		wait = more && freed < bytes
+		made, s.woken = freed > 0 && !wait, s.woken || wait && freed > 0
 	}
 	if !made && !wait {
 		s.counters.RefusedFull++
@@ -97,15 +117,27 @@ func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
 	return made, wait
 }
 
-// evict deletes cold keys from segments that this member leads and owner holds, and
-// reports whether it found any.
-func (s *Set) evict(owner ring.ID, size int64) bool {
+// evictable is the store.Sampler of the segments that this member leads and owner holds.
+type evictable struct {
+	*Set
+	owner ring.ID
+}
+
+func (e evictable) Eligible(c store.Copy) bool {
+	r := e.Replica(c.Segment())
+	return r != nil && r.Copy == c && r.writable() && r.chain.Has(e.owner)
+}
+
+func (e evictable) AtHand(c store.Copy, at kv.Position) bool {
+	return e.Replica(c.Segment()).ReadAhead(at)
+}
+
+// evict deletes unpopular keys on an owner's behalf, as many of so many bytes as one step
+// allows. It reports whether another step would find more.
+func (s *Set) evict(owner ring.ID, size int64) (freed int64, more bool) {
 	var victims []*Replica
 	changes := map[*Replica][]kv.Change{}
-	s.Store.Nominate(size, func(c store.Copy) bool {
-		r := s.Replica(c.Segment())
-		return r != nil && r.Copy == c && r.writable() && r.chain.Has(owner)
-	}, func(c store.Copy, space kv.Space, key []byte) {
+	more = s.Store.Nominate(size, evictable{s, owner}, func(c store.Copy, space kv.Space, key []byte) {
 		r := s.Replica(c.Segment())
 		if changes[r] == nil {
 			victims = append(victims, r)
@@ -116,6 +148,7 @@ func (s *Set) evict(owner ring.ID, size int64) bool {
 		before := r.Bytes()
 		r.originate(wire.Record{}, changes[r])
 		s.spend(r.chain, r.Bytes()-before)
+		freed, s.work = freed+before-r.Bytes(), s.work+len(changes[r])*evictionWork
 	}
-	return len(victims) > 0
+	return freed, more
 }

@@ -29,8 +29,11 @@ type Replica struct {
 	removed                        uint64
 	// pending holds the records after committed, to be sent again if the chain changes.
 	pending []pending
-	// early holds, in order, the records of this epoch that have overtaken another.
-	early []wire.Message
+	// early holds, in order, the records of this epoch that have overtaken another or wait
+	// for cold pages. incoming is the last fetch for records, and expiring for the sweep.
+	early              []wire.Message
+	incoming, expiring *fetch
+	gatherings         []*gathering
 
 	// chain is nil unless this member is in it.
 	chain      ring.Owners
@@ -52,6 +55,8 @@ type Replica struct {
 	// calls counts those run on this copy, until they are taken.
 	calls uint64
 
+	// audited is the record of the last audit that is complete, and digest its outcome.
+	audit   audit
 	audited uint64
 	digest  events.Digest
 
@@ -155,7 +160,7 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 		r.ledger.remember(&rec, r.set.host.Now())
 	}
 	if rec.Marks&wire.MarkAudit != 0 {
-		r.audit()
+		r.beginAudit()
 	}
 	r.pending = append(r.pending, pending{seq, record, r.set.charge(r.chainLoad, len(record))})
 	if r.next != nobody {
@@ -175,17 +180,29 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) {
 	if rec.Marks&wire.MarkClear != 0 {
 		r.Clear()
-		r.removed = seq
+		r.removed, r.audit.seq = seq, 0 // What the audit had yet to see is gone.
+		for _, g := range r.gatherings {
+			clear(g.entries)
+		}
 	}
 	for c := range rec.Changes() {
-		switch {
-		case before < kv.End && r.Position(c.Space, c.Key) >= before:
-		case c.Cause == kv.Written:
-			r.Put(c.Entry(seq))
-		default:
-			r.Delete(c.Space, c.Key)
-			r.removed = seq
+		if before == kv.End || r.Position(c.Space, c.Key) < before {
+			r.change(seq, &c)
 		}
+	}
+}
+
+func (r *Replica) change(seq uint64, c *kv.Change) {
+	r.audit.digest += r.unaudited(c.Space, c.Key)
+	if c.Cause == kv.Written {
+		r.Put(c.Entry(seq))
+	} else {
+		r.Delete(c.Space, c.Key)
+		r.removed = seq
+	}
+	r.audit.digest -= r.unaudited(c.Space, c.Key)
+	for _, g := range r.gatherings {
+		delete(g.entries, string(c.Key))
 	}
 }
 
@@ -225,14 +242,6 @@ func (s *Set) settle(r *Replica, p pending) {
 			}
 		}
 	}
-}
-
-func (r *Replica) audit() {
-	r.audited, r.digest = r.seq, 0
-	r.Walk(0, func(e kv.Entry) bool {
-		r.digest += events.Digest(e.Fingerprint())
-		return true
-	})
 }
 
 // Preview applies a record to a staged copy, as far as its pages have arrived. The

@@ -55,6 +55,8 @@ type Config struct {
 	// Remember is how long a segment keeps the outcomes of a silent session.
 	Remember time.Duration
 	Limits   flow.Limits
+	// StepWork is how much long work may be done between two flushes.
+	StepWork int
 	// OnChange, if set, is told of the changes that this member commits as a head.
 	OnChange func(c kv.Change, version uint64)
 }
@@ -71,14 +73,15 @@ type Set struct {
 	aside []*Replica
 	syncs syncCounts
 
-	// waiting calls are tried again when something has woken them.
-	waiting      []call
-	waitingBytes int
-	woken        bool
-	large        largeCalls
-	senders      map[Caller]sender
-	loads        loads
-	remembered   remembered
+	// waiting calls are tried again when something has woken them. retrying has those
+	// that are yet to be, since the last time.
+	waiting, retrying []call
+	waitingBytes      int
+	woken             bool
+	large             largeCalls
+	senders           map[Caller]sender
+	loads             loads
+	remembered        remembered
 	// unsent counts the bytes of the answers given since the last Flush.
 	unsent int
 
@@ -94,6 +97,13 @@ type Set struct {
 	swept        int
 	counters     admin.Counters
 
+	fetches fetches
+	// auditing replicas have an audit under way. auditsDue says that one can go on.
+	auditing  []*Replica
+	auditsDue bool
+	// work counts what has been done in this step.
+	work int
+
 	resolver resolve.Resolver
 	ops      []kv.Op
 	results  []byte
@@ -104,6 +114,7 @@ func NewSet(host Host, cfg Config) *Set {
 	s := &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), syncs: syncCounts{known: events.Syncs{}}, rooms: map[ring.ID]*peerRoom{}}
 	s.senders = map[Caller]sender{}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
+	s.fetches.ahead = map[runStart]bool{}
 	return s
 }
 
@@ -220,12 +231,15 @@ func (s *Set) Wake() { s.woken = true }
 
 // Pending reports whether Flush or Cut has something to do.
 func (s *Set) Pending() bool {
-	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil
+	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil ||
+		len(s.retrying) > 0 || s.auditsDue || s.fetches.pending()
 }
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
 func (s *Set) Flush() {
-	if s.unsent = 0; s.woken {
+	s.unsent, s.work = 0, 0
+	s.auditsDue = s.advanceAudits()
+	if s.work = 0; s.woken || len(s.retrying) > 0 {
 		s.retry()
 	}
 	for _, r := range s.acking {
@@ -243,7 +257,7 @@ func (s *Set) Counters() admin.Counters { return s.counters }
 // Owned yields the copies of the segments whose chains this member is in.
 func (s *Set) Owned(yield func(admin.Copy) bool) {
 	for segment, r := range s.replicas {
-		if r != nil && r.Owned() && !yield(admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest}) {
+		if r != nil && r.Owned() && !yield(admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest, Auditing: r.audit.seq}) {
 			return
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// Effects is what a Machine wants done. Anything in it may fail or be lost, except Sync.
+// Effects is what a Machine wants done. Anything in it may fail or be lost, except
+// Sync and Reads.
 type Effects struct {
 	// Links and Requests go to members' inboxes, and Responses to their callers.
 	Links     []link.Outgoing
@@ -26,7 +27,9 @@ type Effects struct {
 	// Trim, unless 0, is the position before which the log may be discarded.
 	Trim uint64
 	// Sync is to be run, and reported with Synced.
-	Sync    func() error
+	Sync func() error
+	// Reads are each to be run, and reported with Fetched.
+	Reads   []*chain.Read
 	Changes []Change
 }
 
@@ -109,9 +112,15 @@ func (m *Machine) Flush(e *Effects) {
 		m.chains.Flush()
 		m.rehash()
 	}
+	var arrived bool
+	m.out.Reads, arrived = m.chains.Reads(m.out.Reads)
+	m.rehashDue = m.rehashDue || arrived
 	m.announceRoom()
 	m.out.Requests = m.router.Flush(m.out.Requests)
 	m.links.Flush(func(f link.Outgoing) { m.out.Links = append(m.out.Links, f) })
+	if m.stateUnsaved && m.chains.MayCut() {
+		m.saveState()
+	}
 	m.out.Sync = m.chains.Cut()
 
 	clear(m.out.open)
@@ -134,7 +143,7 @@ func (m *Machine) rehash() {
 		return
 	}
 	m.links.Adapt(m.state.Grid.Format >= 2)
-	m.links.PauseBulk(m.cfg.Store.Backlog() > min(maxDiskBacklog, m.cfg.MaxMemory/8))
+	m.links.PauseBulk(m.cfg.Store.Backlog()+m.receiver.BytesWaiting() > min(maxDiskBacklog, m.cfg.MaxMemory/8))
 	receiving, pushing := m.receiver.Pump(), m.pusher.Pump()
 	m.rehashDue = receiving || pushing
 	m.handovers.Step()

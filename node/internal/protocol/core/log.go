@@ -89,9 +89,7 @@ func (m *Machine) disown(event events.Event) {
 // saveState keeps the folded log with the data, in the same commit as anything done
 // because of it. A log that is lost can then be reseeded from the stores.
 func (m *Machine) saveState() {
-	if !m.cfg.Store.Durable() {
-		return
-	}
+	m.stateUnsaved = false
 	state, err := json.Marshal(&m.state)
 	if err != nil {
 		m.fault = err

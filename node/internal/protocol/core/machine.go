@@ -69,6 +69,9 @@ type Tuning struct {
 	// well above CallTimeout, or retries end as "outcome unknown".
 	Remember    time.Duration
 	CallTimeout time.Duration
+	// StepWork bounds the scans, audits and retries between two flushes, as the bytes
+	// that could be copied meanwhile.
+	StepWork int
 	// CheckpointEvery is the number of log entries between checkpoints.
 	CheckpointEvery uint64
 }
@@ -81,6 +84,7 @@ func DefaultTuning() Tuning {
 		Placement:       placement.DefaultLimits(),
 		Remember:        3 * route.DefaultTimeout,
 		CallTimeout:     route.DefaultTimeout,
+		StepWork:        1 << 20,
 		CheckpointEvery: 256,
 	}
 }
@@ -93,7 +97,9 @@ type Machine struct {
 	wall int64
 
 	state events.State
-	log   logView
+	// stateUnsaved says that the store is to be given the state with its next commit.
+	stateUnsaved bool
+	log          logView
 	membership
 	duties duties
 
@@ -142,6 +148,7 @@ func New(cfg Config, started int64) *Machine {
 	session := m.newID()
 	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h})
 	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember, Limits: cfg.Flow}
+	chains.StepWork = cfg.StepWork
 	if cfg.KeyEvents {
 		chains.OnChange = func(c kv.Change, version uint64) { m.out.Changes = append(m.out.Changes, Change{c, version}) }
 	}
@@ -232,6 +239,9 @@ func (m *Machine) Synced(err error) {
 	m.chains.Synced()
 	m.rehashDue = true
 }
+
+// Fetched takes one of Effects.Reads that has been run.
+func (m *Machine) Fetched(read *chain.Read) { m.chains.Fetched(read) }
 
 // Malformed counts a message that was dropped because it could not be read.
 func (m *Machine) Malformed() { m.malformed++ }

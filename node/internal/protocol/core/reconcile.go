@@ -21,7 +21,7 @@ func (m *Machine) follow(skipped, revised bool) {
 			m.peers.Doubt()
 		}
 		m.impairment.reason = self.Impaired
-		m.saveState()
+		m.stateUnsaved = true
 		if revised {
 			m.meetPeers()
 		}

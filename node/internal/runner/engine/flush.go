@@ -120,6 +120,12 @@ func (e *Engine) delegate(effects *core.Effects) {
 			_ = e.net.log().Trim(ctx, before) // The next checkpoint trims again.
 		})
 	}
+	for _, read := range effects.Reads {
+		e.workers.Go(func() {
+			read.Run()
+			e.step(func(m *core.Machine) { m.Fetched(read) })
+		})
+	}
 	if sync := effects.Sync; sync != nil {
 		e.workers.Go(func() {
 			err := sync()

@@ -39,6 +39,7 @@ func TestWritesAreRefusedForAFullDiskUntilKeysAreDeleted(t *testing.T) {
 		require.Less(t, i, 20)
 		err = s.outcome(begin(client, put(numbered(i))))
 	}
+	require.ErrorIs(t, err, kv.ErrDiskFull)
 	require.ErrorIs(t, err, kv.ErrFull)
 	require.ErrorIs(t, err, kv.ErrNotApplied)
 	require.True(t, finds(a, health.DiskFull))
@@ -54,7 +55,7 @@ func TestAnExhaustedDiskTakesNoValuesEvenInPlaceOfOthers(t *testing.T) {
 	b.ExhaustDisk(true)
 	s.Run(time.Second)
 	require.True(t, finds(b, health.DiskFull))
-	require.ErrorIs(t, s.outcome(begin(a, put("k", "new"))), kv.ErrFull)
+	require.ErrorIs(t, s.outcome(begin(a, put("k", "new"))), kv.ErrDiskFull)
 	s.expect(a, "k", "old")
 	require.True(t, s.do(a, remove("k")).Applied)
 

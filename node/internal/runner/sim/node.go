@@ -109,6 +109,9 @@ func (n *Node) Start() {
 	w.tracef("%s starts", n.Name)
 	p := &process{Node: n, id: w.newID(), store: open(n.disk, n.MaxMemory), started: w.now, life: w.Log.life, reachable: true}
 	n.process, n.Exit = p, nil
+	if n.disk != nil {
+		p.store.coldness = coldness{share: w.Cold, round: 1, draw: w.chance}
+	}
 	p.machine = core.New(core.Config{
 		Node:   events.Node{Name: cmp.Or(n.Alias, n.Name), Weight: n.Weight, Process: p.id, Format: w.format()},
 		Buries: n.lockFile,
@@ -196,7 +199,7 @@ func (p *process) step(input func(*core.Machine)) {
 	}
 	w, m := p.world, p.machine
 	m.Advance(time.Duration(float64(w.now-p.started)*(1+p.Drift)), p.wall())
-	if input(m); p.process != p {
+	if p.store.forbidCold(func() { input(m) }, p.usedColdPage); p.process != p {
 		return
 	}
 	if m.Pending() && !p.flushing {
@@ -296,6 +299,9 @@ func (p *process) delegate(e *core.Effects) {
 		w.Log.submit(p.Node, a)
 	}
 	w.Log.trim(e.Trim)
+	for _, read := range e.Reads {
+		w.After(w.delay(w.Weather.Lag), func() { p.step(func(m *core.Machine) { m.Fetched(read) }) })
+	}
 	if sync := e.Sync; sync != nil {
 		w.After(w.delay(w.Weather.Lag), func() { p.write(sync) })
 	}

@@ -45,8 +45,12 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	if r.IntN(10) == 0 {
 		setup.Eviction, setup.MaxMemory = events.EvictLFU, 160
 	}
-	if whole := []int{0, 0, 4, 12, 44}[r.IntN(5)]; whole > 0 {
-		setup.Tune = func(t *core.Tuning) { t.Flow = tightLimits(whole) }
+	whole, stepWork := []int{0, 0, 4, 12, 44}[r.IntN(5)], []int{1, 600, 1 << 20}[r.IntN(3)]
+	setup.Cold = []float64{0, 0.2, 0.9}[r.IntN(3)]
+	setup.Tune = func(t *core.Tuning) {
+		if t.StepWork = stepWork; whole > 0 {
+			t.Flow = tightLimits(whole)
+		}
 	}
 	s := &scenario{World: NewWorld(setup)}
 	if s.Eviction == events.EvictNone { // A store evicts nothing.

@@ -42,8 +42,9 @@ type memory struct {
 	recovered    []store.Copy
 	state, syncs []byte
 	backlog      int64
-	// walks counts the times that any copy has been walked.
-	walks int
+	// walks counts the times that any copy has been walked, and stateSaves those of SaveState.
+	walks, stateSaves int
+	coldness
 }
 
 // table implements store.Copy, with one entry to a page. It replaces its slice and
@@ -54,6 +55,7 @@ type table struct {
 	entries []kv.Entry
 	notes   map[uint64][]byte
 	bytes   int64
+	pages   [coldPages]pageState
 }
 
 func open(d *disk, limit int64) *memory {
@@ -63,7 +65,7 @@ func open(d *disk, limit int64) *memory {
 	}
 	m.state, m.syncs = d.state, d.syncs
 	for _, t := range d.copies {
-		if t.store = m; t.notes[store.Label] != nil {
+		if t.store, t.pages = m, [coldPages]pageState{}; t.notes[store.Label] != nil {
 			m.copies, m.recovered = append(m.copies, &t), append(m.recovered, &t)
 		}
 	}
@@ -81,6 +83,7 @@ func (m *memory) Err() error                 { return nil }
 
 func (m *memory) SaveState(state []byte, _ int) {
 	m.state = state
+	m.stateSaves++
 	m.touch()
 }
 
@@ -129,18 +132,24 @@ func (m *memory) Disk() *admin.Disk {
 
 func (m *memory) Capacity() int64 { return max(m.Used()+m.Room(), 0) }
 
-func (m *memory) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, kv.Space, []byte)) {
+func (m *memory) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Space, []byte)) (more bool) {
 	for _, t := range m.copies {
-		for i := 0; i < len(t.entries) && bytes > 0 && eligible(t); i++ {
-			if e := t.entries[i]; !e.Space.Hidden() {
+		for i := 0; i < len(t.entries) && bytes > 0 && sampler.Eligible(t); i++ {
+			e := t.entries[i]
+			if !sampler.AtHand(t, t.Position(e.Space, e.Key)) {
+				return true
+			}
+			if !e.Space.Hidden() {
 				bytes -= size(e)
 				yield(t, e.Space, e.Key)
 			}
 		}
 	}
+	return false
 }
 
 func (m *memory) Commit() func() error {
+	m.round++
 	covered := m.backlog
 	if covered == 0 {
 		return nil
@@ -183,6 +192,7 @@ func (t *table) find(at kv.Position) (int, bool) {
 func (t *table) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return t.Get(space, key) }
 
 func (t *table) Get(space kv.Space, key []byte) (kv.Entry, bool) {
+	t.use(t.Position(space, key))
 	if i, ok := t.find(t.Position(space, key)); ok {
 		return t.entries[i], true
 	}
@@ -197,6 +207,7 @@ func (t *table) Put(e kv.Entry) {
 func (t *table) Delete(space kv.Space, key []byte) { t.replace(space, key) }
 
 func (t *table) replace(space kv.Space, key []byte, with ...kv.Entry) {
+	t.use(t.Position(space, key))
 	i, found := t.find(t.Position(space, key))
 	after := t.entries[i:]
 	if found {
@@ -221,8 +232,12 @@ func (t *table) Drop() {
 
 func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	t.store.walks++
+	t.use(from)
 	i, _ := t.find(from)
 	for ; i < len(t.entries); i++ {
+		if at := t.Position(t.entries[i].Space, t.entries[i].Key); t.store.misused != nil && at/pageWidth > from/pageWidth && t.cold(at) {
+			return at / pageWidth * pageWidth
+		}
 		if !visit(t.entries[i]) && i+1 < len(t.entries) {
 			return t.Position(t.entries[i].Space, t.entries[i].Key) + 1
 		}
@@ -230,12 +245,19 @@ func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	return kv.End
 }
 
-func (t *table) Expired(now int64, _ int, yield func(kv.Space, []byte)) {
+func (t *table) Expired(now int64, _ int, yield func(kv.Space, []byte), cold func(kv.Position)) (work int) {
 	for _, e := range t.entries {
-		if e.Expired(now) {
+		if !e.Expired(now) {
+			continue
+		}
+		if at, isCold := t.Cold(e.Space, e.Key); isCold {
+			cold(at)
+		} else {
 			yield(e.Space, e.Key)
 		}
+		work++
 	}
+	return work
 }
 
 func (t *table) Export(dst []byte, from kv.Position, budget int) ([]byte, kv.Position) {
@@ -250,7 +272,9 @@ func (t *table) Export(dst []byte, from kv.Position, budget int) ([]byte, kv.Pos
 func (t *table) Import(chunk []byte, _ int) error {
 	r := wire.NewReader(chunk)
 	for r.More() {
-		t.Put(r.Entry())
+		e := r.Entry()
+		t.warm(t.Position(e.Space, e.Key)) // A chunk has whole pages.
+		t.Put(e)
 	}
 	return r.Err()
 }

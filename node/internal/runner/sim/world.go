@@ -27,6 +27,8 @@ type Setup struct {
 	MaxMemory int64
 	// Remember is how long segments keep the outcomes of a silent session.
 	Remember time.Duration
+	// Cold is the chance that a page of a disk store is not at hand.
+	Cold float64
 	// Tune, if set, changes the sizes that the nodes run with.
 	Tune func(*core.Tuning)
 	// Trace, if set, gets a line for all that happens.
@@ -73,6 +75,7 @@ func NewWorld(setup Setup) *World {
 
 func (w *World) tuning() core.Tuning {
 	tuning := core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Flow: flow.Default(), Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
+	tuning.StepWork = core.DefaultTuning().StepWork
 	tuning.Placement = placement.DefaultLimits()
 	if w.Tune != nil {
 		w.Tune(&tuning)

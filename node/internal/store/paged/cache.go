@@ -53,6 +53,8 @@ type resident struct {
 
 func (r *resident) live() bool { return r.cost != 0 && !r.owner.dropped }
 
+func (r *resident) footprint() int64 { return int64(r.Footprint()) + r.slack + residentCost }
+
 // account is memory in use.
 type account struct {
 	// pageBytes is the cost of so many residents, and otherBytes all the rest.
@@ -69,7 +71,7 @@ func (a *account) add(b account) {
 //
 // Ristretto inserts on another goroutine and may refuse. So a new page is pinned
 // here until insertIfDue inserts a batch and waits for the outcome. Since only inserts
-// evict, no page disappears except in insertIfDue.
+// evict, no page that Ristretto has disappears at any other time.
 type cache struct {
 	pages *ristretto.Cache[uint64, *resident]
 	// limit is the memory for pages and tables if pages are on disk too, or unlimited.
@@ -154,6 +156,14 @@ func (c *cache) get(id uint64) *resident {
 	return c.pinned[id]
 }
 
+// has reports whether a page is in memory. It does not count as a use.
+func (c *cache) has(id uint64) bool {
+	if _, ok := c.pages.GetTTL(id); ok {
+		return true
+	}
+	return c.pinned[id] != nil
+}
+
 // peek is get, except that a page which is not in memory gains no popularity.
 func (c *cache) peek(id uint64) *resident {
 	if c.evicts() {
@@ -166,17 +176,23 @@ func (c *cache) peek(id uint64) *resident {
 
 // add takes in a page of owner's.
 func (c *cache) add(owner *table, id uint64, p page.Page) *resident {
-	r := &resident{Page: p, id: id, owner: owner}
-	c.charge(owner, account{residents: 1})
-	c.mostResidents = max(c.mostResidents, c.residents)
-	c.recharge(r)
+	r := c.addUncached(owner, id, p)
 	c.enqueue(r)
+	return r
+}
+
+// addUncached takes in a page that is to stay only while the caller pins it.
+func (c *cache) addUncached(owner *table, id uint64, p page.Page) *resident {
+	r := &resident{Page: p, id: id, owner: owner}
+	r.cost = r.footprint()
+	c.charge(owner, account{residents: 1, pageBytes: r.cost})
+	c.mostResidents = max(c.mostResidents, c.residents)
 	return r
 }
 
 // recharge brings the account up to date after r has changed.
 func (c *cache) recharge(r *resident) {
-	cost := int64(r.Footprint()) + r.slack + residentCost
+	cost := r.footprint()
 	if cost == r.cost {
 		return
 	}
@@ -251,6 +267,13 @@ func (c *cache) drop(t *table) {
 func (c *cache) insertIfDue() {
 	if len(c.queue) >= insertPages || c.queuedBytes >= min(insertBytes, c.limit/16) {
 		c.insertQueued()
+	}
+}
+
+// insertIfHarmless is insertIfDue for the middle of a call, whose pages must stay at hand.
+func (c *cache) insertIfHarmless() {
+	if !c.evicts() {
+		c.insertIfDue()
 	}
 }
 

@@ -36,7 +36,7 @@ func (c *segmentCopy) Export(dst []byte, from kv.Position, budget int) ([]byte, 
 	next := from
 	for next < kv.End {
 		x, end := c.table.find(next)
-		if next > from && int64(len(dst))+x.size+imageOverhead > limit {
+		if next > from && (int64(len(dst))+x.size+imageOverhead > limit || !c.atHand(x)) {
 			break
 		}
 		p := c.peek(x)

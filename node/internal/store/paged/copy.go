@@ -57,12 +57,12 @@ func (c *segmentCopy) lookUp(hash uint64, space kv.Space, key []byte) (*extent, 
 	if c.table.count == 0 {
 		return nil, nil, -1
 	}
-	c.store.cache.insertIfDue()
+	c.store.cache.insertIfHarmless()
 	x, _ := c.table.find(position(hash))
 	if x.count == 0 {
 		return nil, nil, -1
 	}
-	r := c.fetch(x)
+	r := c.resident(x)
 	if r == nil {
 		return nil, nil, -1
 	}
@@ -71,7 +71,7 @@ func (c *segmentCopy) lookUp(hash uint64, space kv.Space, key []byte) (*extent, 
 
 func (c *segmentCopy) Put(e kv.Entry) {
 	s := c.store
-	s.cache.insertIfDue()
+	s.cache.insertIfHarmless()
 	hash := s.hash(e.Space, e.Key)
 	pos, entry := position(hash), s.packer.Pack(hash, e)
 	if c.table.empty() {
@@ -86,11 +86,10 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	if r == nil {
 		return
 	}
-	oldSize, oldDeadline := x.size, int64(page.Never)
+	oldSize := x.size
 	_, key := entry.Key() // That of e may lie in a page that has moved.
 	i := r.Find(hash, e.Space, key)
 	if i >= 0 {
-		oldDeadline = r.Deadline(i)
 		s.evictor.warm(&r.Page, i)
 	}
 	s.journal.patch(c, x, page.Stored, entry)
@@ -102,11 +101,8 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	}
 
 	due := x.due
-	switch {
-	case e.Deadline != 0 && e.Deadline <= due:
-		due = e.Deadline
-	case oldDeadline == due && due != page.Never:
-		due = r.Due()
+	if e.Deadline != 0 {
+		due = min(due, e.Deadline)
 	}
 	c.changed(x, r, due)
 	switch {
@@ -125,15 +121,11 @@ func (c *segmentCopy) Delete(space kv.Space, key []byte) {
 		return
 	}
 	s.copyBorrowedBytes(r)
-	due, deadline := x.due, r.Deadline(i)
 	s.journal.patch(c, x, page.Deleted, s.packer.Pack(hash, kv.Entry{Key: key, Traits: kv.Traits{Space: space}}))
 	r.Delete(i, s.pool)
 	c.table.countIn(space, -1)
 	s.journal.count(0, x.size-int64(r.Size()))
-	if deadline == due && due != page.Never {
-		due = r.Due()
-	}
-	c.changed(x, r, due)
+	c.changed(x, r, x.due)
 	c.mergeAround(position(hash))
 }
 
@@ -160,8 +152,11 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 	if c.table.empty() {
 		return kv.End
 	}
-	for more := true; more && from < kv.End; {
+	for first, more := from, true; more && from < kv.End; {
 		x, end := c.table.find(from)
+		if from > first && !c.atHand(x) {
+			break
+		}
 		p := c.peek(x)
 		for i := range p.Len() {
 			e := p.At(i).Unpack()
@@ -174,18 +169,31 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 	return from
 }
 
-func (c *segmentCopy) Expired(now int64, limit int, yield func(kv.Space, []byte)) {
+// A page takes Expired as long as pageWork keys do, and a cold page as long as coldWork.
+const pageWork, coldWork = 16, 128
+
+func (c *segmentCopy) Expired(now int64, limit int, yield func(kv.Space, []byte), cold func(kv.Position)) (work int) {
 	now = min(now, page.Never-1)
 	c.table.visitDue(now, func(x *extent) bool {
+		if !c.atHand(x) {
+			cold(x.from())
+			work += coldWork
+			return work < limit
+		}
 		p := c.peek(x)
-		for i := 0; i < p.Len() && limit > 0; i++ {
-			if p.Deadline(i) <= now {
+		x.due = page.Never
+		// Deleting a page's last entry first moves the fewest bytes.
+		for i := p.Len() - 1; i >= 0; i-- {
+			deadline := p.Deadline(i)
+			if x.due = min(x.due, deadline); deadline <= now && work < limit {
 				yield(p.At(i).Key())
-				limit--
+				work++
 			}
 		}
-		return limit > 0
+		work += pageWork
+		return work < limit
 	})
+	return work
 }
 
 func (c *segmentCopy) SetNote(id uint64, note []byte) { c.store.journal.setNote(c, id, note) }
@@ -199,15 +207,15 @@ func (c *segmentCopy) Notes(visit func(id uint64, note []byte)) {
 // load returns the page of x, ready for a change, or nil if the disk has failed.
 // If x has no entries the page is a new one, and the caller must call changed.
 func (c *segmentCopy) load(x *extent) *resident {
-	r := c.fetch(x)
+	r := c.resident(x)
 	if r != nil {
 		c.store.copyBorrowedBytes(r)
 	}
 	return r
 }
 
-// fetch is load for a page that is only to be read.
-func (c *segmentCopy) fetch(x *extent) *resident {
+// resident is load for a page that is only to be read.
+func (c *segmentCopy) resident(x *extent) *resident {
 	cache := c.store.cache
 	if x.count == 0 {
 		x.id = cache.newID()
@@ -216,6 +224,8 @@ func (c *segmentCopy) fetch(x *extent) *resident {
 	if r := cache.get(x.id); r != nil {
 		return r
 	}
+	cache.insertIfDue()
+	delete(c.store.reading, x.id)
 	p, ok := c.store.journal.read(c, x)
 	if !ok {
 		return nil
@@ -237,8 +247,11 @@ func (c *segmentCopy) peek(x *extent) *page.Page {
 }
 
 // changed brings the table, the cache and the journal up to date with r, the
-// page of x, whose earliest deadline is now due.
+// page of x, which has no deadline before due.
 func (c *segmentCopy) changed(x *extent, r *resident, due int64) {
+	if r.Len() == 0 {
+		due = page.Never
+	}
 	c.table.describe(x, r.Len(), int64(r.Size()), due)
 	if r.Len() == 0 {
 		c.store.cache.remove(r)

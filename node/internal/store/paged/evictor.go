@@ -19,6 +19,9 @@ const (
 	// minSample and minCandidates keep a choice when only a key or two are wanted.
 	minSample     = 128
 	minCandidates = 2 * candidateRatio
+	// maxSample bounds the entries in a sample. One that is cut short gives up no more
+	// than one byte in minSampleRatio.
+	maxSample, minSampleRatio = 32 << 10, 4
 	// maxCandidates bounds a selection, and so the size of the policy's maps.
 	maxCandidates = 1024
 	// TinyLFU is not told of reads of keys this hot. They are most of all reads, and
@@ -115,27 +118,24 @@ func (e *evictor) warmIfEvicted(p *page.Page, hash uint64) {
 	}
 }
 
-func (e *evictor) nominate(wanted int64, eligible func(store.Copy) bool, yield func(store.Copy, kv.Space, []byte)) {
-	// The second bound is for pages on disk, which are read into memory for this.
-	memory := e.store.maxMemory
-	goal := min(wanted, memory) * sampleRatio
-	if e.store.Durable() {
-		goal = min(goal, memory/8)
+func (e *evictor) nominate(wanted int64, sampler store.Sampler, yield func(store.Copy, kv.Space, []byte)) (more bool) {
+	if size, whole := e.sweep(min(wanted, e.store.maxMemory)*sampleRatio, sampler); !whole && wanted > size/minSampleRatio {
+		wanted, more = size/minSampleRatio, true
 	}
-	e.sweep(goal, eligible)
 	for heat := 0; heat <= page.MaxHeat && wanted > 0; heat++ {
 		wanted = e.nominateAt(heat, wanted, yield)
 	}
 	clear(e.sample)
 	e.sample = e.sample[:0]
+	return more
 }
 
 // sweep moves the hand over about so many bytes of pages, but over none twice,
-// and makes them the sample.
-func (e *evictor) sweep(bytes int64, eligible func(store.Copy) bool) {
+// and makes them the sample. It returns their size, and false if it was cut short.
+func (e *evictor) sweep(bytes int64, sampler store.Sampler) (size int64, whole bool) {
 	copies := e.store.copies
 	if len(copies) == 0 {
-		return
+		return 0, true
 	}
 	if e.entries == 0 {
 		e.countEntries()
@@ -147,22 +147,26 @@ func (e *evictor) sweep(bytes int64, eligible func(store.Copy) bool) {
 		if step == len(copies) {
 			stop = began
 		}
-		for open := c.Len() > 0 && eligible(c); open && e.position < stop; {
+		for open := c.Len() > 0 && sampler.Eligible(c); open && e.position < stop; {
 			x, end := c.table.find(e.position)
-			if bytes <= 0 && entries >= minSample || end > stop {
-				return
+			if size >= bytes && entries >= minSample || end > stop {
+				return size, true
+			}
+			if entries >= maxSample || !sampler.AtHand(c, e.position) {
+				return size, false
 			}
 			p := c.peek(x)
 			if e.cooling {
 				p.Cool()
 			}
 			e.sample = append(e.sample, sampled{c, p})
-			bytes, entries, e.position = bytes-x.size, entries+p.Len(), end
+			size, entries, e.position = size+x.size, entries+p.Len(), end
 		}
 		if step < len(copies) {
 			e.nextCopy()
 		}
 	}
+	return size, true
 }
 
 func (e *evictor) nextCopy() {

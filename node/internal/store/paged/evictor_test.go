@@ -48,7 +48,7 @@ type nominee struct {
 	key  []byte
 }
 
-func nominees(s *Store, size int64, eligible func(store.Copy) bool) (all []nominee) {
+func nominees(s *Store, size int64, eligible copiesThat) (all []nominee) {
 	s.Nominate(size, eligible, func(c store.Copy, _ kv.Space, key []byte) { all = append(all, nominee{c, bytes.Clone(key)}) })
 	return all
 }

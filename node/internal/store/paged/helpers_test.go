@@ -84,7 +84,13 @@ func create(s *Store, n int) []store.Copy {
 	return copies
 }
 
-func everyCopy(store.Copy) bool { return true }
+// copiesThat is a store.Sampler that waits for cold pages.
+type copiesThat func(store.Copy) bool
+
+func (eligible copiesThat) Eligible(c store.Copy) bool { return eligible(c) }
+func (copiesThat) AtHand(store.Copy, kv.Position) bool { return true }
+
+var everyCopy = copiesThat(func(store.Copy) bool { return true })
 
 // entry is a kv.Entry that owns its bytes and can be compared.
 type entry struct {
@@ -100,11 +106,13 @@ func entryOf(e kv.Entry) entry { return entry{string(e.Value), e.Version, e.Dead
 func contents(t testing.TB, c store.Copy) model {
 	t.Helper()
 	all, visits := model{}, 0
-	require.Equal(t, kv.End, c.Walk(0, func(e kv.Entry) bool {
-		all[string(e.Key)] = entryOf(e)
-		visits++
-		return true
-	}))
+	for from := kv.Position(0); from < kv.End; {
+		from = c.Walk(from, func(e kv.Entry) bool {
+			all[string(e.Key)] = entryOf(e)
+			visits++
+			return true
+		})
+	}
 	require.Equal(t, len(all), visits, "a key was visited twice")
 	require.Equal(t, len(all), c.Len())
 	return all
@@ -137,7 +145,8 @@ func audit(t testing.TB, s *Store) {
 		var size int64
 		for _, x := range extentsOf(c) {
 			p := c.peek(&x)
-			require.Equal(t, [3]int64{int64(x.count), x.size, x.due}, [3]int64{int64(p.Len()), int64(p.Size()), p.Due()})
+			require.Equal(t, [2]int64{int64(x.count), x.size}, [2]int64{int64(p.Len()), int64(p.Size())})
+			require.LessOrEqual(t, x.due, p.Due())
 			require.False(t, overfull(p))
 			require.LessOrEqual(t, c.table.due, x.due)
 			size += x.size

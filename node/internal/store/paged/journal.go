@@ -26,6 +26,8 @@ type journal struct {
 	pool  *page.Pool
 	// memory is Pebble's share.
 	memory int64
+	// blockingReads counts the pages that were used without having been fetched.
+	blockingReads uint64
 
 	batch *disk.Batch
 	// dirty has the extents that changed or went. Their images are made at the
@@ -105,22 +107,30 @@ func applyPatches(stored []byte) []byte {
 	return p.AppendImage(stored[:0])
 }
 
-// read returns the page of x from disk, or false if the disk has failed.
+// read waits for the page of x, and returns false if the disk has failed.
 func (j *journal) read(c *segmentCopy, x *extent) (p page.Page, ok bool) {
 	if j == nil {
 		panic("paged: Ristretto lost a page that is not on disk")
 	}
-	ok = j.db.ReadPage(c.name, x.start, func(stored []byte) (err error) {
-		p, err = page.Restore(stored, j.pool)
+	j.blockingReads++
+	p, err := readPage(j.db, c.name, x, j.pool)
+	j.db.Fail(err)
+	return p, err == nil
+}
+
+// readPage returns an empty page with an error.
+func readPage(db *disk.DB, name disk.Copy, x *extent, pool *page.Pool) (p page.Page, err error) {
+	err = db.ReadPage(name, x.start, func(stored []byte) (err error) {
+		p, err = page.Restore(stored, pool)
 		if err == nil && (p.Len() != int(x.count) || int64(p.Size()) != x.size) {
 			err = fmt.Errorf("%w: it does not match the catalogue", page.ErrMalformed)
 		}
 		return err
 	})
-	if !ok {
-		return page.Page{}, false
+	if err != nil {
+		return page.Page{}, err
 	}
-	return p, true
+	return p, nil
 }
 
 // patch notes a change that is about to be made to the page of x. Once patches

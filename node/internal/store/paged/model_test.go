@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -155,7 +156,15 @@ func requireExpired(t *testing.T, c store.Copy, m model, now int64) {
 			want[key] = e
 		}
 	}
-	c.Expired(now, len(m), func(_ kv.Space, key []byte) { got[string(key)] = m[string(key)] })
+	fetch, yield := c.Fetch(), func(_ kv.Space, key []byte) { got[string(key)] = m[string(key)] }
+	defer fetch.Release()
+	for cold := true; cold; complete(fetch) {
+		cold = false
+		c.Expired(now, math.MaxInt, yield, func(at kv.Position) {
+			cold = true
+			fetch.Add(at)
+		})
+	}
 	requireSame(t, want, got)
 }
 

@@ -101,6 +101,8 @@ func (c *segmentCopy) merge(boundary kv.Position) bool {
 	lower, _ := c.table.find(boundary - 1)
 	upper, _ := c.table.find(boundary)
 	switch {
+	case !c.atHand(lower) || !c.atHand(upper): // They may merge when the cold one next shrinks.
+		return false
 	case upper.count == 0 && lower.size <= maxSharedSize:
 	case lower.size+upper.size <= mergedSize:
 		from := c.load(upper)

@@ -64,7 +64,10 @@ func (s *Store) Disk() *admin.Disk {
 		return nil
 	}
 	space := s.journal.space()
-	return &admin.Disk{Used: space.Used, Reserve: space.Reserve, Free: space.Free, Room: max(s.diskRoom(space), 0)}
+	return &admin.Disk{
+		Used: space.Used, Reserve: space.Reserve, Free: space.Free, Room: max(s.diskRoom(space), 0),
+		BlockingReads: s.journal.blockingReads,
+	}
 }
 
 // space is the disk's account as it will be once all changes so far are durable.

@@ -52,6 +52,9 @@ type Store struct {
 	journal *journal
 	evictor *evictor
 
+	// reading has a ticket for each page that a fetch is reading, by the page's id.
+	reading map[uint64]uint64
+
 	pool      *page.Pool
 	packer    page.Packer
 	positions []kv.Position
@@ -66,7 +69,7 @@ func Open(config Config) (*Store, error) {
 	if config.MaxMemory <= 0 {
 		return nil, errors.New("the memory limit must be positive")
 	}
-	s := &Store{maxMemory: config.MaxMemory, id: uuid.New()}
+	s := &Store{maxMemory: config.MaxMemory, id: uuid.New(), reading: map[uint64]uint64{}}
 	s.pool = page.NewPool(int(s.spareBuffers()))
 	limit := int64(unlimited)
 	if config.Dir != "" {
@@ -173,10 +176,8 @@ func (s *Store) Used() int64 {
 }
 
 // Nominate implements store.Store. It yields nothing unless the grid evicts.
-func (s *Store) Nominate(bytes int64, eligible func(store.Copy) bool, yield func(store.Copy, kv.Space, []byte)) {
-	if s.evictor != nil && bytes > 0 {
-		s.evictor.nominate(bytes, eligible, yield)
-	}
+func (s *Store) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Space, []byte)) (more bool) {
+	return s.evictor != nil && bytes > 0 && s.evictor.nominate(bytes, sampler, yield)
 }
 
 // SaveState implements store.Store.
@@ -214,6 +215,7 @@ func (s *Store) Commit() func() error {
 	if !s.Durable() {
 		return nil
 	}
+	s.cache.insertIfDue()
 	return s.journal.commit()
 }
 

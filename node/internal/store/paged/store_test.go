@@ -145,15 +145,17 @@ func TestExpiredComesInPortions(t *testing.T) {
 	for i := range entries {
 		c.Put(kv.Entry{Key: keyOf(i), Value: make([]byte, 500), Deadline: int64(1 + i)})
 	}
-	for left := entries / 2; left >= 0; left -= limit {
+	for work := limit; work >= limit; {
 		var due [][]byte
-		c.Expired(entries/2, limit, func(_ kv.Space, key []byte) { due = append(due, bytes.Clone(key)) })
-		require.Len(t, due, min(left, limit))
+		work = c.Expired(entries/2, limit, func(_ kv.Space, key []byte) { due = append(due, bytes.Clone(key)) }, nil)
+		require.LessOrEqual(t, len(due), work)
+		require.LessOrEqual(t, work, limit+pageWork)
 		for _, key := range due {
 			c.Delete(kv.MainSpace, key)
 		}
 	}
 	require.Equal(t, entries/2, c.Len())
+	require.Less(t, c.Expired(entries/2, limit, nil, nil), limit, "only the pages that lost keys last are looked at again")
 	require.EqualValues(t, entries/2+1, c.(*segmentCopy).table.due, "the next call has nothing to look at")
 }
 

@@ -16,7 +16,8 @@ const groupSize = 128
 type extent struct {
 	// id is the page's key in the cache. An extent without entries has no page.
 	id uint64
-	// due is the page's earliest deadline, size its packed size.
+	// due is at or before the page's earliest deadline. Finding that anew at each change
+	// would take a pass over the page, so only Expired does. size is its packed size.
 	due, size int64
 	start     uint32
 	count     uint32

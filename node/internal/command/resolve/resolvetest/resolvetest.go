@@ -32,6 +32,9 @@ func (c Copy) Get(space kv.Space, key []byte) (kv.Entry, bool) {
 // Peek is Get.
 func (c Copy) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return c.Get(space, key) }
 
+// Cold implements resolve.Source.
+func (Copy) Cold(kv.Space, []byte) (kv.Position, bool) { return 0, false }
+
 // Count returns the number of entries in a key space.
 func (c Copy) Count(space kv.Space) (n int) {
 	for _, entry := range c {

@@ -43,7 +43,8 @@ type Config struct {
 	ApplyPatches func(stored []byte) []byte
 }
 
-// DB is an open directory. Apply may run beside any other method.
+// DB is an open directory. Apply may run beside any other method, and ReadPage
+// beside any but Close.
 type DB struct {
 	dir     string
 	files   guardedFS
@@ -223,16 +224,16 @@ func (db *DB) apply(b *Batch) error {
 	return db.Err()
 }
 
-// ReadPage passes a page's image and patches to use, which must not keep them. It
-// reports success. A missing page, or an error from use, is a failure of the store.
-func (db *DB) ReadPage(c Copy, start uint32, use func([]byte) error) bool {
+// ReadPage passes a page's image and patches to use, which must not keep them. It is
+// for the caller to say whether an error is a failure of the store.
+func (db *DB) ReadPage(c Copy, start uint32, use func([]byte) error) error {
 	k := pages.key(c, uint64(start))
 	err := pebble.ErrNotFound
 	db.read(k[:], func(value []byte) { err = use(value) })
 	if err != nil {
-		db.Fail(fmt.Errorf("page %d of segment %d: %w", start, c.Segment, err))
+		return fmt.Errorf("page %d of segment %d: %w", start, c.Segment, err)
 	}
-	return err == nil
+	return nil
 }
 
 // HasNote reports whether c has a note with this id.

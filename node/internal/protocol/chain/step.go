@@ -1,0 +1,53 @@
+package chain
+
+// All else on a node waits for the step under way, so work is counted, as the bytes that
+// could be copied in the same time. Between two flushes, long calls, retries and audits
+// each stop once they have done Config.StepWork. A call is atomic, and may exceed that.
+// Short calls never wait for a step of their own.
+
+const (
+	// entryWork is the work of visiting an entry, and callWork that of trying a call.
+	entryWork, callWork = 32, 256
+	// A call is long if its operations are, or if running it has turned out to be.
+	longOps, longWork = 16 << 10, 64 << 10
+	// opSize is about that of a small operation.
+	opSize = 16
+)
+
+func (s *Set) workedEnough() bool { return s.work >= s.StepWork }
+
+// putsOff reports whether c has to wait for its pages, or for another step.
+func (s *Set) putsOff(c *call) bool {
+	if c.fetch.underWay() {
+		return true
+	}
+	if (c.long || len(c.Ops) > longOps) && s.workedEnough() {
+		s.woken = true
+		return true
+	}
+	return false
+}
+
+// retry tries the waiting calls again, as far as one step allows.
+func (s *Set) retry() {
+	if len(s.retrying) == 0 {
+		s.retrying, s.waiting, s.woken = s.waiting, nil, false
+	}
+	done := 0
+	for ; done < len(s.retrying) && !s.workedEnough(); done++ {
+		c := &s.retrying[done]
+		s.waitingBytes -= s.keepBytes(c)
+		if c.fetch.underWay() || c.behind != nil && !s.admits(c.behind) && s.leads(c.Segment) {
+			s.work += entryWork
+			s.keepWaiting(c)
+		} else {
+			s.work += callWork
+			s.serve(c)
+		}
+	}
+	if s.retrying = dropFirst(s.retrying, done); len(s.retrying) == 0 {
+		s.retrying = nil
+	}
+	s.work = 0
+	s.advanceLarge()
+}
