@@ -25,9 +25,10 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
 		b.compressor.compress(calls)
 	}
 
+	large := r.encodeLarge(calls)
 	lock.Lock()
 	for i := range calls {
-		b.numbers = append(b.numbers, r.Submit(&calls[i], b))
+		b.numbers = append(b.numbers, r.submit(&calls[i], b, large[i]))
 	}
 	lock.Unlock()
 
@@ -43,6 +44,19 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
 	}
 	b.compressor.restore(calls)
 	expand(calls)
+}
+
+// encodeLarge encodes, by their index, the calls that take too long to do so under the lock.
+func (r *Router) encodeLarge(calls []kv.Call) (large map[int][]byte) {
+	for i := range calls {
+		if size := kv.Size(calls[i].Ops); size > r.Limits.Whole && size <= kv.MaxCallSize {
+			if large == nil {
+				large = map[int][]byte{}
+			}
+			large[i] = encodeOps(nil, calls[i].Ops)
+		}
+	}
+	return large
 }
 
 // batch waits for the calls of one Do.

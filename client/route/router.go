@@ -132,7 +132,10 @@ func (r *Router) SetTable(t *wire.Table) {
 
 // Submit starts a call. It returns a number for Abandon, or 0 if the call was
 // finished outright. The waiter may be told before Submit returns.
-func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
+func (r *Router) Submit(call *kv.Call, w Waiter) uint64 { return r.submit(call, w, nil) }
+
+// submit is Submit for a call whose operations may have been encoded already.
+func (r *Router) submit(call *kv.Call, w Waiter, encoded []byte) uint64 {
 	segment, code := kv.Locate(call.Ops, len(r.table.Routes))
 	switch {
 	case r.closed:
@@ -155,11 +158,19 @@ func (r *Router) Submit(call *kv.Call, w Waiter) uint64 {
 	number, f := r.next, r.blankFlight()
 	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
 	f.request.ID = wire.CallID{Session: r.Session, Number: number}
-	f.request.Ops = wire.AppendOps(slices.Grow(f.request.Ops, kv.Size(call.Ops)+8*len(call.Ops)), call.Ops)
+	if encoded == nil {
+		encoded = encodeOps(f.request.Ops, call.Ops)
+	}
+	f.request.Ops = encoded
 	r.flights[number] = f
 	r.bySegment[segment].push(f)
 	r.send(f)
 	return number
+}
+
+func encodeOps(buffer []byte, ops []kv.Op) []byte {
+	const perOp = 32
+	return wire.AppendOps(slices.Grow(buffer, kv.Size(ops)+perOp*len(ops)), ops)
 }
 
 // Abandon ends a call with cause, unless it is finished.
@@ -212,7 +223,7 @@ func (r *Router) answered(f *flight, encoded []byte) {
 	}
 	f.call.Results = results
 	if !f.writes {
-		r.valueSize += (min(len(encoded)/len(results), r.Limits.Whole) - r.valueSize) / 16
+		r.valueSize += (min(kv.ResultSize(results)/len(results), r.Limits.Whole) - r.valueSize) / 16
 		r.finish(f, dropUnlessItFits(f.call))
 		return
 	}

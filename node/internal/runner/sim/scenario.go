@@ -89,7 +89,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 func tightLimits(whole int) flow.Limits {
 	return flow.Limits{
 		Whole: whole, Piece: 4, Ahead: 16, Window: 400, Trivial: 3,
-		Waiting: 4000, Unsent: 16, Uncommitted: 200, Large: 100, Remembered: 60,
+		Unasked: 200, Waiting: 4000, Unsent: 16, Uncommitted: 200, Large: 100, Remembered: 60,
 	}
 }
 
