@@ -73,6 +73,8 @@ func scenarios() []scenario {
 		{"link-thin", farNode{20, 10 * time.Millisecond, report.Ratio}.run},
 		{"bus", busTraffic},
 		{"growth", growth},
+		{"balance-six", skewedTags{6, report.Ratio}.run},
+		{"balance-four", skewedTags{4, report.Under(1.2)}.run},
 		{"recovery-kill", recoveryFromKill},
 		{"recovery-freeze", recoveryFromFreeze},
 		{"recovery-cut", recoveryFromCut},

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
@@ -182,6 +183,19 @@ func TestATinyDataSetIsLeftAlone(t *testing.T) {
 	s.load(40, reading([]string{"{tag1}0"}))
 	s.staysQuiet(func() {})
 
+}
+
+func TestNoFiguresAreSentInFormat1(t *testing.T) {
+	s := tell(t, sim.Setup{Segments: 8})
+	s.Outdated = true
+	a, b := s.AddNode(false), s.AddNode(false)
+	figures := []*fault{s.delay(wire.Ask, a, b), s.delay(wire.Report, a, b), s.delay(wire.Report, b, a)}
+	s.join(a)
+	s.join(b)
+	s.fill(a, 20)
+	s.Run(10 * time.Second)
+	require.False(t, slices.ContainsFunc(figures, (*fault).struck))
+	require.Zero(t, s.Log.State.Reason)
 }
 
 func TestBalanceWaitsForMissingCopies(t *testing.T) {

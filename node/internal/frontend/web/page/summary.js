@@ -47,7 +47,7 @@ function noticesOf({ ready, health }, segments) {
   const textOf = ({ cause, text }) => (cause === "unavailable" ? `${text} Segments: ${ranges(unavailable)}` : text);
   return [
     ...health.problems.filter(({ level }) => level !== "busy").map((problem) => [tones[problem.level], `${problem.title}.`, textOf(problem), problem.remedy]),
-    !ready && ["warn", "This node is not ready.", "What it shows may be out of date."],
+    !ready && ["warn", "This node is not ready.", "It is waiting for its copies, or is out of the grid and may show what is out of date."],
   ].filter(Boolean);
 }
 
