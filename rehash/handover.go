@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// Fences go out in waves, so that many segments share one HANDOVER. The waves of
-	// a long rehash grow further apart, which keeps the log short.
+	// Fences go out in waves, so that many segments share one HANDOVER. A wave holds
+	// writes for longer while pushes keep the machines busy, so waves are lastWaveGap
+	// apart, and a short rehash has only the one at its end. Segments that lack copies or
+	// slow their writers cannot wait: their waves begin at firstWaveGap and grow apart.
 	firstWaveGap, lastWaveGap = 40 * time.Millisecond, time.Second
 	// A wave waits no longer than waveLinger for its stragglers, since writes wait with it.
 	waveLinger = 10 * time.Millisecond
@@ -62,6 +64,8 @@ type move struct {
 	events.At
 	replica Head
 	gains   ring.Owners
+	// restores says that the segment lacks copies.
+	restores bool
 
 	phase movePhase
 	// awaited holds the new owners that have yet to catch up or, after a fence, to confirm it.
@@ -98,7 +102,7 @@ func (h *Handovers) Reconcile(segment int) {
 			h.began, h.waved = h.host.Now(), h.host.Now()
 		}
 		v := &move{At: events.At{Segment: segment, Epoch: g.Epoch}, replica: h.host.Head(segment), gains: g.Gains(), patience: firstPatience}
-		h.moves[segment] = v
+		h.moves[segment], v.restores = v, len(g.Chain) < len(g.Target)
 		h.await(v, v.gains)
 	}
 }
@@ -141,7 +145,10 @@ func (h *Handovers) Step() {
 	now := h.host.Now()
 	last := len(h.ready)+len(h.fenced)+len(h.sealed) == len(h.moves)
 	slowLog := len(h.sealed) > 0 && now-h.sealed[0].since > firstPatience
-	gap := min(firstWaveGap+(now-h.began)/10, lastWaveGap)
+	gap := lastWaveGap
+	if slices.ContainsFunc(h.ready, (*move).pressing) {
+		gap = min(firstWaveGap+(now-h.began)/10, gap)
+	}
 	if len(h.ready) > 0 && (last || now-h.waved >= gap) && !slowLog && h.host.LogHealthy() {
 		h.waved = now
 		for _, v := range h.ready {
@@ -171,6 +178,8 @@ func (h *Handovers) fence(v *move) {
 		h.fenced = append(h.fenced, v)
 	}
 }
+
+func (v *move) pressing() bool { return v.restores || v.gate == slowed }
 
 func (v *move) unconfirmed() bool { return len(v.awaited) > 0 || v.replica.Committed() < v.fence }
 

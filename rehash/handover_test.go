@@ -103,6 +103,24 @@ func TestNoFenceStartsWhileTheLogIsUnhealthy(t *testing.T) {
 	require.Equal(t, "read only", h.replica.gate)
 }
 
+func TestOnlyAMoveThatRestoresCopiesHurriesItsWave(t *testing.T) {
+	for gate, chain := range map[string]ring.Owners{"open": {a, b}, "read only": {a}} {
+		h := &head{state: stateOf(events.Segment{Chain: chain, Target: ring.Owners{a, c}})}
+		h.state.Segments = append(h.state.Segments, h.state.Segments[0]) // Its push goes on.
+		h.replica.Open()
+		h.Handovers = rehash.NewHandovers(h)
+		h.Reconcile(0)
+		h.Reconcile(1)
+		h.now += 100 * time.Millisecond
+		h.hear(wire.Ready, 0)
+		require.Equal(t, gate, h.replica.gate)
+
+		h.now += time.Second
+		h.Step()
+		require.Equal(t, "read only", h.replica.gate)
+	}
+}
+
 // A log that was reseeded while c was away may be behind c's copy.
 func TestACopyIsNotDeletedOnTheEvidenceOfAnOlderEpoch(t *testing.T) {
 	s := stateOf(events.Segment{Chain: ring.Owners{a, b}, Target: ring.Owners{a, b}, Epoch: 5})
