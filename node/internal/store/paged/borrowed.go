@@ -5,7 +5,7 @@ package paged
 // left behind would pin the whole buffer, so all move out before any of them changes.
 
 // slackIn returns the bytes that keeping a buffer of this size would waste, and whether
-// that is as little as copies of the arrivals might.
+// that is as little as copies of the arrivals might: the allocator adds up to an eighth.
 func (s *Store) slackIn(buffer int, arrivals []arrival) (slack int, keep bool) {
 	slack = s.pool.Footprint(buffer)
 	for i := range arrivals {
@@ -14,7 +14,7 @@ func (s *Store) slackIn(buffer int, arrivals []arrival) (slack int, keep bool) {
 		}
 	}
 	// Pages that are also on disk leave memory one by one.
-	return slack, slack <= buffer/10 && !s.Durable()
+	return slack, slack <= buffer/8 && !s.Durable()
 }
 
 // borrow makes r a sibling of first, unless that is nil. It returns the ring's first.
