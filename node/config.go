@@ -60,6 +60,9 @@ type Config struct {
 	// OnMemoryFreed, if set, is told on another goroutine when so many bytes of copies
 	// that the node gave away have become garbage. See program.ReturnFreedMemory.
 	OnMemoryFreed func(bytes int64) `kong:"-"`
+	// OnPush, if set, is told many times a second while copies are pushed to the node. It
+	// must be quick. See program.TuneCollector.
+	OnPush func() `kong:"-"`
 }
 
 // GridConfig holds what the node that creates a grid fixes for its life. A later

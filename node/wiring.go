@@ -104,6 +104,7 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
 		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
+		OnPush: cfg.OnPush,
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.

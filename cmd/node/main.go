@@ -32,7 +32,7 @@ func (c *command) Run(ctx context.Context, hangups program.Hangups) (err error) 
 			return err
 		}
 	}
-	program.TuneCollector(c.MaxMemory, c.StoreDir != "")
+	c.OnPush = program.TuneCollector(c.MaxMemory, c.StoreDir != "")
 	c.Logger, c.OnMemoryFreed = c.Log.NewLogger(os.Stderr), program.ReturnFreedMemory()
 
 	n, err := node.Start(ctx, c.Config)

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,10 @@ const (
 	slackPercent = 20
 	// minSlack keeps a small heap from being collected constantly.
 	minSlack = 32 << 20
+	// What a push brings stays, so collecting as the heap grows by it would find little,
+	// and take the processor when it is busiest. Without a disk store the slack is
+	// then pushFactor times as large.
+	pushFactor = 5
 	// A node whose memory is nearly full is a cache, to which slack is lost hits. It
 	// makes do with these. One with a disk store makes too much garbage for that.
 	fullPercent, fullSlack = 5, 3 << 20
@@ -42,17 +47,21 @@ const (
 
 // TuneCollector fits Go's collector to a process whose stores may take so much
 // memory in all, and may be durable. GOMEMLIMIT and GOGC in the environment each override their part.
-func TuneCollector(stores node.Size, durable bool) {
+//
+// It returns a node.Config.OnPush, which puts collections off while copies arrive.
+func TuneCollector(stores node.Size, durable bool) (onPush func()) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(stores) + int64(stores)/100*slackPercent + workingMemory)
 	}
-	if os.Getenv("GOGC") == "" {
-		p := &pacer{full: uint64(stores)}
-		if durable {
-			p.full = math.MaxUint64
-		}
-		p.pace()
+	if os.Getenv("GOGC") != "" {
+		return func() {}
 	}
+	p := &pacer{full: uint64(stores)}
+	if durable {
+		p.full = math.MaxUint64
+	}
+	p.pace()
+	return p.notePush
 }
 
 // ReturnFreedMemory returns a node.Config.OnMemoryFreed that gives the memory back to
@@ -77,11 +86,34 @@ type pacer struct {
 	full uint64
 	// watching is set from a cycle until the lull after it has been dealt with.
 	watching atomic.Bool
+	// receiving is set from a push's first frame until a lull. pushed says that there has
+	// been a frame since that was last looked at.
+	receiving, pushed atomic.Bool
+	// setting keeps a percentage that is out of date from being set last.
+	setting sync.Mutex
+}
+
+func (p *pacer) notePush() {
+	if p.pushed.Store(true); p.receiving.CompareAndSwap(false, true) {
+		go func() {
+			for p.setPercent(); p.pushed.Swap(false); {
+				time.Sleep(lull)
+			}
+			p.receiving.Store(false)
+			p.setPercent()
+		}()
+	}
+}
+
+func (p *pacer) setPercent() {
+	p.setting.Lock()
+	defer p.setting.Unlock()
+	live := read(liveHeap)
+	debug.SetGCPercent(int(100 * p.slack(live) / max(live, smallestHeap)))
 }
 
 func (p *pacer) pace() {
-	live := read(liveHeap)
-	debug.SetGCPercent(int(100 * p.slack(live) / max(live, smallestHeap)))
+	p.setPercent()
 	// Garbage at once. It holds a pointer, so that it shares its block with nothing.
 	runtime.AddCleanup(new(*byte), (*pacer).pace, p)
 	if p.watching.CompareAndSwap(false, true) {
@@ -111,6 +143,9 @@ func read(metric string) uint64 {
 
 func (p *pacer) slack(live uint64) uint64 {
 	slack := max(live/100*slackPercent, minSlack)
+	if p.receiving.Load() && p.full < math.MaxUint64 {
+		slack *= pushFactor
+	}
 	// The heap is not to grow on the way to being full beyond what it needs when it is.
 	slack = min(slack, p.full-min(live, p.full))
 	return max(slack, live/100*fullPercent, fullSlack)

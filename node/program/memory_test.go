@@ -27,11 +27,13 @@ func TestCollectorFollowsTheHeap(t *testing.T) {
 
 	t.Setenv("GOMEMLIMIT", "")
 	t.Setenv("GOGC", "")
-	TuneCollector(1e9, false)
+	onPush := TuneCollector(1e9, false)
 	assert.EqualValues(t, 1.2e9+workingMemory, debug.SetMemoryLimit(-1))
 	assert.Greater(t, percent(), uint64(100))
 
 	pages := make([]byte, 256<<20)
+	require.Eventually(t, func() bool { return percent() == slackPercent }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { onPush(); return percent() == pushFactor*slackPercent }, time.Minute, time.Millisecond)
 	require.Eventually(t, func() bool { return percent() == slackPercent }, time.Minute, time.Millisecond)
 	runtime.KeepAlive(pages)
 	require.Eventually(t, func() bool { return percent() > 100 }, time.Minute, time.Millisecond)
@@ -40,6 +42,7 @@ func TestCollectorFollowsTheHeap(t *testing.T) {
 func TestAHeapNeverOutgrowsWhatItNeedsWhenFull(t *testing.T) {
 	for _, full := range []uint64{16 << 20, 64 << 20, 8 << 30} {
 		p := &pacer{full: full}
+		p.receiving.Store(true)
 		for live := full / 100; live < full; live += full / 100 {
 			assert.LessOrEqual(t, live+p.slack(live), full+p.slack(full), "at %d of %d", live, full)
 		}

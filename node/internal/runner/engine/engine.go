@@ -50,6 +50,8 @@ type Config struct {
 	// OnChange, if set, is told of the changes that the node commits as a head. It
 	// must not block.
 	OnChange func(c kv.Change, version uint64)
+	// OnPush, if set, is told of each frame that a push brings. It must be quick.
+	OnPush func()
 }
 
 // Engine is a running member of a grid.

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/link"
@@ -62,7 +63,7 @@ func (e *Engine) connect(ctx context.Context) error {
 		*connection
 		role   string
 		tuning nats.Option
-	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", nil}, {&n.api, "api", dialRaw}, {&n.keyEvents, "key events", nil}} {
+	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", dialRaw}, {&n.api, "api", dialRaw}, {&n.keyEvents, "key events", nil}} {
 		if c.connection == &n.keyEvents && e.cfg.OnChange == nil {
 			continue
 		}
@@ -108,7 +109,7 @@ func unsubscriber(sub *nats.Subscription) func() {
 	return func() { _ = sub.Unsubscribe() } // It fails only if the connection has gone, and the subscription with it.
 }
 
-// dialRaw suits a connection of many small messages. It leaves a user's own dialer alone.
+// dialRaw suits a connection that is often busy. It leaves a user's own dialer alone.
 func dialRaw(o *nats.Options) error {
 	if o.CustomDialer == nil && o.Dialer == nil {
 		o.CustomDialer = rawtcp.Dialer{Timeout: o.Timeout}
@@ -151,7 +152,7 @@ func (e *Engine) moveTo(id ring.ID) error {
 		subscribe Subscriber
 	}{
 		{&n.data, e.listener(s.Inbox(id), e.fromNode)},
-		{&n.bulk, e.listener(s.Bulk(id), e.fromNode)},
+		{&n.bulk, e.listener(s.Bulk(id), e.fromBulk)},
 		{&n.data, e.listener(s.Read(id), e.fromClient(false))},
 		{&n.data, e.listener(s.Write(id), e.fromClient(true))},
 		{&n.pulse, e.prober(id)},
@@ -183,6 +184,13 @@ func (e *Engine) fromNode(msg bus.Message) {
 		m.Receive(msg.Data, chain.Caller(msg.Reply))
 	}
 	e.unlock()
+}
+
+func (e *Engine) fromBulk(msg bus.Message) {
+	if h, _, err := wire.ReadLink(msg.Data); err == nil && h.Lane == wire.Bulk && e.cfg.OnPush != nil {
+		e.cfg.OnPush()
+	}
+	e.fromNode(msg)
 }
 
 func (e *Engine) fromClient(mayWrite bool) func(bus.Message) {
