@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -98,6 +99,7 @@ func (s *socket) stop() {
 // Read ends with errQuiet now and then, while the connection holds memory.
 func (s *socket) Read(p []byte) (int, error) {
 	if s.backlog.size > 0 {
+		runtime.Gosched() // See readAhead.
 		return s.backlog.Read(p)
 	}
 	// The deadline is set before the flag is tested, so that stop's is never lost.
@@ -188,6 +190,9 @@ func (s *socket) readAhead(state *readAhead) {
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
+		// A client that floods is never waited for. Each such would keep a processor
+		// for 10 ms at a time, and other clients would wait behind them all.
+		runtime.Gosched()
 	}
 	state.full.Store(true)
 }
