@@ -96,7 +96,7 @@ func scenarios() []scenario {
 		{"disk-store", diskStore},
 		{"disk-beyond", beyondMemory},
 		{"bulk", bulkTransfers},
-	})
+	}, longWorkScenarios())
 }
 
 func scenarioNames() string {

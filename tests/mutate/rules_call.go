@@ -17,7 +17,7 @@ func callRules() []rule {
 		story("a head refuses on behalf of the fullest owner", "TestAHeadRefusesOnBehalfOfTheFullestOwner",
 			edit{chain + "room.go", "return known.bytes", "return s.Store.Room()"}),
 		story("a head evicts on behalf of the fullest owner", "TestAHeadEvictsOnBehalfOfTheFullestOwner",
-			edit{chain + "reclaim.go", "r.chain.Has(e.owner)", "owner == s.host.ID()"}),
+			edit{chain + "reclaim.go", "r.chain.Has(e.owner)", "e.owner == e.host.ID()"}),
 		story("a delete always passes", "TestADeletePassesWhenAnOwnerIsFull",
 			edit{chain + "room.go", "if out.Grows > 0 {", "if true {"}),
 		story("outcomes travel with a pushed segment", "TestARetryAtANewHeadGetsTheFirstResult",

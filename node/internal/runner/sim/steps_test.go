@@ -61,13 +61,15 @@ func TestPushesAndDeltasFetchColdPages(t *testing.T) {
 	b.Crash()
 	s.awaitChain(a)
 	s.do(a, remove("k"))
-	c := s.AddNode(true)
-	b.Start()
-	c.Start()
-	for i := 0; i < 200 || !s.Settled(); i++ {
+	s.join(b)
+	require.Less(t, status(b).Counters.ReceivedBytes, status(b).Bytes/4, "it was sent deltas")
+
+	c := s.storeNode()
+	s.place(a, b)
+	s.aim(b, c)
+	for i := 0; !s.Settled(); i++ {
 		s.do(a, put(numbered(i%30)))
 	}
-	s.place(b, c)
 	s.expectFilled(b, 30)
 	s.expect(b, "k", absent)
 	s.CheckCopies()
