@@ -41,6 +41,8 @@ const (
 	ErrWrongType
 	ErrDamaged
 	ErrConflict
+	ErrNoScript
+	ErrScriptTooLong
 )
 
 var codes = [...]struct{ name, text string }{
@@ -67,6 +69,8 @@ var codes = [...]struct{ name, text string }{
 	ErrWrongType:     {"wrong_type", "the key holds a value that is not a string"},
 	ErrConflict:      {"conflict", "other transactions kept changing the keys"},
 	ErrDamaged:       {"damaged", "a stored value cannot be expanded: write its key again, or delete it"},
+	ErrNoScript:      {"no_script", "the head needs the script's body"},
+	ErrScriptTooLong: {"script_too_long", "the script needs more time or memory than a head gives it"},
 }
 
 // Known reports whether this version of Pushgrid defines c.

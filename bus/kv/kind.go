@@ -46,6 +46,12 @@ const (
 	// Lock is for a transaction's coordinator. Result.Entries has the key's entry, and
 	// Result.Number the size of its value, which is left out if Number is WithoutValue.
 	Lock
+	// Script runs Lua, which may use any keys. Value has the script's name and arguments,
+	// and Expect its body, which a head needs only after it has answered ErrNoScript.
+	// Key says where it runs. Result.Value is its reply.
+	Script
+	// ReadScript is Script for one that may not write.
+	ReadScript
 )
 
 // SteadyFor is longer than a round trip, even under load.
@@ -111,6 +117,8 @@ var natures = [1 << 8]nature{
 	Mark:           onKey | blind | transacts,
 	Unchanged:      onKey | blind | transacts,
 	Lock:           onKey | writes | transacts,
+	Script:         onKey | writes | transacts | strays,
+	ReadScript:     onKey | transacts | strays,
 
 	Count:   onSegment,
 	Scan:    onSegment,
@@ -125,6 +133,9 @@ func (k Kind) is(n nature) bool { return natures[k]&n != 0 }
 
 // OnSegment reports whether k addresses a segment rather than a key.
 func (k Kind) OnSegment() bool { return k.is(onSegment) }
+
+// IsScript reports whether k runs a script.
+func (k Kind) IsScript() bool { return k == Script || k == ReadScript }
 
 // Writes reports whether k may change the grid.
 func (k Kind) Writes() bool { return k.is(writes) }

@@ -32,7 +32,7 @@ func LikelyResultSize(ops []Op, valueSize int) int {
 	size, reads := LeastRoom, false
 	for i := range ops {
 		switch op := &ops[i]; op.Kind {
-		case Get:
+		case Get, Script, ReadScript:
 			size, reads = size+valueSize, true
 		case Scan:
 			return LeastRoom + scanKey*int(min(max(op.Number, 64), scanPage/scanKey))

@@ -10,6 +10,8 @@ const (
 	MainSpace Space = 0
 	// FirstHidden and the spaces after it are for the grid's own entries.
 	FirstHidden Space = 128
+	// ScriptSpace has the scripts that the grid knows.
+	ScriptSpace Space = 255
 )
 
 // Hidden reports whether users are never to see the entries of s. They are copied

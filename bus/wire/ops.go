@@ -29,7 +29,7 @@ func AppendOps(dst []byte, ops []kv.Op) []byte {
 		op := &ops[i]
 		dst = AppendBytes(AppendBytes(append(dst, byte(op.Kind)), op.Key), op.Value)
 		spaces := op.Space|op.ToSpace != kv.MainSpace
-		full := op.If != 0 || op.Number != 0 || op.Version != 0 || op.Expiry != (kv.Expiry{}) || op.Kind.OnSegment()
+		full := op.If != 0 || op.Number != 0 || op.Version != 0 || len(op.Expect) > 0 || op.Expiry != (kv.Expiry{}) || op.Kind.OnSegment()
 		dst = append(dst, bit(full, opIsFull)|bit(op.If&kv.IfString != 0, opIfString)|bit(op.Compressed, opIsCompressed)|bit(spaces, opHasSpaces))
 		if spaces {
 			dst = append(dst, byte(op.Space), byte(op.ToSpace))

@@ -62,7 +62,7 @@ type Plan struct {
 func (p *Plan) Add(op kv.Op) { p.Ops = append(p.Ops, op) }
 
 // Flag is a set of facts about a command.
-type Flag uint8
+type Flag uint16
 
 // The flags.
 const (
@@ -77,6 +77,8 @@ const (
 	Indivisible
 	// WholeGrid commands cover every segment, so no transaction can hold them.
 	WholeGrid
+	// Pure commands use nothing but their arguments, so a script can run them at a head.
+	Pure
 )
 
 // Is reports whether cmd has any of flags.
@@ -96,7 +98,23 @@ var (
 	TwoKeys  = KeyRange{1, 2, 1}
 	AllKeys  = KeyRange{1, -1, 1}
 	KeyPairs = KeyRange{1, -1, 2}
+	// CountedKeys follow their number, which is the second argument. There may be none.
+	CountedKeys = KeyRange{3, 0, 1}
 )
+
+// CountKeys returns the number of CountedKeys in args.
+func CountKeys(args [][]byte) (int, error) {
+	switch count, err := intArg(args[CountedKeys.first-1]); {
+	case err != nil:
+		return 0, err
+	case count > int64(len(args)-CountedKeys.first):
+		return 0, Refusal("ERR Number of keys can't be greater than number of args")
+	case count < 0:
+		return 0, Refusal("ERR Number of keys can't be negative")
+	default:
+		return int(count), nil
+	}
+}
 
 // Any reports whether there are keys.
 func (k KeyRange) Any() bool { return k.first > 0 }
@@ -107,6 +125,9 @@ func (k KeyRange) In(args [][]byte) iter.Seq[[]byte] {
 		last := k.last
 		if last < 0 {
 			last = len(args) - 1
+		} else if k == CountedKeys {
+			count, _ := CountKeys(args)
+			last = k.first + count - 1
 		}
 		for i := k.first; k.Any() && i <= last; i += k.step {
 			if !yield(args[i]) {

@@ -65,9 +65,9 @@ func commands() []Command {
 		{Name: "flushdb", Arity: -1, Flags: Writes | WholeGrid, Run: flush, Tips: everywhere},
 		{Name: "flushall", Arity: -1, Flags: Writes | WholeGrid, Run: flush, Tips: everywhere},
 
-		{Name: "ping", Arity: -1, Run: ping, Tips: everywhere},
-		{Name: "echo", Arity: 2, Run: echo},
-		{Name: "select", Arity: 2, Run: selectDB},
+		{Name: "ping", Arity: -1, Flags: Pure, Run: ping, Tips: everywhere},
+		{Name: "echo", Arity: 2, Flags: Pure, Run: echo},
+		{Name: "select", Arity: 2, Flags: Pure, Run: selectDB},
 		{Name: "info", Arity: -1, Run: info},
 		{Name: "time", Arity: 1, Run: serverTime},
 		{Name: "role", Arity: 1, Run: role},

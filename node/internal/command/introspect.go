@@ -76,11 +76,15 @@ func (cmd *Command) describe() reply.Value {
 	case cmd.Is(NoMulti):
 		flags = []string{"no_multi"}
 	}
+	keys := cmd.Keys
+	if keys == CountedKeys {
+		flags, keys = append(flags, "movablekeys"), KeyRange{}
+	}
 	return reply.Array(
 		reply.String(cmd.Name), reply.Int(cmd.Arity), reply.Set(reply.Each(flags, reply.Status)...),
-		reply.Int(cmd.Keys.first), reply.Int(cmd.Keys.last), reply.Int(cmd.Keys.step),
+		reply.Int(keys.first), reply.Int(keys.last), reply.Int(keys.step),
 		reply.Set(reply.Each(categories, reply.Status)...), reply.Set(reply.Each(cmd.Tips, reply.String)...),
-		reply.Set(), // key specifications, which the three numbers above make needless
+		reply.Set(), // key specifications, which the three numbers above and GETKEYS make needless
 		cmd.subcommands.describe())
 }
 

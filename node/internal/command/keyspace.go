@@ -129,7 +129,7 @@ func dbSize(ctx context.Context, c Caller, _ [][]byte) (reply.Value, error) {
 }
 
 func flush(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
-	if !isFlushMode(args[1:]) {
+	if !IsFlushMode(args[1:]) {
 		return reply.Null, ErrSyntax
 	}
 	return reply.OK, kv.ClearAll(ctx, c.Keyspace().Grid, c.Keyspace().Only)
@@ -139,6 +139,7 @@ func selectDB(_ context.Context, _ Caller, args [][]byte) (reply.Value, error) {
 	return reply.OK, checkDB(args[1])
 }
 
-func isFlushMode(options [][]byte) bool {
+// IsFlushMode reports whether options are those that a flush may have.
+func IsFlushMode(options [][]byte) bool {
 	return len(options) == 0 || len(options) == 1 && (IsWord(options[0], "sync") || IsWord(options[0], "async"))
 }

@@ -187,7 +187,7 @@ func wait(_ context.Context, c Caller, args [][]byte) (reply.Value, error) {
 
 // flushScripts succeeds, as there are none. Test harnesses send it to start clean.
 func flushScripts(_ context.Context, _ Caller, args [][]byte) (reply.Value, error) {
-	if !isFlushMode(args[2:]) {
+	if !IsFlushMode(args[2:]) {
 		return reply.Null, Refusef("ERR %s FLUSH only supports SYNC|ASYNC option", bytes.ToUpper(args[0]))
 	}
 	return reply.OK, nil

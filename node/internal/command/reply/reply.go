@@ -22,6 +22,13 @@ const (
 	KindArray
 	KindSet
 	KindMap
+	// Only scripts give the rest, and the numbers of all kinds are part of their results.
+	// KindBool has 0 or 1 in Int. KindDouble and KindBigNumber have a number's text in Bytes,
+	// and KindVerbatim has three letters of format, a colon and the text.
+	KindBool
+	KindDouble
+	KindBigNumber
+	KindVerbatim
 )
 
 // Value is a reply. Its bytes may be those of a command's arguments or results, so

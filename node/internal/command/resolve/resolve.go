@@ -47,6 +47,8 @@ type Outcome struct {
 type Resolver struct {
 	// ForFormat1 says that the caller knows only plain strings, as release 0.1.0 does.
 	ForFormat1 bool
+	// Scripts, unless nil, runs scripts. Without it they are invalid.
+	Scripts Interpreter
 
 	src     Source
 	now     int64
@@ -56,6 +58,8 @@ type Resolver struct {
 	// arena and entries hold the bytes and the entries of results.
 	arena   kv.Arena
 	entries []kv.Entry
+	// stepResults are those of a script's latest command.
+	stepResults []kv.Result
 	// glob is the last scan's pattern, prepared.
 	glob    *kv.Glob
 	pattern []byte
@@ -82,7 +86,8 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 	if ops[0].Kind.OnSegment() {
 		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
 	} else {
-		e.onKeys(ops)
+		e.each(ops, &e.out.Results)
+		e.settle()
 	}
 	if e.ForFormat1 && e.out.Code == kv.OK {
 		e.out.Code = e.toFormat1(e.out.Results)
@@ -97,17 +102,22 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 	return e.out
 }
 
-func (e *Resolver) onKeys(ops []kv.Op) {
+// each runs operations on keys, and appends their results.
+func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 	var skip int64
 	for i := 0; i < len(ops) && e.out.Code == kv.OK; i++ {
 		op := &ops[i]
-		e.out.Results = append(e.out.Results, kv.Result{})
+		*results = append(*results, kv.Result{})
 		if skip > 0 {
 			skip--
 			continue
 		}
-		result := &e.out.Results[i]
-		e.onKey(op, result)
+		result := &(*results)[i]
+		if op.Kind.IsScript() {
+			e.onScript(op, result)
+		} else {
+			e.onKey(op, result)
+		}
 		if i < len(ops)-1 { // The next operation may edit the value, or end its loan.
 			result.Value = e.arena.Clone(result.Value)
 		}
@@ -120,7 +130,6 @@ func (e *Resolver) onKeys(ops []kv.Op) {
 			e.out.Code = kv.ErrCallTooLarge
 		}
 	}
-	e.settle()
 }
 
 // emptied readies scratch for reuse. It lets go of the bytes that s points to,

@@ -119,6 +119,32 @@ func (w *Writer) Write(v reply.Value) {
 		w.oneLine('-', v.Bytes)
 	case reply.KindArray, reply.KindSet, reply.KindMap:
 		w.aggregate(v.Kind, v.Items)
+	default:
+		w.typed(v)
+	}
+}
+
+// typed writes the kinds that version 2 of the protocol has to give as strings or integers.
+func (w *Writer) typed(v reply.Value) {
+	const format = len("txt:")
+	switch old := w.Protocol == 2; {
+	case v.Kind == reply.KindBool && old:
+		w.header(':', v.Int)
+	case v.Kind == reply.KindBool && v.Int == 0:
+		w.oneLine('#', []byte("f"))
+	case v.Kind == reply.KindBool:
+		w.oneLine('#', []byte("t"))
+	case v.Kind == reply.KindVerbatim && old:
+		w.bulk(v.Bytes[min(format, len(v.Bytes)):])
+	case v.Kind == reply.KindVerbatim:
+		w.header('=', int64(len(v.Bytes)))
+		w.body(v.Bytes)
+	case old:
+		w.bulk(v.Bytes)
+	case v.Kind == reply.KindDouble:
+		w.oneLine(',', v.Bytes)
+	default:
+		w.oneLine('(', v.Bytes)
 	}
 }
 

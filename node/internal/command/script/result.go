@@ -1,0 +1,173 @@
+package script
+
+import (
+	"bytes"
+	"log/slog"
+	"math"
+	"strconv"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/node/internal/command/script/sandbox"
+)
+
+// The Value of a script's result is its reply, and then the lines that it has logged. A
+// reply is its reply.Kind and then a number, bytes, or items up to endOfItems.
+const endOfItems = 0xff
+
+const (
+	maxReplyDepth = 1000
+	// replyItemSize is what a reply.Value takes once the result is read.
+	replyItemSize = 96
+)
+
+// ReadResult returns the reply in a script's result, and passes each of its lines to log.
+func ReadResult(result *kv.Result, log func(level slog.Level, line []byte)) reply.Value {
+	r := wire.NewReader(result.Value)
+	value := readReply(&r, reply.Kind(r.Byte()), 0)
+	for r.More() {
+		log(slog.Level(r.Int()), r.Bytes())
+	}
+	if r.Err() != nil {
+		return reply.Error("ERR the script has run, but its reply cannot be read")
+	}
+	return value
+}
+
+func readReply(r *wire.Reader, kind reply.Kind, depth int) reply.Value {
+	value := reply.Value{Kind: kind}
+	switch kind {
+	case reply.KindNull:
+	case reply.KindInt, reply.KindBool:
+		value.Int = r.Int()
+	case reply.KindArray, reply.KindSet, reply.KindMap:
+		for kind := r.Byte(); kind != endOfItems && r.Err() == nil && depth <= maxReplyDepth; kind = r.Byte() {
+			value.Items = append(value.Items, readReply(r, reply.Kind(kind), depth+1))
+		}
+	default:
+		value.Bytes = r.Bytes()
+	}
+	return value
+}
+
+func (r *run) writeText(kind reply.Kind, text string) {
+	r.machine.Allocate(len(text))
+	r.result = append(wire.AppendUint(append(r.result, byte(kind)), uint64(len(text))), text...)
+}
+
+func (r *run) writeNumber(kind reply.Kind, n int64) {
+	r.result = wire.AppendInt(append(r.result, byte(kind)), n)
+}
+
+// writeReply converts what a script has returned.
+func (r *run) writeReply(value lua.LValue, depth int) {
+	r.machine.Allocate(replyItemSize)
+	switch v := value.(type) {
+	case lua.LString:
+		r.writeText(reply.KindBulk, string(v))
+	case lua.LNumber:
+		r.writeNumber(reply.KindInt, sandbox.Truncate(float64(v)))
+	case *lua.LTable:
+		if depth == maxReplyDepth {
+			r.machine.Abort(sandbox.ErrStack)
+		}
+		r.writeTable(v, depth+1)
+	default:
+		switch truth, isBool := value.(lua.LBool); {
+		case isBool && r.protocol == 3:
+			r.writeNumber(reply.KindBool, reply.Bool(bool(truth)).Int)
+		case bool(truth):
+			r.writeNumber(reply.KindInt, 1)
+		default:
+			r.result = append(r.result, byte(reply.KindNull))
+		}
+	}
+}
+
+// lineFields are those by which a table stands for a reply of one line.
+var lineFields = []struct {
+	name string
+	kind reply.Kind
+}{{"err", reply.KindError}, {"ok", reply.KindStatus}, {"big_number", reply.KindBigNumber}}
+
+func (r *run) writeTable(t *lua.LTable, depth int) {
+	for _, field := range lineFields {
+		if text, ok := t.RawGetString(field.name).(lua.LString); ok {
+			r.writeText(field.kind, string(text))
+			return
+		}
+	}
+	if n, ok := t.RawGetString("double").(lua.LNumber); ok {
+		r.writeText(reply.KindDouble, string(appendNumber(nil, float64(n))))
+		return
+	}
+	if verbatim, ok := t.RawGetString("verbatim_string").(*lua.LTable); ok {
+		format, hasFormat := verbatim.RawGetString("format").(lua.LString)
+		if text, ok := verbatim.RawGetString("string").(lua.LString); ok && hasFormat {
+			r.writeText(reply.KindVerbatim, (string(format[:min(len(format), 3)]) + "   ")[:3]+":"+string(text))
+			return
+		}
+	}
+	r.writeItems(t, depth)
+	r.result = append(r.result, endOfItems)
+}
+
+func (r *run) writeItems(t *lua.LTable, depth int) {
+	if pairs, ok := t.RawGetString("map").(*lua.LTable); ok {
+		r.result = append(r.result, byte(reply.KindMap))
+		for key, value := range r.machine.Pairs(pairs) {
+			r.writeReply(key, depth)
+			r.writeReply(value, depth)
+		}
+		return
+	}
+	if members, ok := t.RawGetString("set").(*lua.LTable); ok {
+		r.result = append(r.result, byte(reply.KindSet))
+		for member := range r.machine.Pairs(members) {
+			r.writeReply(member, depth)
+		}
+		return
+	}
+	r.result = append(r.result, byte(reply.KindArray))
+	for i := 1; sandbox.Item(t, i) != lua.LNil; i++ {
+		r.writeReply(sandbox.Item(t, i), depth)
+	}
+}
+
+// writeFailure words an error that the script has not caught.
+func (r *run) writeFailure(failure *sandbox.Failure) {
+	text := "ERR " + r.machine.Describe(failure.Value)
+	if t, ok := failure.Value.(*lua.LTable); ok {
+		if text, ok = r.machine.ToString(t.RawGetString("err")); !ok {
+			text = "ERR unknown error"
+		}
+	}
+	if failure.Place != "" {
+		text += " script: on @" + failure.Place + "."
+	}
+	r.writeText(reply.KindError, text)
+}
+
+// appendNumber writes a number as Valkey does for a command or a client: with all the
+// digits that tell it from its neighbours, and an exponent only if that saves much.
+func appendNumber(dst []byte, n float64) []byte {
+	switch {
+	case math.Abs(n) <= 1<<62 && n == math.Trunc(n):
+		return strconv.AppendInt(dst, int64(n), 10)
+	case math.IsNaN(n) || math.IsInf(n, 0):
+		return append(dst, sandbox.FormatNumber(n, 0)...)
+	}
+	var buffer [32]byte
+	mantissa, exponentText, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], n, 'e', -1, 64), []byte("e"))
+	exponent, _ := strconv.Atoi(string(exponentText))
+	_, fraction, _ := bytes.Cut(mantissa, []byte("."))
+	if zeros := exponent - len(fraction); zeros >= 0 && zeros < 8 || zeros < 0 && (zeros > -7 || max(exponent, -exponent) < 4) {
+		return strconv.AppendFloat(dst, n, 'f', -1, 64)
+	}
+	dst = append(append(dst, mantissa...), 'e', exponentText[0])
+	return append(dst, strings.TrimPrefix(string(exponentText[1:]), "0")...)
+}
