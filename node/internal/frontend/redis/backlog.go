@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
@@ -18,6 +19,14 @@ import (
 const maxSpilled = 4 << 30
 
 var errSpillFull = errors.New("the backlogs of all clients have reached 4 GiB")
+
+// spills is what the files of a listener's backlogs share.
+type spills struct {
+	// turn is held while one is used. Each call on a file takes a thread, and many
+	// at once would crowd out the node's other work.
+	turn  sync.Mutex
+	bytes atomic.Int64
+}
 
 // backlog is what a client has sent while it was not reading its replies.
 //
@@ -29,9 +38,8 @@ type backlog struct {
 	// memory comes before spill.
 	memory net.Buffers
 	spill  *spill
-	// spilled is shared by the listener's backlogs.
-	spilled *atomic.Int64
-	size    int
+	spills *spills
+	size   int
 }
 
 // add appends p, which it may overwrite. It keeps the bytes even if it fails, but
@@ -43,7 +51,7 @@ func (b *backlog) add(p []byte) (err error) {
 		return nil
 	}
 	if b.spill == nil {
-		b.spill = newSpill(b.spilled)
+		b.spill = newSpill(b.spills)
 	}
 	return b.spill.add(p)
 }
@@ -79,17 +87,17 @@ type spill struct {
 	file          *os.File
 	seal, open    cipher.Stream
 	written, read int64
-	total         *atomic.Int64
+	all           *spills
 	// tail is the last bytes, still encrypted, if err kept them from the file.
 	tail []byte
 	err  error
 }
 
-func newSpill(total *atomic.Int64) *spill {
+func newSpill(all *spills) *spill {
 	var key, iv [aes.BlockSize]byte
 	_, _ = rand.Read(key[:])          // It never fails.
 	block, _ := aes.NewCipher(key[:]) // It fails only on a key of the wrong size.
-	s := &spill{seal: cipher.NewCTR(block, iv[:]), open: cipher.NewCTR(block, iv[:]), total: total}
+	s := &spill{seal: cipher.NewCTR(block, iv[:]), open: cipher.NewCTR(block, iv[:]), all: all}
 	if s.file, s.err = os.CreateTemp("", "pushgrid-backlog-"); s.err == nil {
 		s.err = os.Remove(s.file.Name())
 	}
@@ -98,20 +106,24 @@ func newSpill(total *atomic.Int64) *spill {
 
 // add overwrites p.
 func (s *spill) add(p []byte) error {
-	if s.seal.XORKeyStream(p, p); s.err == nil && s.total.Load() >= maxSpilled {
+	s.all.turn.Lock()
+	defer s.all.turn.Unlock()
+	if s.seal.XORKeyStream(p, p); s.err == nil && s.all.bytes.Load() >= maxSpilled {
 		s.err = errSpillFull
 	}
 	if s.err == nil {
 		var n int
 		n, s.err = s.file.Write(p)
 		s.written, p = s.written+int64(n), p[n:]
-		s.total.Add(int64(n))
+		s.all.bytes.Add(int64(n))
 	}
 	s.tail = append(s.tail, p...)
 	return s.err
 }
 
 func (s *spill) Read(p []byte) (n int, err error) {
+	s.all.turn.Lock()
+	defer s.all.turn.Unlock()
 	if s.read < s.written {
 		n, err = io.NewSectionReader(s.file, s.read, s.written-s.read).Read(p)
 		s.read += int64(n)
@@ -124,7 +136,9 @@ func (s *spill) Read(p []byte) (n int, err error) {
 }
 
 func (s *spill) close() {
-	if s.total.Add(-s.written); s.file != nil {
+	s.all.turn.Lock()
+	defer s.all.turn.Unlock()
+	if s.all.bytes.Add(-s.written); s.file != nil {
 		_ = s.file.Close() // Nothing in it is wanted.
 	}
 }

@@ -28,10 +28,9 @@ type Listener struct {
 	commands command.Table
 	grid     Grid
 	budget   *budget.Budget
-	// spilled is the bytes in the files of all backlogs.
-	spilled atomic.Int64
-	log     *slog.Logger
-	router  router
+	spills   spills
+	log      *slog.Logger
+	router   router
 	// warnings keeps what strangers can provoke from flooding the log.
 	warnings rate.Sometimes
 

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,7 +133,7 @@ func TestClientsThatWriteBeforeTheyReadAllFinish(t *testing.T) {
 		writers.Go(func() error { _, err := io.WriteString(c, request.String()); return err })
 	}
 	require.NoError(t, writers.Wait())
-	assert.Positive(t, l.spilled.Load())
+	assert.Positive(t, l.spills.bytes.Load())
 	names, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Empty(t, names, "the files have no names")
@@ -145,12 +144,12 @@ func TestClientsThatWriteBeforeTheyReadAllFinish(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, want.String() == string(got))
 	}
-	eventually(t, func() bool { return taken(l) == 0 && l.spilled.Load() == 0 })
+	eventually(t, func() bool { return taken(l) == 0 && l.spills.bytes.Load() == 0 })
 }
 
 func TestABacklogLosesNothingWithoutATemporaryDirectory(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
-	b := backlog{account: budget.New(0).Open(), spilled: new(atomic.Int64)}
+	b := backlog{account: budget.New(0).Open(), spills: new(spills)}
 	first := strings.Repeat("a", budget.Allowance)
 	require.NoError(t, b.add([]byte(first)))
 	require.Error(t, b.add([]byte("last")))

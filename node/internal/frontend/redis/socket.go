@@ -72,7 +72,7 @@ func newSocket(tcp *net.TCPConn, l *Listener) (*socket, error) {
 	conn, err := rawtcp.New(tcp)
 	return &socket{
 		Conn: conn, patience: l.patience, account: l.budget.Open(),
-		backlog: backlog{account: l.budget.Open(), spilled: &l.spilled},
+		backlog: backlog{account: l.budget.Open(), spills: &l.spills},
 		warn:    func(message string, cause error) { l.warn(message, "client", tcp.RemoteAddr(), "cause", cause) },
 	}, err
 }
