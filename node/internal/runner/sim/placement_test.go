@@ -201,16 +201,16 @@ func TestNoFiguresAreSentInFormat1(t *testing.T) {
 func TestBalanceWaitsForMissingCopies(t *testing.T) {
 	s := measuredGrid(t, 5, sim.Setup{})
 	s.write(plainKeys(100))
-	handovers := s.refuse(events.TypeHandover)
+	offers := new(fault)
+	s.drops = append(s.drops, func(_, _ *sim.Endpoint, frame []byte) bool { return offers.strikes(carries(frame, wire.Offer)) })
 	s.Nodes[4].Crash()
-	s.await("the copies are to be restored", handovers.struck)
+	s.await("the copies are to be restored", offers.struck)
 	view := s.Log.State.View
 
-	// Only the segments that are not being handed over take writes.
-	s.write(slices.DeleteFunc(taggedKeys(300), func(key string) bool { return s.Log.State.Segments[s.SegmentOf([]byte(key))].Moving() }))
+	s.write(taggedKeys(300))
 	s.Run(time.Minute)
 	require.Equal(t, view, s.Log.State.View)
 
-	handovers.mend()
+	offers.mend()
 	s.await("the bytes are balanced", func() bool { return s.Log.State.Reason.Cause == events.ForBytes })
 }

@@ -50,7 +50,10 @@ func allowedGarbage(space disk.Space) int64 { return max(space.Used+space.Room, 
 func (s *Store) Capacity() int64 {
 	capacity := s.Room()
 	if s.Durable() {
-		capacity = s.diskRoom(s.journal.space())
+		space := s.journal.space()
+		if capacity = s.diskRoom(space); s.evictor == nil {
+			capacity += space.Garbage // Otherwise giving segments away would seem to shrink the disk.
+		}
 	}
 	for _, c := range s.copies {
 		capacity += c.Bytes()

@@ -96,6 +96,7 @@ func TestRoomEndsBeforeTheDiskIsFullAndDeletesBringItBack(t *testing.T) {
 	deleteEvery(t, w.Store, w.copy, 0, 5, w.keys)
 	w.fillTo(t, before*19/20)
 	w.copy.Drop()
+	require.Greater(t, w.Capacity(), int64(smallDisk*6/10), "what is yet to be compacted counts")
 	commit(t, w.Store)
 	await(t, w.Store, "the space of the copy", func() bool { return w.Disk().Room > smallDisk*6/10 })
 }
