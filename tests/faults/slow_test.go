@@ -63,7 +63,7 @@ func TestAHarmfulMemberIsOutUntilItIsWell(t *testing.T) {
 			g.until("a answers on the NATS API again", func() bool { return g.services() == 4 })
 			g.checkClients(append(c.excused, "a")...)
 			g.checkEvictions("a")
-			assert.EqualValues(t, 1, g.status("a").Counters.Rejoins)
+			assert.Equal(t, 1, strings.Count(g.nodes["b"].Logs(), "a is well again"), "it does not flap")
 		})
 	}
 }

@@ -15,7 +15,9 @@ import (
 
 const (
 	measurePause = fitness.Period / 2
-	pingTimeout  = 10 * time.Second
+	// A stall is seen by how late it makes a timer of this length.
+	stallPause  = fitness.Period / 5
+	pingTimeout = 10 * time.Second
 	// burstTimeout bounds a measurement of the link's capacity.
 	burstTimeout = 5 * time.Second
 )
@@ -28,10 +30,10 @@ type gauge struct {
 	// traffic is the bytes a second on the data connection, in its busier direction.
 	traffic atomic.Int64
 
-	// The rest belongs to the ticker. read and cpu are as of the last reading.
-	stalls fitness.Stalls
-	read   time.Time
-	cpu    time.Duration
+	// The rest belongs to wake. read and cpu are as of the last reading.
+	stalls     fitness.Stalls
+	woke, read time.Time
+	cpu        time.Duration
 }
 
 // pinger times round trips on a connection.
@@ -74,44 +76,53 @@ func (g *gauge) trafficMeter(c *connection) func() {
 	}
 }
 
-func (e *Engine) startGauge() *gauge {
-	g := &gauge{read: time.Now(), cpu: clock.CPUTime()}
-	e.repeat(func() { g.pulse.ping(e.net.pulse.conn()) })
-	e.repeat(func() { g.data.ping(e.net.data.conn()) })
-	e.repeat(g.trafficMeter(&e.net.data))
-	return g
+func (e *Engine) startGauge() {
+	g := &gauge{woke: time.Now(), read: time.Now(), cpu: clock.CPUTime()}
+	e.repeat(measurePause, func() { g.pulse.ping(e.net.pulse.conn()) })
+	e.repeat(measurePause, func() { g.data.ping(e.net.data.conn()) })
+	e.repeat(measurePause, g.trafficMeter(&e.net.data))
+	e.repeat(stallPause, func() {
+		if reading, due := g.wake(); due {
+			reading.Disconnected = e.net.disconnected()
+			e.workers.Go(func() { e.observe(reading) }) // A wait for the lock would pass for a stall.
+		}
+	})
 }
 
-func (e *Engine) repeat(measure func()) {
+func (e *Engine) repeat(pause time.Duration, measure func()) {
 	e.workers.Go(func() {
 		for {
 			select {
 			case <-e.ctx.Done():
 				return
-			case <-time.After(measurePause):
+			case <-time.After(pause):
 				measure()
 			}
 		}
 	})
 }
 
-// noteTick takes the lateness of a tick, and gives the machine a reading if one is due.
-func (e *Engine) noteTick(g *gauge, late time.Duration) {
-	g.stalls.Note(late)
-	if time.Since(g.read) < fitness.Period {
-		return
+// wake follows each stallPause. It notes how late it is, and returns a reading if one is due.
+func (g *gauge) wake() (reading fitness.Reading, due bool) {
+	now := time.Now()
+	g.stalls.Note(now.Sub(g.woke) - stallPause)
+	if g.woke = now; now.Sub(g.read) < fitness.Period {
+		return reading, false
 	}
 	cpu := clock.CPUTime()
-	reading := g.stalls.Complete(fitness.Reading{
-		Elapsed: time.Since(g.read), CPU: cpu - g.cpu, RoundTrip: g.pulse.last(),
-		DataRoundTrip: g.data.atLeast(), Traffic: g.traffic.Load(), Disconnected: e.net.disconnected(),
+	reading = g.stalls.Complete(fitness.Reading{
+		Elapsed: now.Sub(g.read), CPU: cpu - g.cpu,
+		RoundTrip: g.pulse.last(), DataRoundTrip: g.data.atLeast(), Traffic: g.traffic.Load(),
 	})
-	g.read, g.cpu = time.Now(), cpu
-	e.step(func(m *core.Machine) {
-		if m.Observe(reading) {
-			e.workers.Go(e.measureCapacity)
-		}
-	})
+	g.read, g.cpu = now, cpu
+	return reading, true
+}
+
+func (e *Engine) observe(reading fitness.Reading) {
+	var measure bool
+	if e.step(func(m *core.Machine) { measure = m.Observe(reading) }); measure {
+		e.measureCapacity()
+	}
 }
 
 // measureCapacity uses the connection for pushes, since calls may be queued for seconds on their own.

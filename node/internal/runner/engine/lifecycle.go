@@ -24,6 +24,7 @@ func (e *Engine) Start(ctx context.Context) (err error) {
 	}
 	if err == nil {
 		e.watchConnections()
+		e.startGauge()
 		e.workers.Go(e.flush)
 		e.workers.Go(e.sendHeartbeats)
 		e.workers.Go(e.sendBulk)
@@ -134,18 +135,14 @@ func (e *Engine) wakeWaiters() {
 func (e *Engine) tick() {
 	timer := time.NewTimer(core.TickInterval)
 	defer timer.Stop()
-	gauge, due := e.startGauge(), time.Now().Add(core.TickInterval)
 	for {
 		select {
 		case <-e.ctx.Done():
 			return
 		case <-timer.C:
-			e.noteTick(gauge, time.Since(due))
 			e.step(func(m *core.Machine) {
 				e.clock.Sync()
-				next := m.Tick()
-				timer.Reset(next)
-				due = time.Now().Add(next)
+				timer.Reset(m.Tick())
 				e.wakeWaiters()
 			})
 		}
