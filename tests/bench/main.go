@@ -67,7 +67,7 @@ type scenario struct {
 func (s scenario) answersTo(name string) bool { return strings.HasPrefix(s.name+"-", name+"-") }
 
 func scenarios() []scenario {
-	return slices.Concat(rehashScenarios(), []scenario{
+	return slices.Concat(rehashScenarios(), harmfulScenarios(), []scenario{
 		{"link-long", farNode{1000, 10 * time.Millisecond, report.Over(0.8)}.run},
 		{"link-longer", farNode{1000, 40 * time.Millisecond, report.Ratio}.run},
 		{"link-thin", farNode{20, 10 * time.Millisecond, report.Ratio}.run},
