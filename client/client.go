@@ -120,7 +120,7 @@ func (c *Client) Close() {
 // Do runs calls in the grid's own vocabulary, which has operations that [Keyspace]
 // lacks. With Segments, it makes the client a [kv.Executor].
 func (c *Client) Do(ctx context.Context, calls []kv.Call) {
-	c.router.Do(ctx, (*routerLock)(c), calls)
+	c.router.Do(ctx, (*routerLock)(c), kv.Expand, calls)
 	if c.disconnected.Load() {
 		kv.ExplainTimeouts(calls, "the connection to NATS is down")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/hot"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
@@ -28,7 +29,7 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter, newBudget),
+	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter, newBudget),
 	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
 )
 
@@ -46,6 +47,14 @@ func openStore(cfg *Config, held *holdings) (*paged.Store, error) {
 		held.add(s.Close)
 	}
 	return s, err
+}
+
+func newHotCache(cfg *Config, held *holdings) (*hot.Cache, error) {
+	c, err := hot.New(int64(cfg.MaxMemory))
+	if err == nil {
+		held.add(c.Close)
+	}
+	return c, err
 }
 
 func listenRESP(cfg *Config, held *holdings) (*redis.Listener, error) {
@@ -98,13 +107,13 @@ func newLogger(cfg *Config, id *identity.Identity) *slog.Logger {
 	return cfg.Logger.With("node", id.Name)
 }
 
-func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, log *slog.Logger) (e *engine.Engine) {
+func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, values *hot.Cache, log *slog.Logger) (e *engine.Engine) {
 	settings := engine.Config{
 		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: version.String(),
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
 		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
-		OnPush: cfg.OnPush,
+		OnPush: cfg.OnPush, Expander: values.Expand,
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.

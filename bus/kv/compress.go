@@ -58,6 +58,9 @@ func Expand(compressed []byte, arena *Arena) ([]byte, bool) {
 	return plain, err == nil
 }
 
+// An Expander does what Expand does, perhaps sooner.
+type Expander func(compressed []byte, arena *Arena) ([]byte, bool)
+
 // statedSize returns the plain length that a compressed value states, unless no value
 // can have it. Nothing is to be allocated for a length that has not passed here.
 func statedSize(compressed []byte) (int, bool) {
@@ -79,9 +82,13 @@ func PlainSize(value []byte, compressed bool) int {
 
 // Expand replaces the compressed values in r with their plain bytes. It reports
 // false if that of an entry is damaged, and sets Code if its own is.
-func (r *Result) Expand(arena *Arena) (ok bool) {
+func (r *Result) Expand(arena *Arena) (ok bool) { return r.ExpandWith(Expand, arena) }
+
+// ExpandWith is Expand with an expander for r's own value. Its entries do without,
+// since a scan reads each once.
+func (r *Result) ExpandWith(expander Expander, arena *Arena) (ok bool) {
 	if r.Compressed {
-		if r.Value, ok = Expand(r.Value, arena); !ok {
+		if r.Value, ok = expander(r.Value, arena); !ok {
 			r.Value, r.Code = nil, ErrDamaged
 		}
 		r.Compressed = false

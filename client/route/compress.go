@@ -51,11 +51,11 @@ func (c *compressor) restore(calls []kv.Call) {
 	c.arena.Reset()
 }
 
-func expand(calls []kv.Call) {
+func expand(calls []kv.Call, expander kv.Expander) {
 	for i := range calls {
 		call := &calls[i]
 		for j := range call.Results {
-			if !call.Results[j].Expand(call.Arena) {
+			if !call.Results[j].ExpandWith(expander, call.Arena) {
 				call.Err = kv.NotApplied(kv.ErrDamaged) // Only a Dump has entries with values, and it writes nothing.
 			}
 		}

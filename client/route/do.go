@@ -11,7 +11,7 @@ import (
 // The lock's Lock is to Advance the router, and its Unlock to see that it is flushed.
 //
 // Values are compressed and expanded here, on the caller's goroutine and without the lock.
-func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
+func (r *Router) Do(ctx context.Context, lock sync.Locker, expander kv.Expander, calls []kv.Call) {
 	if err := context.Cause(ctx); err != nil || len(calls) == 0 {
 		for i := range calls {
 			calls[i].Err = kv.NotApplied(err)
@@ -43,7 +43,7 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, calls []kv.Call) {
 		<-b.done
 	}
 	b.compressor.restore(calls)
-	expand(calls)
+	expand(calls, expander)
 }
 
 // encodeLarge encodes, by their index, the calls that take too long to do so under the lock.

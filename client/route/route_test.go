@@ -275,11 +275,11 @@ func TestDoEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	lock, calls := &cancelling{scene: s, cancel: cancel}, []kv.Call{{Ops: []kv.Op{write}}, {Ops: []kv.Op{read}}}
 
-	s.Do(ctx, lock, calls)
+	s.Do(ctx, lock, kv.Expand, calls)
 	require.ErrorIs(t, calls[0].Err, kv.ErrOutcomeUnknown)
 	require.ErrorIs(t, calls[1].Err, kv.ErrNotApplied)
 
-	s.Do(ctx, lock, calls)
+	s.Do(ctx, lock, kv.Expand, calls)
 	require.ErrorIs(t, calls[0].Err, kv.ErrNotApplied)
 	require.ErrorIs(t, calls[0].Err, context.Canceled)
 	require.Len(t, s.sent, 2)

@@ -47,6 +47,8 @@ type Config struct {
 	// ResumeAfter is how long a store that has returned waits for the other owners.
 	ResumeAfter time.Duration
 	Version     string
+	// Expander expands the values that Do reads. Without one, kv.Expand does.
+	Expander kv.Expander
 	// OnChange, if set, is told of the changes that the node commits as a head. It
 	// must not block.
 	OnChange func(c kv.Change, version uint64)
@@ -96,6 +98,9 @@ type Engine struct {
 
 // New returns an engine that has yet to Start. Start reports what is wrong with cfg.
 func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
+	if cfg.Expander == nil {
+		cfg.Expander = kv.Expand
+	}
 	e := &Engine{
 		cfg: cfg, logger: logger, secrets: cfg.Bus.Secrets(), clock: clock.New(),
 		moved: make(chan struct{}), wake: make(chan struct{}, 1), done: make(chan struct{}),
@@ -150,7 +155,7 @@ func (e *Engine) Do(ctx context.Context, calls []kv.Call) {
 		ctx, cancel = context.WithTimeoutCause(ctx, cutOffTimeout, kv.ErrTimeout)
 		defer cancel()
 	}
-	e.machine.Router().Do(ctx, (*locker)(e), calls)
+	e.machine.Router().Do(ctx, (*locker)(e), e.cfg.Expander, calls)
 	if cutOff := e.cutOff.Load(); cutOff != nil {
 		kv.ExplainTimeouts(calls, "this node is cut off from NATS. "+cutOff.detail)
 	}
