@@ -52,8 +52,9 @@ func (k Keyspace) runWave(ctx context.Context, ops []Op, results []Result) []Res
 }
 
 // Atomic runs operations in order as one step, and returns a result for each.
-// Their keys must share a slot, as "{cart}:total" and "{cart}:items" do, or it
-// returns [ErrCrossSlot].
+// They may have any keys. Those that share a slot, as "{cart}:total" and
+// "{cart}:items" do, cost no more than one write. Until a grid has been upgraded
+// from release 0.1.0 they must, or Atomic returns [ErrCrossSlot].
 //
 // If any operation's condition fails, none is applied and Atomic returns
 // [ErrCheckFailed]. An operation that fails otherwise, as with [ErrNotFound] or

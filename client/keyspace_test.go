@@ -129,7 +129,7 @@ func TestOperations(t *testing.T) {
 		for _, guard := range []client.Op{client.Put("{a}1", nil, client.IfAbsent()), client.Check("{a}1", r[0].Version+1)} {
 			requireRefused(t, errOf(c.Atomic(ctx, client.Increment("{a}2", 1), guard)), client.ErrCheckFailed)
 		}
-		requireRefused(t, errOf(c.Atomic(ctx, client.Increment("{a}2", 1), client.Get("{b}"))), client.ErrCrossSlot)
+		requireRefused(t, errOf(c.Atomic(ctx, client.Increment("{a}2", 1), client.Check("{b}", 1))), client.ErrCheckFailed)
 		r, err = c.Atomic(ctx, client.Check("{a}1", r[0].Version), client.Get("{a}2"), client.Get("{a}3"))
 		require.NoError(t, err)
 		require.NoError(t, r[0].Err)

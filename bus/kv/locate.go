@@ -2,7 +2,7 @@ package kv
 
 import "github.com/pushgrid/pushgrid/ring"
 
-// Locate checks that ops make a valid call, and returns the segment they address.
+// Locate checks that ops make a valid call, and returns its home: the segment of the first.
 func Locate(ops []Op, segments int) (int, Code) {
 	switch {
 	case len(ops) == 0:
@@ -10,11 +10,13 @@ func Locate(ops []Op, segments int) (int, Code) {
 	case len(ops) > MaxCallOps || plainSize(ops) > MaxCallSize:
 		return 0, ErrCallTooLarge
 	}
-	slot := 0
 	for i := range ops {
 		op := &ops[i]
 		if code := op.check(); code != OK {
 			return 0, code
+		}
+		if (op.Kind == Lock) != (ops[0].Kind == Lock) {
+			return 0, ErrInvalid
 		}
 		if op.Kind.OnSegment() {
 			if len(ops) > 1 || op.Segment < 0 || op.Segment >= segments {
@@ -22,13 +24,39 @@ func Locate(ops []Op, segments int) (int, Code) {
 			}
 			return op.Segment, OK
 		}
-		own := ring.Slot(op.Key)
-		if i > 0 && own != slot || op.Kind.is(hasDestination) && ring.Slot(op.Value) != own {
-			return 0, ErrCrossSlot
-		}
-		slot = own
 	}
-	return ring.SegmentOf(slot, segments), OK
+	return ring.SegmentOf(ring.Slot(ops[0].Key), segments), OK
+}
+
+// Spans reports whether the keys that ops name lie in more than one of so many segments.
+// With ring.Slots, that is more than one slot.
+func Spans(ops []Op, segments int) bool {
+	if len(ops) == 1 && !ops[0].Kind.is(hasDestination) {
+		return false
+	}
+	home := ring.SegmentOf(ring.Slot(ops[0].Key), segments)
+	away := func(key []byte) bool { return ring.SegmentOf(ring.Slot(key), segments) != home }
+	for i := range ops {
+		if op := &ops[i]; i > 0 && away(op.Key) || op.Kind.is(hasDestination) && away(op.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+// Strays reports whether any of ops may name further keys as it runs.
+func Strays(ops []Op) bool { return some(ops, strays) }
+
+// Transacts reports whether any of ops is about transactions, and so needs format 2.
+func Transacts(ops []Op) bool { return some(ops, transacts|strays) }
+
+func some(ops []Op, n nature) bool {
+	for i := range ops {
+		if ops[i].Kind.is(n) {
+			return true
+		}
+	}
+	return false
 }
 
 func (op *Op) check() Code {
@@ -64,11 +92,4 @@ func Size(ops []Op) (size int) {
 }
 
 // Writes reports whether any of ops may change the grid.
-func Writes(ops []Op) bool {
-	for i := range ops {
-		if ops[i].Kind.Writes() {
-			return true
-		}
-	}
-	return false
-}
+func Writes(ops []Op) bool { return some(ops, writes) }

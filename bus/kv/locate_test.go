@@ -22,19 +22,17 @@ func TestLocateFindsTheSegment(t *testing.T) {
 
 func TestLocateRefusesBadCalls(t *testing.T) {
 	big := make([]byte, MaxValueSize+1)
-	a, b := []byte("a"), []byte("b")
 	for name, tc := range map[string]struct {
 		ops  []Op
 		want Code
 	}{
 		"no operations":        {nil, ErrInvalid},
 		"no kind":              {[]Op{{}}, ErrInvalid},
-		"unknown kind":         {[]Op{{Kind: Rename + 1}}, ErrInvalid},
+		"unknown kind":         {[]Op{{Kind: Count - 1}}, ErrInvalid},
 		"no such segment":      {[]Op{{Kind: Count, Segment: 8}}, ErrInvalid},
 		"segment with company": {[]Op{{Kind: Get}, {Kind: Count}}, ErrInvalid},
 		"cursor past the end":  {[]Op{{Kind: Scan, Cursor: End}}, ErrInvalid},
-		"two slots":            {[]Op{{Kind: Get, Key: a}, {Kind: Get, Key: b}}, ErrCrossSlot},
-		"destination's slot":   {[]Op{{Kind: Copy, Key: a, Value: b}}, ErrCrossSlot},
+		"a lock with company":  {[]Op{{Kind: Get}, {Kind: Lock}}, ErrInvalid},
 		"long key":             {[]Op{{Kind: Get, Key: big[:MaxKeySize+1]}}, ErrKeyTooLarge},
 		"long destination":     {[]Op{{Kind: Rename, Value: big[:MaxKeySize+1]}}, ErrKeyTooLarge},
 		"long value":           {[]Op{{Kind: Put, Value: big}}, ErrValueTooLarge},
@@ -45,6 +43,14 @@ func TestLocateRefusesBadCalls(t *testing.T) {
 		_, code := Locate(tc.ops, 8)
 		assert.Equal(t, tc.want, code, name)
 	}
+}
+
+func TestACallSpansTheSegmentsOfItsKeysAndDestinations(t *testing.T) {
+	b, f, a := []byte("b"), []byte("f"), []byte("a") // Slots 3300, 3168 and 15495.
+	assert.False(t, Spans([]Op{{Kind: Get, Key: b}, {Kind: Put, Key: f, Value: a}}, 8))
+	assert.True(t, Spans([]Op{{Kind: Get, Key: b}, {Kind: Get, Key: f}}, ring.Slots))
+	assert.True(t, Spans([]Op{{Kind: Get, Key: b}, {Kind: Get, Key: a}}, 8))
+	assert.True(t, Spans([]Op{{Kind: Copy, Key: b, Value: a}}, 8))
 }
 
 func TestWrites(t *testing.T) {

@@ -87,13 +87,16 @@ type Router struct {
 	// remembered is in the order of the segments. releaseDue says that Flush is to see to it.
 	remembered []remembered
 	releaseDue bool
+	// splits holds the calls that run in parts, and splitsDue those that Flush is to advance.
+	splits    map[uint64]*split
+	splitsDue []*split
 	// spare holds finished flights, to be used again with their buffers.
 	spare []*flight
 }
 
 // New returns a router that refuses calls until it has a table.
 func New(cfg Config) *Router {
-	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}}
+	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}, splits: map[uint64]*split{}}
 }
 
 // Advance sets the monotonic time for the methods that follow.
@@ -136,24 +139,53 @@ func (r *Router) Submit(call *kv.Call, w Waiter) uint64 { return r.submit(call, 
 
 // submit is Submit for a call whose operations may have been encoded already.
 func (r *Router) submit(call *kv.Call, w Waiter, encoded []byte) uint64 {
-	segment, code := kv.Locate(call.Ops, len(r.table.Routes))
+	segments := len(r.table.Routes)
+	segment, code := kv.Locate(call.Ops, segments)
 	switch {
 	case r.closed:
 		code = kv.ErrClosed
-	case len(r.table.Routes) == 0:
+	case segments == 0:
 		code = kv.ErrUnavailable
+	case code != kv.OK:
+	case r.table.Format >= 2 && !kv.Strays(call.Ops) && !kv.Spans(call.Ops, segments):
+		return r.readOrLaunch(call, segment, w, encoded)
+	case r.table.Format >= 2 && onlyGets(call.Ops):
+		return r.submitSplit(call, w, true)
+	case r.table.Format >= 2:
+		return r.launch(call, segment, w, encoded)
+	case !kv.Spans(call.Ops, ring.Slots) && !kv.Transacts(call.Ops):
+		return r.readOrLaunch(call, segment, w, encoded)
+	case call.Divisible:
+		return r.submitSplit(call, w, false)
+	default:
+		code = kv.ErrCrossSlot
+	}
+	return refuse(call, w, code)
+}
+
+func refuse(call *kv.Call, w Waiter, code kv.Code) uint64 {
+	call.Results, call.Needs, call.Err = call.Results[:0], 0, kv.NotApplied(code)
+	w.Finished(call)
+	return 0
+}
+
+// readOrLaunch starts a call that keeps to one segment.
+func (r *Router) readOrLaunch(call *kv.Call, segment int, w Waiter, encoded []byte) uint64 {
+	call.Results, call.Needs, call.Err = call.Results[:0], 0, nil
+	if r.Local != nil && !r.closed && !kv.Writes(call.Ops) && r.Local.Read(segment, call) {
+		w.Finished(call)
+		return 0
+	}
+	return r.launch(call, segment, w, encoded)
+}
+
+// launch sends a call to the head of its home.
+func (r *Router) launch(call *kv.Call, segment int, w Waiter, encoded []byte) uint64 {
+	if r.closed {
+		return refuse(call, w, kv.ErrClosed)
 	}
 	call.Results, call.Needs, call.Err = call.Results[:0], 0, nil
-	if code != kv.OK {
-		call.Err = kv.NotApplied(code)
-		w.Finished(call)
-		return 0
-	}
 	writes := kv.Writes(call.Ops)
-	if !writes && r.Local != nil && r.Local.Read(segment, call) {
-		w.Finished(call)
-		return 0
-	}
 	r.next++
 	number, f := r.next, r.blankFlight()
 	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
@@ -177,6 +209,8 @@ func encodeOps(buffer []byte, ops []kv.Op) []byte {
 func (r *Router) Abandon(number uint64, cause error) {
 	if f := r.flights[number]; f != nil {
 		r.fail(f, cause)
+	} else if s := r.splits[number]; s != nil {
+		s.abandon(cause)
 	}
 }
 
@@ -311,7 +345,12 @@ func (r *Router) Close() {
 	r.failAll(kv.ErrClosed)
 }
 
-func (r *Router) failAll(cause error) { r.each(func(f *flight) { r.fail(f, cause) }) }
+func (r *Router) failAll(cause error) {
+	for len(r.splitsDue) > 0 {
+		r.splitsDue[0].abandon(cause)
+	}
+	r.each(func(f *flight) { r.fail(f, cause) })
+}
 
 func (r *Router) fail(f *flight, cause error) {
 	if f.inDoubt() {

@@ -96,12 +96,15 @@ func (r *Router) inPieces(f *flight) bool {
 }
 
 // Pending reports whether Flush has something to send.
-func (r *Router) Pending() bool { return r.sendable || r.releaseDue || len(r.pieces) > 0 }
+func (r *Router) Pending() bool {
+	return r.sendable || len(r.splitsDue) > 0 || r.releaseDue || len(r.pieces) > 0
+}
 
 // Flush appends to frames the requests that have queued up, as far as the window
 // allows, and the pieces that are due. It reuses the buffers of any frames beyond the
 // slice's length.
 func (r *Router) Flush(frames []Outgoing) []Outgoing {
+	r.advanceSplits()
 	if r.releaseDue {
 		r.releaseResults()
 	}

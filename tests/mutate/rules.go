@@ -11,7 +11,22 @@ const (
 )
 
 func rules() []rule {
-	return slices.Concat(logRules(), formatRules(), callRules(), flowRules(), handoverRules(), placementRules(), durabilityRules(), rollbackRules(), leaseRules(), failureRules(), slowRules(), storeRules(), compressionRules())
+	return slices.Concat(
+		logRules(),
+		formatRules(),
+		callRules(),
+		flowRules(),
+		handoverRules(),
+		placementRules(),
+		durabilityRules(),
+		rollbackRules(),
+		leaseRules(),
+		failureRules(),
+		slowRules(),
+		storeRules(),
+		compressionRules(),
+		transactionRules(),
+	)
 }
 
 // story returns a rule that a story in the simulator guards.

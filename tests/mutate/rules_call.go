@@ -3,7 +3,7 @@ package main
 func callRules() []rule {
 	return []rule{
 		story("a read deletes a key that it finds expired", "TestAReadCommitsAnExpiryBeforeItAnswers",
-			edit{chain + "read.go", "if confirm || len(out.Changes) > 0 {", "if confirm {"}),
+			edit{chain + "read.go", " || len(out.Changes) > 0 {\n\t\tif !r.writable()", " {\nif !r.writable()"}),
 		story("a read answers only once that delete is committed", "TestAReadCommitsAnExpiryBeforeItAnswers",
 			edit{chain + "read.go", "settled = false", ""}),
 		story("a read waits for an uncommitted put", "TestAReadWaitsForTheWriteThatItSees",
@@ -21,7 +21,7 @@ func callRules() []rule {
 		story("a delete always passes", "TestADeletePassesWhenAnOwnerIsFull",
 			edit{chain + "room.go", "if out.Grows > 0 {", "if true {"}),
 		story("outcomes travel with a pushed segment", "TestARetryAtANewHeadGetsTheFirstResult",
-			edit{chain + "replica.go", "return r.ledger.append(dst)", "return wire.AppendUint(dst, r.ledger.floor)"}),
+			edit{chain + "replica.go", "dst = r.ledger.append(dst);", "dst = wire.AppendUint(dst, r.ledger.floor);"}),
 		story("an unknown id at or below the forgotten stamp is refused", "TestARetryOfAForgottenCallIsNotAppliedAgain",
 			edit{chain + "ledger.go", "if id.Born <= l.floor {", "if false {"}),
 		story("the forgotten stamp travels with a pushed segment", "TestARetryOfAForgottenCallIsNotAppliedAgain",

@@ -43,7 +43,7 @@ func storeRules() []rule {
 		story("an audit makes up for changes ahead of its cursor", "TestAnAuditInSlicesDigestsOnePointOfHistory",
 			edit{chain + "audit.go", "r.audit.seq == 0 || r.Position", "true || r.Position"}),
 		story("a clear ends an audit", "TestAnAuditEndsWithoutADigestWhenItsSegmentIsCleared",
-			edit{chain + "replica.go", "r.removed, r.audit.seq = seq, 0", "r.removed = seq"}),
+			edit{chain + "replica.go", "r.past.removedBy, r.audit.seq = seq, seq, 0", "r.past.removedBy = seq, seq"}),
 		story("an exhausted disk takes no values", "TestAnExhaustedDiskTakesNoValuesEvenInPlaceOfOthers",
 			edit{chain + "room.go", "r.stored && storesValues(ops, out.Changes)", "false"}),
 		story("a push is given up for an exhausted disk", "TestAPushIsGivenUpWhenTheReceiversDiskFills",

@@ -16,6 +16,8 @@ type draft struct {
 	borrowed bool
 	changed  bool
 	expired  bool
+	// removed is the version that the key has if it is absent.
+	removed uint64
 	// stored is the size of the key's entry in the source.
 	stored int
 	// place is one more than the draft's index among the drafts, or 0 if it is not kept.
@@ -47,18 +49,23 @@ func (d *draft) equals(value []byte) bool {
 type drafts struct {
 	list []draft
 	// index is built only for a call with too many keys to search one by one.
-	index map[string]int
+	index map[name]int
 }
 
-func (ds *drafts) find(key []byte) *draft {
+type name struct {
+	space kv.Space
+	key   string
+}
+
+func (ds *drafts) find(space kv.Space, key []byte) *draft {
 	if ds.index != nil {
-		if i, ok := ds.index[string(key)]; ok {
+		if i, ok := ds.index[name{space, string(key)}]; ok {
 			return &ds.list[i]
 		}
 		return nil
 	}
 	for i := range ds.list {
-		if bytes.Equal(ds.list[i].Key, key) {
+		if ds.list[i].Space == space && bytes.Equal(ds.list[i].Key, key) {
 			return &ds.list[i]
 		}
 	}
@@ -74,10 +81,10 @@ func (ds *drafts) keep(d *draft) {
 	d.place = len(ds.list) + 1
 	ds.list = append(ds.list, *d)
 	if ds.index == nil && len(ds.list) > searchable {
-		ds.index = make(map[string]int)
+		ds.index = make(map[name]int)
 	}
 	for i := len(ds.index); ds.index != nil && i < len(ds.list); i++ {
-		ds.index[string(ds.list[i].Key)] = i
+		ds.index[name{ds.list[i].Space, string(ds.list[i].Key)}] = i
 	}
 }
 
@@ -85,25 +92,25 @@ func (ds *drafts) keep(d *draft) {
 type lookUp func(Source, kv.Space, []byte) (kv.Entry, bool)
 
 // load returns the present state of key. A borrowed value is valid until the next load.
-func (e *Resolver) load(key []byte, look lookUp) draft {
-	if d := e.drafts.find(key); d != nil {
+func (e *Resolver) load(space kv.Space, key []byte, look lookUp) draft {
+	if d := e.drafts.find(space, key); d != nil {
 		return *d
 	}
-	d := draft{Entry: kv.Entry{Key: key}}
-	if at, cold := e.src.Cold(kv.MainSpace, key); cold {
+	d := draft{Entry: absent(space, key)}
+	if at, cold := e.src.Cold(space, key); cold {
 		// The call goes on as if the key were absent, to learn what else it needs.
 		e.out.Cold = append(e.out.Cold, at)
 		return d
 	}
-	entry, found := look(e.src, kv.MainSpace, key)
+	entry, found := look(e.src, space, key)
 	if !found {
-		e.out.Absence = true
+		e.out.Absence, d.removed = true, entry.Version
 		return d
 	}
 	e.out.Newest = max(e.out.Newest, entry.Version)
 	d.stored = len(key) + len(entry.Value)
 	if entry.Expired(e.now) {
-		e.out.Absence, d.expired = true, true
+		e.out.Absence, d.expired, d.removed = true, true, e.version
 		e.drafts.keep(&d)
 		return d
 	}
@@ -112,8 +119,13 @@ func (e *Resolver) load(key []byte, look lookUp) draft {
 	return d
 }
 
+func absent(space kv.Space, key []byte) kv.Entry {
+	return kv.Entry{Key: key, Traits: kv.Traits{Space: space}}
+}
+
 // replace gives d a value that nobody may edit.
 func (e *Resolver) replace(d *draft, value []byte, traits kv.Traits) {
+	traits.Space = d.Space
 	d.Value, d.Traits, d.private, d.borrowed = value, traits, false, false
 	e.written += d.size()
 }
@@ -155,8 +167,9 @@ func (e *Resolver) store(d *draft, deadline int64) {
 }
 
 func (e *Resolver) remove(d *draft) {
-	d.Entry = kv.Entry{Key: d.Key}
+	d.Entry = absent(d.Space, d.Key)
 	if d.present {
+		d.removed = e.version
 		d.present, d.private, d.borrowed, d.changed = false, false, false, true
 		e.drafts.keep(d)
 	}
@@ -167,13 +180,13 @@ func (e *Resolver) settle() {
 	for i := range e.drafts.list {
 		d := &e.drafts.list[i]
 		if d.expired {
-			e.expire(d.Key, d.stored)
+			e.expire(d.Space, d.Key, d.stored)
 			d.stored = 0
 		}
 		if !d.changed || e.out.Code != kv.OK {
 			continue
 		}
-		change := kv.Change{Cause: kv.Deleted, Key: d.Key}
+		change := kv.Change{Cause: kv.Deleted, Traits: kv.Traits{Space: d.Space}, Key: d.Key}
 		if d.present {
 			change = kv.Change{Cause: kv.Written, Traits: d.Traits, Key: d.Key, Value: d.Value, Deadline: d.Deadline}
 			e.out.Grows += int64(len(d.Key) + len(d.Value))
@@ -184,7 +197,7 @@ func (e *Resolver) settle() {
 	e.drafts = drafts{list: emptied(e.drafts.list)}
 }
 
-func (e *Resolver) expire(key []byte, stored int) {
-	e.out.Changes = append(e.out.Changes, kv.Change{Cause: kv.Expired, Key: key})
+func (e *Resolver) expire(space kv.Space, key []byte, stored int) {
+	e.out.Changes = append(e.out.Changes, kv.Change{Cause: kv.Expired, Traits: kv.Traits{Space: space}, Key: key})
 	e.out.Grows -= int64(stored)
 }

@@ -9,15 +9,18 @@ import (
 )
 
 func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
-	if op.Kind == kv.Copy || op.Kind == kv.Rename {
+	switch op.Kind {
+	case kv.Copy, kv.Rename:
 		e.transfer(op, r)
+		return
+	case kv.Mark: // Only the copy's owner knows how far its history has come.
 		return
 	}
 	look := Source.Peek
 	if op.Kind == kv.Get || op.Kind == kv.Stat {
 		look = Source.Get
 	}
-	d := e.load(op.Key, look)
+	d := e.load(op.Space, op.Key, look)
 	r.Found, r.Type = d.present, d.Type
 	switch {
 	case d.Type != kv.String && op.NeedsString():
@@ -30,6 +33,13 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 		r.Value, r.Compressed = d.Value, d.Compressed
 	case op.Kind == kv.Stat:
 		r.Number = int64(d.size())
+	case op.Kind == kv.Unchanged:
+		if max(d.Version, d.removed) > op.Version {
+			e.out.Code = kv.ErrCheckFailed
+		}
+	case op.Kind == kv.Lock:
+		e.lend(op, &d, r)
+		return
 	default:
 		deadline, valid := e.deadline(op, &d)
 		if !valid {
@@ -39,6 +49,19 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 		}
 	}
 	r.Version, r.Deadline = d.Version, d.Deadline
+}
+
+// lend gives a transaction the entry of a key that it locks.
+func (e *Resolver) lend(op *kv.Op, d *draft, r *kv.Result) {
+	if r.Version = d.removed; !d.present {
+		return
+	}
+	entry := d.Entry
+	if r.Number, entry.Value = int64(len(d.Value)), nil; op.Number != kv.WithoutValue {
+		entry.Value = e.arena.Clone(d.Value)
+		e.returned += len(entry.Value)
+	}
+	r.Entries = []kv.Entry{entry}
 }
 
 // write applies an operation whose condition holds.
@@ -99,11 +122,11 @@ func (e *Resolver) splice(d *draft, offset int64, part []byte) kv.Code {
 // transfer does Copy and Rename. The version and deadline in r are the destination's.
 func (e *Resolver) transfer(op *kv.Op, r *kv.Result) {
 	// The condition is tested first: loading the source ends the loan of this value.
-	to := e.load(op.Value, Source.Peek)
+	to := e.load(op.ToSpace, op.Value, Source.Peek)
 	allowed := holds(op, &to, to.Deadline)
-	from := e.load(op.Key, Source.Peek)
+	from := e.load(op.Space, op.Key, Source.Peek)
 	r.Found, r.Type, r.Applied = from.present, from.Type, from.present && allowed
-	if r.Applied && !bytes.Equal(from.Key, to.Key) {
+	if r.Applied && (from.Space != to.Space || !bytes.Equal(from.Key, to.Key)) {
 		value := from.Value
 		if from.borrowed || from.private {
 			value = bytes.Clone(value)

@@ -10,7 +10,8 @@ import "github.com/pushgrid/pushgrid/bus/kv"
 type Source interface {
 	// Cold reports whether a key's entry is not at hand, and if so, where it lies.
 	Cold(space kv.Space, key []byte) (at kv.Position, cold bool)
-	// Get is for reads, which make a key popular, and Peek for writes.
+	// Get is for reads, which make a key popular, and Peek for writes. For a call
+	// that kv.Transacts, an absent key has a Version too, no lower than that of its removal.
 	Get(space kv.Space, key []byte) (kv.Entry, bool)
 	Peek(space kv.Space, key []byte) (kv.Entry, bool)
 	Count(space kv.Space) int

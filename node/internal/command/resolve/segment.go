@@ -35,7 +35,7 @@ func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bo
 		switch {
 		case entry.Space != kv.MainSpace:
 		case entry.Expired(e.now):
-			e.expire(bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
+			e.expire(entry.Space, bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
 		case len(pattern) == 0 || glob.Match(entry.Key):
 			if !values {
 				entry.Value, entry.Compressed = nil, false

@@ -101,10 +101,11 @@ func TestBatches(t *testing.T) {
 	const atomic = `{"atomic":true,"ops":[{"op":"put","key":"%s","value":"v"},{"op":"check","key":"{t}n","if_version":%d}]}`
 	guarded := func(key string, version uint64) string { return fmt.Sprintf(atomic, key, version) }
 	a.refused("check_failed", "write.batch", guarded("{t}x", r[2].Version+1))
-	a.refused("cross_slot", "write.batch", guarded("x", r[2].Version))
+	a.refused("check_failed", "write.batch", guarded("x", r[2].Version+1))
 	a.requireKeys(2)
 	a.ok("write.batch", guarded("{t}x", r[2].Version))
-	a.requireKeys(3)
+	a.ok("write.batch", guarded("x", r[2].Version))
+	a.requireKeys(4)
 }
 
 func TestValuesBeyondMaxPayload(t *testing.T) {

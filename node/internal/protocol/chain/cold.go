@@ -12,7 +12,7 @@ import (
 const preparedRecords = 64
 
 // resolveAtHand runs the operations of c, unless they need cold pages. It then has those
-// fetched, and c is to wait.
+// fetched, and c is to wait. It reports false too if c meets a lock.
 func (r *Replica) resolveAtHand(c *call) (out resolve.Outcome, ok bool) {
 	s := r.set
 	if op := &s.ops[0]; op.Kind == kv.Scan || op.Kind == kv.Dump {
@@ -27,8 +27,13 @@ func (r *Replica) resolveAtHand(c *call) (out resolve.Outcome, ok bool) {
 			source = g
 		}
 	}
-	if out = r.resolve(source, s.ops); len(out.Cold) == 0 {
-		return out, true
+	if c.steps = (steps{}); c.transacts || len(r.table.Locks()) > 0 {
+		out, ok = r.resolveGuarded(c, source)
+	} else {
+		out, ok = r.resolve(source, s.ops), true
+	}
+	if !ok || len(out.Cold) == 0 {
+		return out, ok
 	}
 	switch {
 	case resumes:

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/pushgrid/pushgrid/bus/wire"
@@ -96,6 +97,7 @@ func (r *Replica) save() {
 		label = wire.AppendUint(label, uint64(r.aside))
 	}
 	r.SetNote(store.Label, label)
+	r.saveTable()
 	for i := range r.ledger.sessions {
 		if s := &r.ledger.sessions[i]; s.unsaved {
 			s.unsaved = false
@@ -106,6 +108,10 @@ func (r *Replica) save() {
 
 func (r *Replica) load() (err error) {
 	r.Notes(func(id uint64, note []byte) {
+		if id == tableNote {
+			err = errors.Join(err, r.readTable(bytes.Clone(note)))
+			return
+		}
 		in := wire.NewReader(note)
 		if id == store.Label {
 			r.generation, r.epoch = in.Uint(), in.Uint()

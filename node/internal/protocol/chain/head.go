@@ -8,6 +8,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
 )
 
 const (
@@ -34,6 +35,20 @@ type call struct {
 	// fetch, unless nil, is of the cold pages that it needs. long says that it takes a while.
 	fetch *fetch
 	long  bool
+
+	// spans says that its keys may lie in several segments, and transacts that it needs a
+	// guard even if nothing is locked.
+	spans, transacts bool
+	// These are what its last try has met, and come to.
+	blocker     *txn.Lock
+	transaction *txn.Transaction
+	refusal     kv.Code
+	steps       steps
+	// met is how far its segment had come at its first try.
+	met struct {
+		replica *Replica
+		seq     uint64
+	}
 }
 
 // Serve runs a request, refuses it, or keeps it until it can run. It keeps the bytes
@@ -108,6 +123,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 		s.resolver.ForFormat1 = false
 		if c.long = c.long || s.work-began > longWork; !wait {
 			c.fetch.finish()
+			c.transaction.End() // If it has been decided, it has ended already.
 		}
 	}()
 	var err error
@@ -116,7 +132,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 		return kv.ErrInvalid, false
 	}
 	s.work += len(s.ops) * entryWork
-	c.behind, c.turn = nil, charge{}
+	c.behind, c.turn, c.blocker, c.refusal = nil, charge{}, nil, kv.OK
 	if c.Segment, refusal = kv.Locate(s.ops, len(state.Segments)); refusal != kv.OK {
 		return refusal, false
 	}
@@ -124,7 +140,9 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	if writes && !c.mayWrite {
 		return kv.ErrDenied, false
 	}
-	if state.Grid.Format < 2 && kv.Compressed(s.ops) {
+	c.spans = kv.Strays(s.ops) || kv.Spans(s.ops, len(state.Segments))
+	c.transacts = c.spans || kv.Transacts(s.ops)
+	if state.Grid.Format < 2 && (c.transacts || kv.Compressed(s.ops)) {
 		return kv.OK, true // The caller may know of a rise that is yet to be folded.
 	}
 	switch r, refusal, wait := s.headFor(c); {
@@ -133,7 +151,8 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	case writes:
 		return r.write(c)
 	default:
-		return kv.OK, !r.read(c)
+		wait := !r.read(c)
+		return c.refusal, wait && c.refusal == kv.OK
 	}
 }
 
@@ -190,21 +209,21 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	}
 	out, ok := r.resolveAtHand(c)
 	if !ok {
-		return kv.OK, true
+		return c.refusal, c.refusal == kv.OK
 	}
 	size := kv.ResultSize(out.Results)
 	if s.refuseUnlessRoom(c, size) {
 		return kv.OK, false
 	}
-	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)) || size > s.Limits.Trivial && !r.mayRemember(c) {
+	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)+len(c.steps.encoded)) || size > s.Limits.Trivial && !r.mayRemember(c) {
 		return kv.OK, true
 	}
-	if owner := r.ownerWithoutRoom(s.ops, &out); owner != nobody {
+	if owner := r.ownerWithoutRoom(s.ops, &out); owner != nobody && s.ops[0].Kind != kv.Unlock {
 		if made, wait := s.makeRoom(c, owner, out.Grows); !made {
 			return kv.OK, wait
 		}
 		if out, ok = r.resolveAtHand(c); !ok { // Its own keys may have been evicted.
-			return kv.OK, true
+			return c.refusal, c.refusal == kv.OK
 		}
 	}
 	s.spend(r.chain, out.Grows)
@@ -219,14 +238,19 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	}
 	rec.Results = s.encode(out.Results)
 	a := c.answer(rec.Code, rec.Results)
-	r.originateFor(r.delegate(&a), rec, out.Changes)
+	r.originateFor(r.delegate(&a), c.withSteps(rec), out.Changes)
 	s.counters.Writes++
 	r.answerOnCommit(a)
 	return kv.OK, false
 }
 
 func (r *Replica) resolve(source resolve.Source, ops []kv.Op) resolve.Outcome {
-	out := r.set.resolver.Run(source, ops, r.set.host.Wall(), r.seq+1)
+	return r.resolveAs(source, ops, r.seq+1)
+}
+
+// resolveAs is resolve with another version for the keys that change.
+func (r *Replica) resolveAs(source resolve.Source, ops []kv.Op, version uint64) resolve.Outcome {
+	out := r.set.resolver.Run(source, ops, r.set.host.Wall(), version)
 	r.set.work += r.set.resolver.Work()
 	return out
 }

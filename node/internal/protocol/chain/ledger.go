@@ -122,16 +122,19 @@ func (l *ledger) append(dst []byte) []byte {
 	return dst
 }
 
-func (l *ledger) read(data []byte, now time.Duration) error {
+// endOfSessions stands in the place of an id if something else follows them.
+const endOfSessions = 0
+
+func (l *ledger) read(data []byte, now time.Duration) (rest []byte, _ error) {
 	r := wire.NewReader(data)
 	for l.floor = r.Uint(); r.More(); {
 		id := r.Fixed()
-		if id == 0 {
-			return wire.ErrMalformed
+		if id == endOfSessions {
+			return r.Rest(), r.Err()
 		}
 		l.session(id, now).read(&r)
 	}
-	return r.Err()
+	return nil, r.Err()
 }
 
 func (s *session) append(dst []byte) []byte {

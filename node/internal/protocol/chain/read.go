@@ -66,14 +66,17 @@ func (r *Replica) read(c *call) bool {
 	if !r.maySend(c, size, settled) {
 		return false
 	}
+	if c.transacts {
+		r.mark(r.set.ops, &out)
+	}
 	results := r.set.encode(out.Results)
 	// A key that is found expired is removed first. Otherwise the next head, whose
 	// clock may be behind, could serve it again.
-	if confirm || len(out.Changes) > 0 {
+	if confirm || c.transaction != nil || len(out.Changes) > 0 {
 		if !r.writable() {
 			return false
 		}
-		r.originate(wire.Record{}, out.Changes)
+		r.originate(c.withSteps(wire.Record{}), out.Changes)
 		settled = false
 	}
 	r.countRead()
@@ -91,18 +94,30 @@ func (r *Replica) settled(ops []kv.Op, out *resolve.Outcome) bool {
 }
 
 // Read is a short cut for a caller in this process. It fills in the results of a call
-// that only reads keys, and reports true, if it can do so without waiting.
+// that only reads keys of one segment, and reports true, if it can do so without waiting.
 func (s *Set) Read(segment int, c *kv.Call) bool {
 	r := s.Replica(segment)
 	if r == nil || !r.reads || c.Ops[0].Kind.OnSegment() || len(c.Ops)*opSize > longOps || r.quiet() || !r.readable() {
 		return false
 	}
-	out := r.resolve(r.Copy, c.Ops)
+	if r.locksAny(c.Ops) {
+		return false
+	}
+	var source resolve.Source = r.Copy
+	transacts := kv.Transacts(c.Ops)
+	if transacts {
+		s.guard = guard{Source: source, replica: r}
+		source = &s.guard
+	}
+	out := r.resolve(source, c.Ops)
 	if out.Code != kv.OK || len(out.Cold) > 0 || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
 		return false
 	}
 	if c.Room > 0 && kv.ResultSize(out.Results) > c.Room {
 		return false
+	}
+	if transacts {
+		r.mark(c.Ops, &out)
 	}
 	r.countRead()
 	for _, result := range out.Results {

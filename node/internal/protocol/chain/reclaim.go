@@ -29,11 +29,12 @@ const (
 )
 
 // Tick removes expired keys, forgets silent sessions and relieves full owners. It
-// reports whether it found keys to remove, and so may soon find more.
+// reports whether it found keys to remove or transactions to follow, and so has more to do soon.
 func (s *Set) Tick() (removed bool) {
 	s.woken = true
 	s.unhush()
 	s.forgetSenders()
+	removed = s.attendTables()
 	state := s.host.State()
 	budget := sweepKeys
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {
@@ -87,7 +88,7 @@ func (r *Replica) expire(limit int) (work int) {
 		}
 		r.expiring.AddRun(cold, 0)
 	})
-	if len(changes) > 0 {
+	if changes = r.unlocked(changes); len(changes) > 0 {
 		r.originate(wire.Record{}, changes)
 	}
 	return work
@@ -146,7 +147,7 @@ func (s *Set) evict(owner ring.ID, size int64) (freed int64, more bool) {
 	})
 	for _, r := range victims {
 		before := r.Bytes()
-		r.originate(wire.Record{}, changes[r])
+		r.originate(wire.Record{}, r.unlocked(changes[r]))
 		s.spend(r.chain, r.Bytes()-before)
 		freed, s.work = freed+before-r.Bytes(), s.work+len(changes[r])*evictionWork
 	}

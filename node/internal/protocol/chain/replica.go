@@ -1,12 +1,14 @@
 package chain
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -21,7 +23,13 @@ type Replica struct {
 	// epoch is the last at which the copy was known to be right.
 	epoch  uint64
 	ledger ledger
-	aside  asideReason
+	table  txn.Table
+	past   past
+	// No lock is granted until clearingUntil, so that a Clear gets its turn.
+	clearingUntil time.Duration
+	// listed says that it is in Set.transacting.
+	listed, tableUnsaved bool
+	aside                asideReason
 
 	// These are the last records that are applied, durable here, acknowledged by the
 	// next owner, and both. removed is the last that removed a key.
@@ -85,7 +93,10 @@ func (r *Replica) Committed() uint64 { return r.committed }
 func (r *Replica) Owned() bool { return r.chain != nil }
 
 // startAt places a copy that has applied no records of its own.
-func (r *Replica) startAt(seq uint64) { r.seq, r.durable, r.committed = seq, seq, seq }
+func (r *Replica) startAt(seq uint64) {
+	r.seq, r.durable, r.committed = seq, seq, seq
+	r.past = past{removedBy: seq, unlocked: seq, committedAt: r.set.host.Now(), youngAt: r.set.host.Now()}
+}
 
 // link takes this member's place in a chain. Neighbours drop records of an earlier
 // epoch, so whatever is not committed goes down the chain again.
@@ -94,6 +105,9 @@ func (r *Replica) link(g *events.Segment) {
 		return
 	}
 	place := slices.Index(g.Chain, r.set.host.ID())
+	if r.leads && place > 0 {
+		r.set.coordinator.Resign(r.Segment())
+	}
 	if !slices.Equal(r.chain, g.Chain) {
 		r.hush(r.set.Peers.GrantsEnd())
 		if place == 0 {
@@ -125,6 +139,9 @@ func (r *Replica) link(g *events.Segment) {
 
 // retire leaves the chain.
 func (r *Replica) retire() {
+	if r.leads {
+		r.set.coordinator.Resign(r.Segment())
+	}
 	r.chain, r.prev, r.next, r.leads, r.reads = nil, nobody, nobody, false, false
 	r.dropAnswers()
 	for _, p := range r.pending {
@@ -151,6 +168,11 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 	rec, err := wire.ReadRecord(record)
 	if err != nil || seq != r.seq+1 {
 		return 0, wire.ErrMalformed
+	}
+	if rec.Marks&wire.MarkSteps != 0 {
+		if err := r.takeSteps(seq, &rec); err != nil {
+			return 0, err
+		}
 	}
 	r.seq = seq
 	r.spendAllowance(len(record))
@@ -180,25 +202,26 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) {
 	if rec.Marks&wire.MarkClear != 0 {
 		r.Clear()
-		r.removed, r.audit.seq = seq, 0 // What the audit had yet to see is gone.
+		r.removed, r.past.removedBy, r.audit.seq = seq, seq, 0 // What the audit had yet to see is gone.
 		for _, g := range r.gatherings {
 			clear(g.entries)
 		}
 	}
 	for c := range rec.Changes() {
 		if before == kv.End || r.Position(c.Space, c.Key) < before {
-			r.change(seq, &c)
+			r.change(seq, cmp.Or(rec.Version, seq), &c)
 		}
 	}
 }
 
-func (r *Replica) change(seq uint64, c *kv.Change) {
+func (r *Replica) change(seq, version uint64, c *kv.Change) {
 	r.audit.digest += r.unaudited(c.Space, c.Key)
 	if c.Cause == kv.Written {
-		r.Put(c.Entry(seq))
+		r.Put(c.Entry(version))
 	} else {
 		r.Delete(c.Space, c.Key)
 		r.removed = seq
+		r.past.noteRemoval(c.Space, c.Key, seq)
 	}
 	r.audit.digest -= r.unaudited(c.Space, c.Key)
 	for _, g := range r.gatherings {
@@ -215,7 +238,8 @@ func (r *Replica) commit() {
 	if upTo <= r.committed || r.quiet() {
 		return
 	}
-	r.committed = upTo
+	r.age()
+	r.committed, r.past.committedAt = upTo, r.set.host.Now()
 	done := 0
 	for ; done < len(r.pending) && r.pending[done].seq <= upTo; done++ {
 		r.set.settle(r, r.pending[done])
@@ -223,6 +247,9 @@ func (r *Replica) commit() {
 	r.pending = dropFirst(r.pending, done)
 	r.acknowledge()
 	r.release()
+	if r.leads && r.Transacting() {
+		r.set.coordinator.Finish(&r.table, r.committed)
+	}
 }
 
 func (r *Replica) acknowledge() {
@@ -238,7 +265,7 @@ func (s *Set) settle(r *Replica, p pending) {
 		rec, _ := wire.ReadRecord(p.record) // Follow has read it once.
 		for c := range rec.Changes() {
 			if !c.Space.Hidden() {
-				s.OnChange(c, p.seq)
+				s.OnChange(c, cmp.Or(rec.Version, p.seq))
 			}
 		}
 	}
@@ -254,12 +281,18 @@ func (r *Replica) Preview(seq uint64, record []byte, before kv.Position) error {
 	return err
 }
 
-// AppendLedger appends the calls that the copy remembers.
-func (r *Replica) AppendLedger(dst []byte) []byte { return r.ledger.append(dst) }
+// AppendLedger appends the calls that the copy remembers, and its locks and decisions.
+func (r *Replica) AppendLedger(dst []byte) []byte {
+	if dst = r.ledger.append(dst); r.Transacting() {
+		dst = r.table.Append(wire.AppendFixed(dst, endOfSessions))
+	}
+	return dst
+}
 
 // Complete makes a staged copy the member's own, in place of any other.
 func (r *Replica) Complete(seq uint64, ledger []byte) error {
-	if err := r.ledger.read(ledger, r.set.host.Now()); err != nil {
+	table, err := r.ledger.read(ledger, r.set.host.Now())
+	if err = cmp.Or(err, r.readTable(table)); err != nil {
 		return err
 	}
 	r.startAt(seq)

@@ -13,9 +13,11 @@ import (
 	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/client/route"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -36,6 +38,8 @@ type Host interface {
 	Respond(to Caller, p wire.Response)
 	// SendPieces sends a caller the frame that fill appends to an empty one.
 	SendPieces(to Caller, fill func(frame []byte) []byte)
+	// Submit makes a call through the member's own router.
+	Submit(call *kv.Call, w route.Waiter)
 	// Applied is told of each record that LAST_OWNER applies.
 	Applied(segment int, seq uint64, record []byte)
 }
@@ -57,6 +61,8 @@ type Config struct {
 	Limits   flow.Limits
 	// StepWork is how much long work may be done between two flushes.
 	StepWork int
+	// Seed is random, and begins the ids of the member's transactions.
+	Seed uint64
 	// OnChange, if set, is told of the changes that this member commits as a head.
 	OnChange func(c kv.Change, version uint64)
 }
@@ -104,7 +110,10 @@ type Set struct {
 	// work counts what has been done in this step.
 	work int
 
+	transactions
+
 	resolver resolve.Resolver
+	guard    guard
 	ops      []kv.Op
 	results  []byte
 }
@@ -114,6 +123,7 @@ func NewSet(host Host, cfg Config) *Set {
 	s := &Set{Config: cfg, host: host, durable: cfg.Store.Durable(), syncs: syncCounts{known: events.Syncs{}}, rooms: map[ring.ID]*peerRoom{}}
 	s.senders = map[Caller]sender{}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
+	s.coordinator = txn.NewCoordinator(coordinatorHost{s}, cfg.Seed)
 	s.fetches.ahead = map[runStart]bool{}
 	return s
 }
@@ -232,7 +242,7 @@ func (s *Set) Wake() { s.woken = true }
 // Pending reports whether Flush or Cut has something to do.
 func (s *Set) Pending() bool {
 	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil ||
-		len(s.retrying) > 0 || s.auditsDue || s.fetches.pending()
+		len(s.retrying) > 0 || s.auditsDue || s.fetches.pending() || s.coordinator.Pending()
 }
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
@@ -242,6 +252,7 @@ func (s *Set) Flush() {
 	if s.work = 0; s.woken || len(s.retrying) > 0 {
 		s.retry()
 	}
+	s.coordinator.Flush()
 	for _, r := range s.acking {
 		if r.ackDue = false; r.prev != nobody {
 			r.send(r.prev, wire.Message{Verb: wire.Ack, Number: r.committed})

@@ -31,13 +31,13 @@ func (s *Set) putsOff(c *call) bool {
 // retry tries the waiting calls again, as far as one step allows.
 func (s *Set) retry() {
 	if len(s.retrying) == 0 {
-		s.retrying, s.waiting, s.woken = s.waiting, nil, false
+		s.retrying, s.waiting, s.woken, s.released = s.waiting, nil, false, false
 	}
 	done := 0
 	for ; done < len(s.retrying) && !s.workedEnough(); done++ {
 		c := &s.retrying[done]
 		s.waitingBytes -= s.keepBytes(c)
-		if c.fetch.underWay() || c.behind != nil && !s.admits(c.behind) && s.leads(c.Segment) {
+		if c.fetch.underWay() || (c.behind != nil && !s.admits(c.behind) || c.awaitsLocks()) && s.leads(c.Segment) {
 			s.work += entryWork
 			s.keepWaiting(c)
 		} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/client/route"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -68,6 +69,8 @@ func (h host) Room() (room, limit int64) { return h.cfg.Store.Room(), h.cfg.MaxM
 func (h host) Exhausted() bool           { return store.IsExhausted(h.cfg.Store.Room()) }
 
 func (h host) Read(segment int, call *kv.Call) bool { return h.chains.Read(segment, call) }
+
+func (h host) Submit(call *kv.Call, w route.Waiter) { h.router.Submit(call, w) }
 
 func (h host) Serve(q wire.Request) { h.chains.Serve(chain.Itself, q, true) }
 

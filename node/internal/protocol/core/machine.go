@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
 
 	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -148,7 +149,7 @@ func New(cfg Config, started int64) *Machine {
 	session := m.newID()
 	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h})
 	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember, Limits: cfg.Flow}
-	chains.StepWork = cfg.StepWork
+	chains.StepWork, chains.Seed = cfg.StepWork, xxh3.Hash(session[:])
 	if cfg.KeyEvents {
 		chains.OnChange = func(c kv.Change, version uint64) { m.out.Changes = append(m.out.Changes, Change{c, version}) }
 	}

@@ -14,17 +14,26 @@ import (
 // goes into the history, and done, which may be nil, gets it when it has finished.
 type Caller interface {
 	Call(op kv.Op, done func(*kv.Call))
+	name() string
+	submit(call *kv.Call, w route.Waiter)
 }
 
-// Call implements Caller. A node that is not running refuses.
+func (e *Endpoint) name() string { return e.Name }
+
+// Call implements Caller.
 func (n *Node) Call(op kv.Op, done func(*kv.Call)) {
 	c := n.world.history.begin(n.world, n.Name, op, done)
+	n.submit(&c.Call, c)
+}
+
+// submit refuses unless the node is running.
+func (n *Node) submit(call *kv.Call, w route.Waiter) {
 	if p := n.process; p != nil && !p.frozen {
-		p.step(func(m *core.Machine) { m.Router().Submit(&c.Call, c) })
+		p.step(func(m *core.Machine) { m.Router().Submit(call, w) })
 		return
 	}
-	c.Err = kv.NotApplied(kv.ErrClosed)
-	c.Finished(&c.Call)
+	call.Err = kv.NotApplied(kv.ErrClosed)
+	w.Finished(call)
 }
 
 // Client does what the Go client does.
@@ -48,8 +57,10 @@ func (w *World) AddClient() *Client {
 // Call implements Caller.
 func (c *Client) Call(op kv.Op, done func(*kv.Call)) {
 	call := c.world.history.begin(c.world, c.Name, op, done)
-	c.step(func() { c.router.Submit(&call.Call, call) })
+	c.submit(&call.Call, call)
 }
+
+func (c *Client) submit(call *kv.Call, w route.Waiter) { c.step(func() { c.router.Submit(call, w) }) }
 
 func (c *Client) take(frame []byte) {
 	var err error

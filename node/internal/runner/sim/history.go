@@ -17,7 +17,9 @@ import (
 type history struct {
 	clock int64
 	calls []*call
-	open  int
+	// transactions are the calls on Accounts.
+	transactions []*transaction
+	open         int
 	// losses holds, for each LOST, when it landed and on which segment.
 	losses []loss
 	// acknowledged holds the highest version that a caller has seen in each segment.
@@ -127,8 +129,10 @@ func outlasted(earlier []linearize.Call, c *call) (n int) {
 	return n
 }
 
-// CheckHistory fails the world unless the calls on each key are linearizable.
+// CheckHistory fails the world unless the calls on each key are linearizable, and the
+// transactions strictly serializable.
 func (w *World) CheckHistory() {
+	w.checkTransactions()
 	byKey := map[string][]linearize.Call{}
 	for _, c := range w.history.calls {
 		key, reads := string(c.Ops[0].Key), !c.Ops[0].Kind.Writes()

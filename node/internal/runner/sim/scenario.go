@@ -71,11 +71,15 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	if len(s.Nodes) > 1 && s.Log.State.Grid.Format >= 2 && s.Tune == nil && s.failure == nil && s.chance(0.2) {
 		s.requireProgress()
 	}
+	for teller := range tellers {
+		s.tell(teller)
+	}
 	s.storm()
 	s.heal()
 	s.resolveAside()
 	s.awaitBalance()
 	s.readBack()
+	s.requireNothingLocked()
 	s.Owners = s.Log.State.Grid.Owners
 	s.checkCopies()
 	if s.failure == nil {

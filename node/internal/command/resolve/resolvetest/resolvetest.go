@@ -83,11 +83,13 @@ type Executor struct {
 	copies   []Copy
 	resolver resolve.Resolver
 	version  uint64
+	// removed has the versions of absent keys.
+	removed map[string]uint64
 }
 
 // NewExecutor returns an empty grid of so many segments.
 func NewExecutor(segments int) *Executor {
-	ex := &Executor{copies: make([]Copy, segments)}
+	ex := &Executor{copies: make([]Copy, segments), removed: map[string]uint64{}}
 	for i := range ex.copies {
 		ex.copies[i] = Copy{}
 	}
@@ -98,7 +100,41 @@ func NewExecutor(segments int) *Executor {
 func (ex *Executor) Put(e kv.Entry) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	ex.copies[ring.SegmentOf(ring.Slot(e.Key), len(ex.copies))][string(e.Key)] = e
+	ex.copyOf(e.Key)[string(e.Key)] = e
+}
+
+func (ex *Executor) copyOf(key []byte) Copy {
+	return ex.copies[ring.SegmentOf(ring.Slot(key), len(ex.copies))]
+}
+
+// home is a call's own segment, with the keys of all.
+type home struct {
+	Copy
+	ex *Executor
+}
+
+func (h home) Get(space kv.Space, key []byte) (kv.Entry, bool) {
+	if entry, found := h.ex.copyOf(key).Get(space, key); found {
+		return entry, true
+	}
+	return kv.Entry{Version: h.ex.removed[string(key)]}, false
+}
+
+func (h home) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return h.Get(space, key) }
+
+func (h home) apply(out resolve.Outcome) {
+	if out.Clear {
+		for key := range h.Copy {
+			h.ex.removed[key] = h.ex.version
+		}
+		h.Apply(out, h.ex.version)
+	}
+	for i, change := range out.Changes {
+		if change.Cause != kv.Written {
+			h.ex.removed[string(change.Key)] = h.ex.version
+		}
+		h.ex.copyOf(change.Key).Apply(resolve.Outcome{Changes: out.Changes[i : i+1]}, h.ex.version)
+	}
 }
 
 // Segments returns the number of segments.
@@ -115,13 +151,19 @@ func (ex *Executor) Do(_ context.Context, calls []kv.Call) {
 		segment, code := kv.Locate(call.Ops, len(ex.copies))
 		if code == kv.OK {
 			ex.version++
-			out := ex.resolver.Run(ex.copies[segment], call.Ops, now, ex.version)
+			source := home{ex.copies[segment], ex}
+			out := ex.resolver.Run(source, call.Ops, now, ex.version)
+			for j := range out.Results {
+				if call.Ops[j].Kind == kv.Mark {
+					out.Results[j].Version = ex.version
+				}
+			}
 			if size := kv.ResultSize(out.Results); 0 < call.Room && call.Room < size {
 				call.Needs, call.Err = size, kv.ErrNoRoom
 				continue
 			}
 			call.Results, _ = wire.ReadResults(call.Results, wire.AppendResults(nil, out.Results)) // a copy
-			ex.copies[segment].Apply(out, ex.version)
+			source.apply(out)
 			code = out.Code
 		}
 		if code != kv.OK {
