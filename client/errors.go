@@ -30,6 +30,8 @@ const (
 	ErrCallTooLarge  = kv.ErrCallTooLarge
 	ErrCrossSlot     = kv.ErrCrossSlot
 	ErrNotInteger    = kv.ErrNotInteger
+	ErrWrongType     = kv.ErrWrongType
+	ErrDamaged       = kv.ErrDamaged
 	ErrOverflow      = kv.ErrOverflow
 	ErrBadExpiry     = kv.ErrBadExpiry
 	ErrCheckFailed   = kv.ErrCheckFailed

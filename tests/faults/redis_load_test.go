@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -46,6 +47,7 @@ func (g *grid) serveCrowd(node string, c crowd) {
 					err = fmt.Errorf("reply %d is %.200s", i, reply)
 				}
 				conn.Recycle()
+				runtime.Gosched() // The other clients are in this process too, and their waits are logged.
 			}
 			return err
 		})

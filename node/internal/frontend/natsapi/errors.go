@@ -69,10 +69,12 @@ func statusOf(err error) int {
 		return http.StatusPreconditionFailed
 	}
 	switch code {
-	case kv.ErrInvalid, kv.ErrCrossSlot, kv.ErrBadExpiry, kv.ErrNotInteger, kv.ErrOverflow:
+	case kv.ErrInvalid, kv.ErrCrossSlot, kv.ErrBadExpiry, kv.ErrNotInteger, kv.ErrOverflow, kv.ErrWrongType:
 		return http.StatusBadRequest
 	case kv.ErrKeyTooLarge, kv.ErrValueTooLarge, kv.ErrCallTooLarge:
 		return http.StatusRequestEntityTooLarge
+	case kv.ErrDamaged:
+		return http.StatusInternalServerError
 	case kv.ErrFull:
 		return http.StatusInsufficientStorage
 	}
