@@ -8,6 +8,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
@@ -61,7 +62,13 @@ func TestPushesAndDeltasFetchColdPages(t *testing.T) {
 	b.Crash()
 	s.awaitChain(a)
 	s.do(a, remove("k"))
-	s.join(b)
+	deltas := s.delay(wire.Delta, a, b)
+	b.Start()
+	s.await("the old copy is listed", deltas.struck)
+	s.Run(2 * time.Second) // Its pages go cold again.
+	deltas.mend()
+	s.settle()
+	require.Zero(t, status(b).Counters.Malformed)
 	require.Less(t, status(b).Counters.ReceivedBytes, status(b).Bytes/4, "it was sent deltas")
 
 	c := s.storeNode()
