@@ -63,7 +63,7 @@ func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
 			op.Expect, op.Version = r.Bytes(), r.Uint()
 			op.Segment, op.Cursor = r.Index(), kv.Position(r.Uint())
 		}
-		ops = append(ops, op)
+		ops = append(doubledIfFull(ops), op)
 	}
 	return ops, r.Err()
 }
@@ -113,7 +113,7 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 				res.Entries = append(res.Entries, r.Entry())
 			}
 		}
-		results = append(results, res)
+		results = append(doubledIfFull(results), res)
 	}
 	return results, r.Err()
 }
@@ -157,3 +157,11 @@ func (r *Reader) traits() kv.Traits {
 
 // Code reads a kv.Code from one byte. It need not be one that this version knows.
 func (r *Reader) Code() kv.Code { return kv.Code(r.Byte()) }
+
+// doubledIfFull spares a long list most of its moves: append would add only a quarter.
+func doubledIfFull[T any](list []T) []T {
+	if len(list) < cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list)+1)
+}

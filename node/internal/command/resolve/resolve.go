@@ -87,6 +87,7 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 	if ops[0].Kind.OnSegment() {
 		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
 	} else {
+		e.reserve(ops)
 		e.each(ops, &e.out.Results)
 		e.settle()
 	}
@@ -133,11 +134,24 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 	}
 }
 
+// reserve sizes the scratch of a long call at once. Growing it would take longer than the call.
+func (e *Resolver) reserve(ops []kv.Op) {
+	if len(ops) <= keptScratch {
+		return
+	}
+	e.out.Results = make([]kv.Result, 0, len(ops))
+	if kv.Writes(ops) {
+		e.out.Changes, e.drafts.list = make([]kv.Change, 0, len(ops)), make([]draft, 0, len(ops))
+	}
+}
+
+// keptScratch is the length of the longest scratch that is used again.
+const keptScratch = 4096
+
 // emptied readies scratch for reuse. It lets go of the bytes that s points to,
 // and of s itself if a rare long call has stretched it.
 func emptied[T any](s []T) []T {
-	const keep = 4096
-	if cap(s) > keep {
+	if cap(s) > keptScratch {
 		return nil
 	}
 	clear(s)
