@@ -62,13 +62,13 @@ func TestPushesAndDeltasFetchColdPages(t *testing.T) {
 	b.Crash()
 	s.awaitChain(a)
 	s.do(a, remove("k"))
-	deltas := s.delay(wire.Delta, a, b)
+	deltas, refusals := s.delay(wire.Delta, a, b), s.delay(wire.Refuse, b, a)
 	b.Start()
 	s.await("the old copy is listed", deltas.struck)
 	s.Run(2 * time.Second) // Its pages go cold again.
 	deltas.mend()
 	s.settle()
-	require.Zero(t, status(b).Counters.Malformed)
+	require.False(t, refusals.struck())
 	require.Less(t, status(b).Counters.ReceivedBytes, status(b).Bytes/4, "it was sent deltas")
 
 	c := s.storeNode()

@@ -15,8 +15,9 @@ const (
 	// A write that finds the disk full, and may take no more of the reserve, is tried
 	// again every retryPause. Compactions give up meanwhile, which frees their space.
 	retryPause, retries = 100 * time.Millisecond, 50
-	// compactionCategory is what Pebble calls the files that compactions write.
+	// These are what Pebble calls the tables that compactions and flushes write.
 	compactionCategory vfs.DiskWriteCategory = "pebble-compaction"
+	flushCategory      vfs.DiskWriteCategory = "pebble-memtable-flush"
 )
 
 // errCompactionPutOff makes Pebble remove what a compaction has written, and try again.
@@ -111,6 +112,9 @@ func (f guardedFS) open(category vfs.DiskWriteCategory, open func() (vfs.File, e
 	}
 	if file.File == nil {
 		file.File, err = vfs.NewMem().Create("discarded", vfs.WriteCategoryUnspecified)
+	}
+	if category == compactionCategory || category == flushCategory {
+		return buffered(file), err
 	}
 	return file, err
 }

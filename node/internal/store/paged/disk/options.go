@@ -37,7 +37,8 @@ type sizes struct {
 func sizesFor(maxMemory, space int64) sizes {
 	s := sizes{maxTable: max(space/512, minFile)}
 	s.memTable = min(memTableSize(maxMemory), s.maxTable)
-	s.baseLevel = min(max(8*s.memTable, 64<<20), 4*s.maxTable)
+	// Each compaction of level 0 rewrites the base level, which must therefore be in proportion.
+	s.baseLevel = min(8*s.memTable, 4*s.maxTable)
 	// The largest compaction is of level 0 and the base level, which may be twice its size.
 	largest := maxFlushes*s.memTable + 2*s.baseLevel
 	s.margin, s.reserve = largest*2/3, largest*3/2
