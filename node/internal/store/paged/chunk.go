@@ -28,7 +28,9 @@ const (
 var errMalformedChunk = errors.New("malformed chunk")
 
 func (c *segmentCopy) Export(dst []byte, from kv.Position, budget int) ([]byte, kv.Position) {
-	limit := int64(len(dst)) + int64(budget)
+	// A chunk that is well short would share its frame with the next, and the receiver
+	// could then keep neither where it arrives.
+	least, limit := len(dst)+budget*5/8, int64(len(dst))+int64(budget)
 	dst = binary.LittleEndian.AppendUint32(append(dst, chunkFormat), uint32(from))
 	if c.table.empty() {
 		return appendPage(dst, &page.Page{}, kv.End), kv.End
@@ -36,7 +38,7 @@ func (c *segmentCopy) Export(dst []byte, from kv.Position, budget int) ([]byte, 
 	next := from
 	for next < kv.End {
 		x, end := c.table.find(next)
-		if next > from && (int64(len(dst))+x.size+imageOverhead > limit || !c.atHand(x)) {
+		if next > from && (len(dst) >= least && int64(len(dst))+x.size+imageOverhead > limit || !c.atHand(x)) {
 			break
 		}
 		p := c.peek(x)

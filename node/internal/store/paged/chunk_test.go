@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
 )
 
 func TestChunksKeepToTheBudget(t *testing.T) {
@@ -23,6 +24,16 @@ func TestChunksKeepToTheBudget(t *testing.T) {
 			require.True(t, cursor == kv.End || len(chunk) > chunkSize/2)
 		}
 		require.InEpsilon(t, c.Bytes(), sent, 0.01)
+	}
+}
+
+func TestChunksOfUnevenPagesEachFillAFrame(t *testing.T) {
+	s := inMemory(t)
+	c := s.Create(0)
+	fill(t, s, 300, 7*kib, c)
+	for cursor, chunk := kv.Position(0), []byte(nil); cursor < kv.End; {
+		chunk, cursor = c.Export(chunk[:0], cursor, 20*kib)
+		require.True(t, cursor == kv.End || len(chunk) >= wire.FrameSize, len(chunk))
 	}
 }
 
