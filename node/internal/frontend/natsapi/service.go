@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	requestCost = 8 << 10
 	bulkCost    = 2 << 20
 
+	longAnswer = 32 << 10
+
 	// headerRoom is the part of max_payload that is left for an answer's headers.
 	headerRoom = 128
 	// drainWait bounds the wait for NATS to confirm that no more requests will come.
@@ -39,7 +42,9 @@ type Service struct {
 	malformed func()
 	micro     micro.Service
 
-	queue   queue
+	queue          queue
+	publishingLong sync.Mutex
+
 	ctx     context.Context
 	abandon context.CancelCauseFunc
 }
@@ -135,7 +140,7 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 				t.failed.Add(1)
 			}
 			answer.Subject = request.Reply()
-			_ = s.nc.PublishMsg(answer) // the caller times out, as when NATS drops it
+			s.publish(answer)
 		}
 		run := func(taken func()) {
 			account := s.memory.Open()
@@ -156,6 +161,15 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 			respond(failure(kv.NotApplied(code)))
 		}
 	}
+}
+
+// publish has long answers wait for each other, so that a short one waits for at most one.
+func (s *Service) publish(answer *nats.Msg) {
+	if len(answer.Data) > longAnswer {
+		s.publishingLong.Lock()
+		defer s.publishingLong.Unlock()
+	}
+	_ = s.nc.PublishMsg(answer) // the caller times out, as when NATS drops it
 }
 
 // forget gives back the results that were fetched since the account held so much.
