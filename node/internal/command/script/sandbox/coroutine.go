@@ -23,10 +23,23 @@ func (m *Machine) openCoroutine() {
 		"create":  func(c Call) int { return c.Return(co.create(c)) },
 		"resume":  co.resume,
 		"wrap":    co.wrap,
-		"yield":   yield,
 		"running": running,
 		"status":  func(c Call) int { return c.Return(lua.LString(c.status(c.coroutine(1)))) },
-	}, nil))
+	}, map[string]lua.LValue{"yield": paddedYield(scratch)}))
+}
+
+// paddedYield returns coroutine.yield. gopher-lua leaves the results that a resume does not
+// supply undefined, so they pass through a function in Lua, whose return makes them nil.
+func paddedYield(scratch *lua.LState) lua.LValue {
+	wrap, err := scratch.LoadString(`local yield, pass = ..., function(...) return ... end
+		return function(...) return pass(yield(...)) end`)
+	if err != nil {
+		panic(err)
+	}
+	scratch.Push(wrap)
+	scratch.Push(function("yield", yield))
+	scratch.Call(1, 1)
+	return scratch.Get(-1)
 }
 
 func (c Call) coroutine(n int) *lua.LState {

@@ -206,12 +206,11 @@ func (m *Machine) nest() (level int) {
 	return m.nesting - 1
 }
 
+// newThread is free, or a run would cost more for what the last one has left. Only an error
+// ends a thread, and that pays for the next.
 func (m *Machine) newThread(level int) *lua.LState {
-	const size = 8 << 10
 	if m.origin.Options = innerThread; level == 0 {
 		m.origin.Options = outerThread
-	} else {
-		m.Allocate(size)
 	}
 	thread, _ := m.origin.NewThread() // There is nothing to cancel, as origin has no context.
 	thread.Options, thread.Panic = innerThread, m.throw

@@ -64,13 +64,13 @@ func (*meter) Value(any) any               { return nil }
 // Spend pays for work that is about to be done.
 func (m *meter) Spend(steps int) {
 	if m.spent += steps; m.spent > m.granted {
-		m.extend()
+		m.extend(steps)
 	}
 }
 
-func (m *meter) extend() {
+func (m *meter) extend(asked int) {
 	if m.aborted != nil || m.limits.Extend == nil {
-		m.spent = max(m.granted, 0) // The work is not going to be done.
+		m.spent -= asked // The work is not going to be done.
 		m.Abort(ErrSteps)
 	}
 	if err := m.limits.Extend(); err != nil {
