@@ -47,8 +47,15 @@ func Spans(ops []Op, segments int) bool {
 // Strays reports whether any of ops may name further keys as it runs.
 func Strays(ops []Op) bool { return some(ops, strays) }
 
-// Transacts reports whether any of ops is about transactions, and so needs format 2.
-func Transacts(ops []Op) bool { return some(ops, transacts|strays) }
+// Transacts reports whether any of ops is about transactions or hidden entries, and so needs format 2.
+func Transacts(ops []Op) bool {
+	for i := range ops {
+		if ops[i].Kind.is(transacts|strays) || ops[i].Space.Hidden() {
+			return true
+		}
+	}
+	return false
+}
 
 func some(ops []Op, n nature) bool {
 	for i := range ops {

@@ -23,6 +23,8 @@ type Transaction struct {
 	// Began, Ended and Unknown are as in a Call.
 	Began, Ended int64
 	Unknown      bool
+	// Partial is as in a Call.
+	Partial bool
 	// Failed says that a Check did not hold.
 	Failed bool
 	// Watcher, below 8, pairs a Mark with the Unchanged that follows it.
@@ -105,7 +107,7 @@ func (h Transactions) step(r *registers, t *Transaction) bool {
 		return slices.ContainsFunc(t.Ops, func(op kv.Op) bool { return op.Kind == kv.Check && r[h.place(op.Key)].value != string(op.Expect) })
 	}
 	for i, op := range t.Ops {
-		c, key, ok := Call{Op: op, Unknown: t.Unknown}, &r[h.place(op.Key)], true
+		c, key, ok := Call{Op: op, Unknown: t.Unknown, Partial: t.Partial}, &r[h.place(op.Key)], true
 		if !t.Unknown {
 			c.Result = t.Results[i]
 		}

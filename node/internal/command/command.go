@@ -8,6 +8,7 @@ package command
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command/reply"
@@ -56,10 +57,19 @@ type Caller interface {
 type Plan struct {
 	Caller Caller
 	Ops    []kv.Op
+	// Now, unless 0, stands in for the clock, in Unix milliseconds. A script has its call's.
+	Now int64
 }
 
 // Add adds an operation.
 func (p *Plan) Add(op kv.Op) { p.Ops = append(p.Ops, op) }
+
+func (p *Plan) now() int64 {
+	if p.Now != 0 {
+		return p.Now
+	}
+	return time.Now().UnixMilli()
+}
 
 // Flag is a set of facts about a command.
 type Flag uint16

@@ -3,7 +3,6 @@ package command
 import (
 	"bytes"
 	"math"
-	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command/reply"
@@ -29,9 +28,9 @@ func (u timeUnit) parse(command, arg []byte, least int64) (kv.Expiry, error) {
 		return kv.Expiry{}, err
 	}
 	most := int64(math.MaxInt64)
-	if u.mode == kv.After && n > math.MaxInt32 { // a smaller one is not worth reading the clock for
-		// The margin keeps the sum in range by the head's clock too.
-		most -= time.Now().Add(24 * time.Hour).UnixMilli()
+	if u.mode == kv.After {
+		const latestNow = 1 << 44 // The sum stays in range by any head's clock, for five centuries.
+		most -= latestNow
 	}
 	if n < max(least, math.MinInt64/u.millis) || n > most/u.millis {
 		return kv.Expiry{}, Refusef("ERR invalid expire time in '%s' command", bytes.ToLower(command))
@@ -116,8 +115,13 @@ func planPersist(p *Plan, args [][]byte) (Replier, error) {
 	return replyApplied, nil
 }
 
-// replyDeadline answers TTL and its kin, to the nearest unit.
-func (u timeUnit) replyDeadline(results []kv.Result) reply.Value {
+// planDeadline plans TTL and its kin, which answer to the nearest unit.
+func (u timeUnit) planDeadline(p *Plan, args [][]byte) (Replier, error) {
+	p.Add(kv.Op{Kind: kv.Stat, Key: args[1]})
+	return func(results []kv.Result) reply.Value { return u.replyDeadline(results, p.now()) }, nil
+}
+
+func (u timeUnit) replyDeadline(results []kv.Result, now int64) reply.Value {
 	const noKey, noDeadline = -2, -1
 	switch millis := results[0].Deadline; {
 	case !results[0].Found:
@@ -126,7 +130,7 @@ func (u timeUnit) replyDeadline(results []kv.Result) reply.Value {
 		return reply.Int(noDeadline)
 	default:
 		if u.mode == kv.After {
-			millis = max(millis-time.Now().UnixMilli(), 0)
+			millis = max(millis-now, 0)
 		}
 		return reply.Int(millis/u.millis + millis%u.millis*2/u.millis)
 	}

@@ -48,7 +48,9 @@ type caller struct {
 	args     [][]byte
 }
 
-func (c *caller) begin(op *kv.Op) { c.space, c.readOnly = op.Space, !op.Kind.Writes() }
+func (c *caller) begin(op *kv.Op, now int64) {
+	c.space, c.readOnly, c.plan.Now = op.Space, !op.Kind.Writes(), now
+}
 
 func (c *caller) end() {
 	const keep = 64
@@ -129,7 +131,7 @@ func (r *run) dispatch(args [][]byte) (reply.Value, error) {
 	case cmd.Plan != nil:
 		return r.onKeys(cmd, args)
 	case cmd.Name == "time":
-		now := r.steps.Now()
+		now := r.plan.Now
 		return reply.Array(reply.String(strconv.FormatInt(now/1000, 10)), reply.String(strconv.FormatInt(now%1000*1000, 10))), nil
 	case cmd.Is(command.Pure):
 		return cmd.Run(context.Background(), nil, args)

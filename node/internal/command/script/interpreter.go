@@ -130,7 +130,7 @@ func (r *run) begin(op *kv.Op, steps resolve.Steps, oneSlot bool) *run {
 		r.installServer()
 	}
 	r.steps, r.slot, r.oneSlot, r.protocol = steps, anySlot, oneSlot, 2
-	r.caller.begin(op)
+	r.caller.begin(op, steps.Now())
 	r.result, r.log = r.result[:0], r.log[:0]
 	return r
 }

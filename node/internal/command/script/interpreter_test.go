@@ -38,13 +38,14 @@ func replyOf(t testing.TB, out resolve.Outcome) reply.Value {
 
 func TestARunDependsOnlyOnItsCall(t *testing.T) {
 	const body = `local t = redis.call('time')
-		return table.concat({t[1], t[2], math.random(1e9), tostring({}), os.clock(), gcinfo(), pcall(pcall, error) and 1}, ' ') .. os.clock()`
+		redis.call('set', 'k', 1, 'pxat', t[1] * 1000 + 200)
+		return table.concat({t[1], t[2], redis.call('pttl', 'k'), math.random(1e9), tostring({}), os.clock(), gcinfo(), pcall(pcall, error) and 1}, ' ') .. os.clock()`
 	head := newHead()
 	run := func(head *resolve.Resolver, seed uint64) string {
 		return string(replyOf(t, head.Run(resolvetest.Copy{}, opOf(t, body, script.Request{Seed: seed}), now, 1)).Bytes)
 	}
 	first := run(head, 1)
-	assert.Regexp(t, "^1800000000 123000 ", first)
+	assert.Regexp(t, "^1800000000 123000 77 ", first)
 	assert.NotEqual(t, first, run(head, 2))
 	assert.Equal(t, first, run(head, 1), "on a head that has run others")
 }

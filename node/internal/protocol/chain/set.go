@@ -16,6 +16,7 @@ import (
 	"github.com/pushgrid/pushgrid/client/route"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/command/script"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -124,6 +125,7 @@ func NewSet(host Host, cfg Config) *Set {
 	s.senders = map[Caller]sender{}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
 	s.coordinator = txn.NewCoordinator(coordinatorHost{s}, cfg.Seed)
+	s.resolver.Scripts = new(script.Interpreter)
 	s.fetches.ahead = map[runStart]bool{}
 	return s
 }

@@ -29,6 +29,7 @@ type transaction struct {
 func (w *World) Transact(by Caller, watcher int, ops []kv.Op, done func(*kv.Call)) {
 	h := &w.history
 	t := &transaction{kv.Call{Ops: ops}, w, linearize.Transaction{By: by.name(), Ops: ops, Began: h.tick(), Watcher: watcher}, done}
+	_, t.Partial = by.(Scripted)
 	h.transactions = append(h.transactions, t)
 	h.open++
 	by.submit(&t.Call, t)
@@ -109,6 +110,9 @@ func (s *scenario) tell(teller int) {
 	if s.chance(0.15) && s.mayTransact() {
 		s.watch(by, teller, keys, next)
 		return
+	}
+	if s.chance(0.3) {
+		by = Scripted{by, s.rand.IntN(len(keys) + 1)}
 	}
 	s.Transact(by, teller, s.transaction(keys), next)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/command/script"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -90,6 +91,7 @@ type Executor struct {
 // NewExecutor returns an empty grid of so many segments.
 func NewExecutor(segments int) *Executor {
 	ex := &Executor{copies: make([]Copy, segments), removed: map[string]uint64{}}
+	ex.resolver.Scripts = new(script.Interpreter)
 	for i := range ex.copies {
 		ex.copies[i] = Copy{}
 	}

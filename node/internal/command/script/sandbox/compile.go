@@ -49,6 +49,7 @@ func Compile(name, source string, maxSteps int) (chunk *Chunk, err error) {
 		return nil, syntaxError(name, source, err)
 	}
 	link(proto)
+	proto.IsVarArg &^= lua.VarArgNeedsArg // A table "arg" would be most of what a short run allocates.
 	return &Chunk{proto: proto, longest: r.longest, Steps: r.steps}, nil
 }
 

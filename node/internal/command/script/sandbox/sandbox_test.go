@@ -47,7 +47,7 @@ var runaways = map[string]error{
 	`local t = {} t[16000] = 1 while true do next(t) end`:             sandbox.ErrSteps,
 	`table.insert({}, -2e9, 1)`:                                       sandbox.ErrSteps,
 	`local t = {} for i = 1, 90 do t = setmetatable({}, {__index = t}) end while true do local _ = t.x end`: nil,
-	`local function f(...) return f(1, ...) end f()`:                                                         nil,
+	`local function f(...) return f(1, ...) end f()`:                                                        nil,
 
 	`return ('x'):rep(2e9)`:                                                                    sandbox.ErrMemory,
 	`local s = 'x' while true do s = s .. s end`:                                               sandbox.ErrMemory,
@@ -58,7 +58,7 @@ var runaways = map[string]error{
 	`local f while true do local g = f f = function() return g end end`:                        sandbox.ErrMemory,
 	`local t = {} while true do t[#t + 1] = coroutine.create(function() end) end`:              sandbox.ErrMemory,
 	`local s = ('x'):rep(1e5) return (s:gsub('x', s))`:                                         sandbox.ErrMemory,
-	`local t, s = {}, ('x'):rep(1e5) for i = 1, 99 do t[i] = s end return table.concat(t)`:    sandbox.ErrMemory,
+	`local t, s = {}, ('x'):rep(1e5) for i = 1, 99 do t[i] = s end return table.concat(t)`:     sandbox.ErrMemory,
 	`local t = {('x'):rep(999)} for i = 1, 40 do t = {t, t} end return cjson.encode(t)`:        sandbox.ErrMemory,
 	`local t = {('x'):rep(999)} for i = 1, 14 do t = {t, t, t, t} end return cmsgpack.pack(t)`: sandbox.ErrMemory,
 	`return cjson.decode('[' .. ('{},'):rep(1e5) .. '1]')`:                                     sandbox.ErrMemory,
