@@ -15,6 +15,8 @@ const (
 	// An arena's buffers start at leastArena, and double up to mostArena.
 	leastArena = 4 << 10
 	mostArena  = 1 << 20
+	// keptArena is the largest that it keeps over a Reset.
+	keptArena = 32 << 10
 )
 
 // Clone returns a copy of b that is valid until Reset.
@@ -56,9 +58,14 @@ func (a *Arena) giveBack(end []byte) {
 
 // Reset ends the life of all copies.
 func (a *Arena) Reset() {
-	for _, b := range a.buffers {
+	kept := 0
+	if last := len(a.buffers) - 1; last >= 0 && cap(a.buffers[last].Bytes) <= keptArena {
+		b := a.buffers[last]
+		b.Bytes, a.buffers[last], a.buffers[0], kept = b.Bytes[:0], a.buffers[0], b, 1
+	}
+	for _, b := range a.buffers[kept:] {
 		b.Return()
 	}
-	clear(a.buffers)
-	a.buffers = a.buffers[:0]
+	clear(a.buffers[kept:])
+	a.buffers = a.buffers[:kept]
 }

@@ -7,7 +7,7 @@ import "github.com/zeebo/xxh3"
 func (e Entry) Fingerprint() uint64 {
 	seed := xxh3.HashSeed(e.Key, e.Version) + uint64(e.Deadline)
 	if e.Traits != (Traits{}) {
-		seed = xxh3.HashSeed(e.Traits.Append(make([]byte, 0, TraitsSize)), seed)
+		seed = xxh3.HashSeed(e.AppendTraits(make([]byte, 0, TraitsSize)), seed)
 	}
 	return xxh3.HashSeed(e.Value, seed)
 }

@@ -53,15 +53,15 @@ const TraitsSize = 2
 // compressedBit is in the byte of the type.
 const compressedBit = 1 << 7
 
-// Append appends t as frames and pages have it.
-func (t Traits) Append(dst []byte) []byte {
+// AppendTraits appends t as frames and pages have it.
+func (t Traits) AppendTraits(dst []byte) []byte {
 	if t.Compressed {
 		t.Type |= compressedBit
 	}
 	return append(dst, byte(t.Space), byte(t.Type))
 }
 
-// ReadTraits undoes Append. It reports false for traits that this version does not
+// ReadTraits undoes AppendTraits. It reports false for traits that this version does not
 // know, and for the zero value, which is never encoded.
 func ReadTraits(encoded [TraitsSize]byte) (Traits, bool) {
 	t := Traits{Space: Space(encoded[0]), Type: Type(encoded[1] &^ compressedBit), Compressed: encoded[1]&compressedBit != 0}

@@ -78,7 +78,7 @@ func AppendResults(dst []byte, results []kv.Result) []byte {
 			bit(traits != kv.Traits{}, resultHasTraits))
 		dst = AppendInt(AppendUint(AppendBytes(dst, res.Value), res.Version), res.Deadline)
 		if traits != (kv.Traits{}) {
-			dst = traits.Append(dst)
+			dst = traits.AppendTraits(dst)
 		}
 		if !full {
 			continue
@@ -127,7 +127,7 @@ const withTraits = kv.MaxKeySize + 1
 // AppendEntry appends e.
 func AppendEntry(dst []byte, e kv.Entry) []byte {
 	if e.Traits != (kv.Traits{}) {
-		dst = e.Traits.Append(AppendUint(dst, withTraits))
+		dst = e.AppendTraits(AppendUint(dst, withTraits))
 	}
 	return AppendInt(AppendUint(AppendBytes(AppendBytes(dst, e.Key), e.Value), e.Version), e.Deadline)
 }

@@ -46,7 +46,7 @@ func (p *Packer) Pack(hash uint64, e kv.Entry) Entry {
 	body := appendField(p.body[:0], e.Key)
 	if e.Traits != (kv.Traits{}) {
 		packed.marks |= hasTraits
-		body = e.Traits.Append(body)
+		body = e.AppendTraits(body)
 	}
 	body = binary.AppendUvarint(body, e.Version)
 	if e.Deadline != 0 {
