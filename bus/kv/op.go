@@ -80,6 +80,12 @@ func (op *Op) NeedsString() bool { return op.Kind.is(needsString) || op.If&(IfSt
 // NeedsValue reports whether op cannot be resolved without its key's value.
 func (op *Op) NeedsValue() bool { return !op.Kind.is(blind) || op.If&IfValue != 0 }
 
+// Overwrites reports whether op sets its key in a way that depends on nothing that it finds.
+func (op *Op) Overwrites() bool { return op.Kind == Put && op.If == 0 && op.Expiry.Mode != Keep }
+
+// OnOneKey reports whether op looks at its Key and no other.
+func (op *Op) OnOneKey() bool { return op.Kind.is(onKey) && !op.Kind.is(hasDestination|strays) }
+
 // Subject returns the key whose version is in op's result.
 func (op *Op) Subject() []byte {
 	if op.Kind.is(hasDestination) {
@@ -136,6 +142,10 @@ type Call struct {
 	// Divisible lets a call on several slots run slot by slot in a grid of format 1, which
 	// otherwise refuses it with ErrCrossSlot.
 	Divisible bool
+	// Ordered is set on all calls of a Do, or on none. Each only Overwrites keys of one slot,
+	// and nobody sees any before all have ended. Only a member of a grid of format 2 can
+	// do that: any other executor refuses them all with ErrCrossSlot.
+	Ordered bool
 	// Results has one result for each operation if Err is nil. Their bytes belong
 	// to the caller. An executor reuses the slice's capacity.
 	Results []Result

@@ -62,6 +62,10 @@ const (
 	Report
 )
 
+// Ended says that the sender's runs before Number have ended, but for those in Body, each
+// given as its distance from Number. It too needs format 2, and holds at any epoch.
+const Ended Verb = 80
+
 // Message is what one member tells another about a segment at one epoch.
 type Message struct {
 	Verb    Verb

@@ -22,6 +22,8 @@ const (
 	// MarkSteps says that the record has Steps and a Version. It needs format 2.
 	MarkSteps
 
+	// markRuns says that an encoded record has Runs.
+	markRuns
 	firstUnknownMark
 )
 
@@ -37,22 +39,27 @@ type Record struct {
 	// the version that its changes get in place of its number.
 	Steps   []byte
 	Version uint64
+	// Runs are those that have to end before it is shown.
+	Runs Runs
 
 	changes []byte
 }
 
 // Encode returns rec, with the given changes, in bytes of its own.
 func (rec *Record) Encode(changes []kv.Change) []byte {
-	size := 48 + len(rec.Results) + len(rec.Steps)
+	size := 48 + len(rec.Results) + len(rec.Steps) + len(rec.Runs)
 	for i := range changes {
 		size += len(changes[i].Key) + len(changes[i].Value) + 24
 	}
-	dst := append(make([]byte, 0, size), byte(rec.Marks))
+	dst := append(make([]byte, 0, size), byte(rec.Marks)|bit(len(rec.Runs) > 0, byte(markRuns)))
 	if rec.Marks&MarkCall != 0 {
 		dst = AppendBytes(append(rec.ID.append(dst), byte(rec.Code)), rec.Results)
 	}
 	if rec.Marks&MarkSteps != 0 {
 		dst = AppendUint(AppendBytes(dst, rec.Steps), rec.Version)
+	}
+	if len(rec.Runs) > 0 {
+		dst = AppendBytes(dst, rec.Runs)
 	}
 	for i := range changes {
 		c := &changes[i]
@@ -73,6 +80,9 @@ func ReadRecord(data []byte) (Record, error) {
 	}
 	if rec.Marks&MarkSteps != 0 {
 		rec.Steps, rec.Version = r.Bytes(), r.Uint()
+	}
+	if rec.Marks&markRuns != 0 {
+		rec.Marks, rec.Runs = rec.Marks&^markRuns, r.Bytes()
 	}
 	rec.changes = r.rest
 	for r.More() {

@@ -45,14 +45,19 @@ type Request struct {
 	// Size, unless 0, is the length of Ops that were left out, and Segment what they
 	// address. The head asks for their pieces if it needs them, once it can take them.
 	Size, Segment int
+	// Run is the one that the call belongs to, if any.
+	Run Run
 }
 
-// withRoom is set in the byte of a request's attempt if the fields of format 2 follow.
-const withRoom = 1 << 7
+// These are set in the byte of a request's attempt if fields of format 2 follow.
+const withRoom, withRun = 1 << 7, 1 << 6
 
 // Append appends q to a frame.
 func (q *Request) Append(frame []byte) []byte {
-	frame = append(q.ID.append(begin(frame, KindRequests)), q.Attempt|bit(q.Room > 0, withRoom))
+	frame = append(q.ID.append(begin(frame, KindRequests)), q.Attempt|bit(q.Room > 0, withRoom)|bit(q.Run != Run{}, withRun))
+	if q.Run != (Run{}) {
+		frame = q.Run.Append(frame)
+	}
 	if q.Room > 0 {
 		if frame = AppendUint(AppendUint(frame, uint64(q.Room)), uint64(q.Size)); q.Size > 0 {
 			frame = AppendUint(frame, uint64(q.Segment))
@@ -66,6 +71,9 @@ func ReadRequests(frame []byte, visit func(Request)) error {
 	r := openFrame(frame, KindRequests)
 	for r.More() {
 		q := Request{ID: r.callID(), Attempt: r.Byte()}
+		if q.Attempt&withRun != 0 {
+			q.Attempt, q.Run = q.Attempt&^withRun, r.Run()
+		}
 		if q.Attempt&withRoom != 0 {
 			q.Attempt &^= withRoom
 			if q.Room, q.Size = r.Index(), r.size(); q.Size > 0 {

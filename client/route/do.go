@@ -27,8 +27,12 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, expander kv.Expander,
 
 	large := r.encodeLarge(calls)
 	lock.Lock()
+	var w Waiter = b
+	if calls[0].Ordered {
+		w = r.Together(len(calls), b)
+	}
 	for i := range calls {
-		b.numbers = append(b.numbers, r.submit(&calls[i], b, large[i]))
+		b.numbers = append(b.numbers, r.submit(&calls[i], w, large[i]))
 	}
 	lock.Unlock()
 

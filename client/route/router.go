@@ -43,6 +43,8 @@ type Config struct {
 	Limits  flow.Limits
 	// Local is the node that this router is part of, if any.
 	Local Local
+	// Runs is nil unless the router is a member's.
+	Runs Runs
 }
 
 // Local is a head in the router's own process, to which requests need no frames.
@@ -147,6 +149,8 @@ func (r *Router) submit(call *kv.Call, w Waiter, encoded []byte) uint64 {
 	case segments == 0:
 		code = kv.ErrUnavailable
 	case code != kv.OK:
+	case call.Ordered && runOf(w) == wire.Run{}:
+		code = kv.ErrCrossSlot
 	case r.table.Format >= 2 && !kv.Strays(call.Ops) && !kv.Spans(call.Ops, segments):
 		return r.readOrLaunch(call, segment, w, encoded)
 	case r.table.Format >= 2 && onlyGets(call.Ops):
@@ -189,7 +193,7 @@ func (r *Router) launch(call *kv.Call, segment int, w Waiter, encoded []byte) ui
 	r.next++
 	number, f := r.next, r.blankFlight()
 	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
-	f.request.ID = wire.CallID{Session: r.Session, Number: number}
+	f.request.ID, f.request.Run = wire.CallID{Session: r.Session, Number: number}, runOf(w)
 	if encoded == nil {
 		encoded = encodeOps(f.request.Ops, call.Ops)
 	}

@@ -20,7 +20,7 @@ func rules() []rule {
 		placementRules(),
 		durabilityRules(),
 		rollbackRules(),
-		leaseRules(),
+		leaseRules(), pipelineRules(),
 		failureRules(),
 		slowRules(),
 		storeRules(),

@@ -7,7 +7,7 @@ func flowRules() []rule {
 		story("a record that comes early waits for its turn", "TestASmallWriteOvertakesALargeRecordOnlyOfAnotherSegment",
 			edit{chain + "early.go", "r.early = slices.Insert(r.early, i, m)", "_ = i"}),
 		story("a head looks for a call in its ledger before it asks for its bytes", "TestALargeValueTravelsOnceHoweverOftenItsCallIsRetried",
-			edit{chain + "large.go", "case t.mayWrite && r.answerFromLedger(&t.call):", "case false:"}),
+			edit{chain + "large.go", "t.mayWrite && r.answerFromLedger(&t.call):", "false:"}),
 		story("a write whose results have no room is not applied", "TestAWriteWithoutRoomForItsResultsIsNotApplied",
 			edit{chain + "head.go", "if s.refuseUnlessRoom(c, size) {\n\t\treturn kv.OK, false\n\t}", "s.refuseUnlessRoom(c, size)"}),
 		story("a call whose results were dropped has an unknown outcome", "TestARetryOfACallWhoseResultsWereDroppedIsNotToldThatItFailed",

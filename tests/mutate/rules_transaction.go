@@ -26,7 +26,7 @@ func transactionRules() []rule {
 			edit{txn + "coordinator.go", "if t.home == home {", "if false {"},
 			edit{txn + "coordinator.go", "abandonAfter = 500 * time.Millisecond", "abandonAfter = time.Minute"}),
 		story("locks and decisions travel with a pushed segment", "TestLocksAndDecisionsMoveWithTheirSegments",
-			edit{chain + "replica.go", "(dst); r.Transacting() {", "(dst); false {"}),
+			edit{chain + "replica.go", "(dst); r.Transacting() ||", "(dst);"}),
 		story("locks and decisions are durable", "TestLocksAndDecisionsOutliveARestart",
 			edit{chain + "durable.go", "r.saveTable()", ""}),
 		story("a transaction's changes are applied once", "TestARepeatedUnlockChangesNothing",

@@ -15,10 +15,12 @@ type answer struct {
 	// session is the caller's if it takes large answers in pieces, and otherwise 0.
 	session uint64
 	charge  charge
+	// awaited are the runs that have to end, too.
+	awaited wire.Runs
 }
 
-func (c *call) answer(code kv.Code, results []byte) answer {
-	a := answer{to: c.from, response: wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Code: code, Results: results}}
+func (c *call) answer(code kv.Code, results []byte, awaited wire.Runs) answer {
+	a := answer{to: c.from, awaited: awaited, response: wire.Response{Number: c.ID.Number, Attempt: c.Attempt, Code: code, Results: results}}
 	if c.Room > 0 && c.from != Itself {
 		a.session = c.ID.Session
 	}
@@ -31,7 +33,7 @@ func (s *Set) inPieces(a *answer) bool {
 
 // delegate leaves a to LAST_OWNER, if that spares its caller the acknowledgement's way back.
 func (r *Replica) delegate(a *answer) wire.Asker {
-	if a.delegated = r.next != nobody && !r.stored && a.to != Itself && !r.set.inPieces(a); !a.delegated {
+	if a.delegated = r.next != nobody && !r.stored && a.to != Itself && !r.set.inPieces(a) && len(a.awaited) == 0; !a.delegated {
 		return wire.Asker{}
 	}
 	return wire.Asker{Subject: string(a.to), Attempt: a.response.Attempt}
@@ -69,6 +71,8 @@ func (r *Replica) dropAnswers() {
 func (s *Set) give(a answer) {
 	switch {
 	case a.delegated:
+	case len(a.awaited) > 0 && !s.allEnded(a.awaited):
+		s.withhold(a)
 	case s.inPieces(&a):
 		s.holdAnswer(&a)
 	default:

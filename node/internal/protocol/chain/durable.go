@@ -98,6 +98,7 @@ func (r *Replica) save() {
 	}
 	r.SetNote(store.Label, label)
 	r.saveTable()
+	r.saveUnshown()
 	for i := range r.ledger.sessions {
 		if s := &r.ledger.sessions[i]; s.unsaved {
 			s.unsaved = false
@@ -108,6 +109,10 @@ func (r *Replica) save() {
 
 func (r *Replica) load() (err error) {
 	r.Notes(func(id uint64, note []byte) {
+		if id == unshownNote {
+			err = errors.Join(err, r.readUnshown(note))
+			return
+		}
 		if id == tableNote {
 			err = errors.Join(err, r.readTable(bytes.Clone(note)))
 			return

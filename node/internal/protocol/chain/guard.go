@@ -129,7 +129,7 @@ func (r *Replica) proceed(c *call, out *resolve.Outcome) bool {
 		c.transaction.Acquire(g.missing)
 		return false
 	case c.transaction != nil:
-		c.steps.encoded, c.refusal = c.transaction.Split(s.ops, out, r.seq+1, &r.table)
+		c.steps.encoded, c.refusal = c.transaction.Split(s.ops, out, r.seq+1, &r.table, r.awaited(c, out))
 	}
 	return c.refusal == kv.OK
 }

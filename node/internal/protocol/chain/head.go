@@ -189,7 +189,7 @@ func (r *Replica) answerFromLedger(c *call) bool {
 	switch first, verdict := r.ledger.recall(c.ID); {
 	case verdict == finished:
 	case verdict == known:
-		r.answerOnCommit(c.answer(first.code, first.results))
+		r.answerOnCommit(c.answer(first.code, first.results, r.awaitedAgain(c)))
 	case verdict == forgotten || c.Generation != r.generation:
 		r.set.refuse(c, kv.ErrForgotten, r.ledger.floor)
 	default:
@@ -215,6 +215,9 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	if s.refuseUnlessRoom(c, size) {
 		return kv.OK, false
 	}
+	if !s.mayWithhold(r.awaited(c, &out)) {
+		return kv.OK, true
+	}
 	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)+len(c.steps.encoded)) || size > s.Limits.Trivial && !r.mayRemember(c) {
 		return kv.OK, true
 	}
@@ -237,7 +240,8 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 		out.Results[0].Version = r.seq + 1
 	}
 	rec.Results = s.encode(out.Results)
-	a := c.answer(rec.Code, rec.Results)
+	a := c.answer(rec.Code, rec.Results, r.awaited(c, &out))
+	rec.Runs = s.runsToName(c, a.awaited)
 	r.originateFor(r.delegate(&a), c.withSteps(rec), out.Changes)
 	s.counters.Writes++
 	r.answerOnCommit(a)

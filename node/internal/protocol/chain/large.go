@@ -146,7 +146,8 @@ func (s *Set) fetch(t *largeCall) (refusal kv.Code, wait bool) {
 		return refusal, wait
 	case !r.writable():
 		return kv.OK, true
-	case t.mayWrite && r.answerFromLedger(&t.call):
+	// Beside unshown records, it takes the operations to tell whether an answer is to be withheld.
+	case len(r.unshown()) == 0 && t.mayWrite && r.answerFromLedger(&t.call):
 		return kv.OK, false
 	case !s.admitsLong(charge{r.chainLoad, t.Size}):
 		return kv.OK, true

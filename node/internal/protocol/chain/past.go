@@ -22,7 +22,7 @@ type past struct {
 
 	// unlocked is the last record that applied a transaction's changes. Their versions are older.
 	unlocked uint64
-	// All up to steady has been committed for kv.SteadyFor, and all up to young since youngAt.
+	// All up to steady has been shown for kv.SteadyFor, and all up to young since youngAt.
 	steady, young        uint64
 	youngAt, committedAt time.Duration
 }
@@ -54,12 +54,12 @@ func (p *past) removed(space kv.Space, key []byte) uint64 {
 
 // age is called before the committed records are added to, and before steady is used.
 func (r *Replica) age() {
-	now, p := r.set.host.Now(), &r.past
+	shown, now, p := r.shown(), r.set.host.Now(), &r.past
 	switch {
 	case now-p.committedAt >= kv.SteadyFor:
-		p.steady, p.young, p.youngAt = r.committed, r.committed, now
+		p.steady, p.young, p.youngAt = shown, shown, now
 	case now-p.youngAt >= kv.SteadyFor:
-		p.steady, p.young, p.youngAt = p.young, r.committed, now
+		p.steady, p.young, p.youngAt = p.young, shown, now
 	}
 }
 

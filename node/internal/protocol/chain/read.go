@@ -63,7 +63,8 @@ func (r *Replica) read(c *call) bool {
 	if r.set.refuseUnlessRoom(c, size) {
 		return true
 	}
-	if !r.maySend(c, size, settled) {
+	awaited := r.awaited(c, &out)
+	if !r.set.mayWithhold(awaited) || !r.maySend(c, size, settled) {
 		return false
 	}
 	if c.transacts {
@@ -80,7 +81,7 @@ func (r *Replica) read(c *call) bool {
 		settled = false
 	}
 	r.countRead()
-	if a := c.answer(out.Code, results); settled {
+	if a := c.answer(out.Code, results, awaited); settled {
 		r.set.give(a)
 	} else {
 		r.answerOnCommit(a)
@@ -113,7 +114,7 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	if out.Code != kv.OK || len(out.Cold) > 0 || len(out.Changes) > 0 || !r.settled(c.Ops, &out) || s.Store.Err() != nil {
 		return false
 	}
-	if c.Room > 0 && kv.ResultSize(out.Results) > c.Room {
+	if c.Room > 0 && kv.ResultSize(out.Results) > c.Room || len(r.runsMet(c.Ops, &out)) > 0 {
 		return false
 	}
 	if transacts {

@@ -40,6 +40,7 @@ func (s *Set) Tick() (removed bool) {
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {
 		if r := s.Replica(s.swept); r != nil {
 			r.forgetSilentSessions()
+			r.unshown() // It lets go of the ended ones.
 			budget -= r.expire(budget)
 		}
 		if budget > 0 {

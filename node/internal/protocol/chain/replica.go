@@ -25,6 +25,7 @@ type Replica struct {
 	ledger ledger
 	table  txn.Table
 	past   past
+	order  order
 	// No lock is granted until clearingUntil, so that a Clear gets its turn.
 	clearingUntil time.Duration
 	// listed says that it is in Set.transacting.
@@ -175,6 +176,7 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 		}
 	}
 	r.seq = seq
+	r.noteRuns(cmp.Or(rec.Version, seq), rec.Runs)
 	r.spendAllowance(len(record))
 	r.apply(seq, &rec, kv.End)
 	if rec.Marks&wire.MarkCall != 0 {
@@ -262,11 +264,15 @@ func (r *Replica) acknowledge() {
 func (s *Set) settle(r *Replica, p pending) {
 	s.refund(p.charge)
 	if r.leads && s.OnChange != nil {
-		rec, _ := wire.ReadRecord(p.record) // Follow has read it once.
-		for c := range rec.Changes() {
-			if !c.Space.Hidden() {
-				s.OnChange(c, cmp.Or(rec.Version, p.seq))
-			}
+		r.announce(p)
+	}
+}
+
+func (s *Set) tellChanges(p pending) {
+	rec, _ := wire.ReadRecord(p.record) // Follow has read it once.
+	for c := range rec.Changes() {
+		if !c.Space.Hidden() {
+			s.OnChange(c, cmp.Or(rec.Version, p.seq))
 		}
 	}
 }
@@ -281,18 +287,22 @@ func (r *Replica) Preview(seq uint64, record []byte, before kv.Position) error {
 	return err
 }
 
-// AppendLedger appends the calls that the copy remembers, and its locks and decisions.
+// AppendLedger appends the calls that the copy remembers, its unshown records, and its locks
+// and decisions.
 func (r *Replica) AppendLedger(dst []byte) []byte {
-	if dst = r.ledger.append(dst); r.Transacting() {
-		dst = r.table.Append(wire.AppendFixed(dst, endOfSessions))
+	if dst = r.ledger.append(dst); r.Transacting() || len(r.unshown()) > 0 {
+		dst = r.table.Append(wire.AppendBytes(wire.AppendFixed(dst, endOfSessions), r.appendUnshown(nil)))
 	}
 	return dst
 }
 
 // Complete makes a staged copy the member's own, in place of any other.
 func (r *Replica) Complete(seq uint64, ledger []byte) error {
-	table, err := r.ledger.read(ledger, r.set.host.Now())
-	if err = cmp.Or(err, r.readTable(table)); err != nil {
+	rest, err := r.ledger.read(ledger, r.set.host.Now())
+	if in := wire.NewReader(rest); in.More() {
+		err = cmp.Or(err, r.readUnshown(in.Bytes()), r.readTable(in.Rest()), in.Err())
+	}
+	if err != nil {
 		return err
 	}
 	r.startAt(seq)

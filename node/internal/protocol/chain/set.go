@@ -18,6 +18,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/pipeline"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/ring"
@@ -64,6 +65,9 @@ type Config struct {
 	StepWork int
 	// Seed is random, and begins the ids of the member's transactions.
 	Seed uint64
+	// No run lasts for LongestRun, since its calls time out.
+	Runs       *pipeline.Runs
+	LongestRun time.Duration
 	// OnChange, if set, is told of the changes that this member commits as a head.
 	OnChange func(c kv.Change, version uint64)
 }
@@ -112,6 +116,7 @@ type Set struct {
 	work int
 
 	transactions
+	withheld withheld
 
 	resolver resolve.Resolver
 	guard    guard
@@ -244,12 +249,15 @@ func (s *Set) Wake() { s.woken = true }
 // Pending reports whether Flush or Cut has something to do.
 func (s *Set) Pending() bool {
 	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil ||
-		len(s.retrying) > 0 || s.auditsDue || s.fetches.pending() || s.coordinator.Pending()
+		len(s.retrying) > 0 || s.auditsDue || s.fetches.pending() || s.coordinator.Pending() || s.mayShowMore()
 }
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
 func (s *Set) Flush() {
 	s.unsent, s.work = 0, 0
+	if s.mayShowMore() {
+		s.showMore()
+	}
 	s.auditsDue = s.advanceAudits()
 	if s.work = 0; s.woken || len(s.retrying) > 0 {
 		s.retry()

@@ -97,7 +97,7 @@ func (e *Effects) emptied() Effects {
 func (m *Machine) Pending() bool {
 	o := &m.out
 	return m.duties.due || m.rehashDue || len(o.Responses)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
-		m.links.Pending() || m.router.Pending() || m.chains.Pending() || o.heartbeat != nil || m.fault != nil
+		m.links.Pending() || m.router.Pending() || m.runs.Pending() || m.chains.Pending() || o.heartbeat != nil || m.fault != nil
 }
 
 // Flush does the work that has been put off so that it can be done in batches, and
@@ -117,6 +117,7 @@ func (m *Machine) Flush(e *Effects) {
 	m.rehashDue = m.rehashDue || arrived
 	m.announceRoom()
 	m.out.Requests = m.router.Flush(m.out.Requests)
+	m.runs.Flush()
 	m.links.Flush(func(f link.Outgoing) { m.out.Links = append(m.out.Links, f) })
 	if m.stateUnsaved && m.chains.MayCut() {
 		m.saveState()

@@ -25,6 +25,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/link"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/pipeline"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/placement"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/rehash"
@@ -107,6 +108,7 @@ type Machine struct {
 	links     *link.Links
 	peers     *liveness.Detector
 	router    *route.Router
+	runs      *pipeline.Runs
 	chains    *chain.Set
 	pusher    *rehash.Pusher
 	receiver  *rehash.Receiver
@@ -147,9 +149,11 @@ func New(cfg Config, started int64) *Machine {
 
 	h := host{m}
 	session := m.newID()
-	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h})
+	m.runs = pipeline.New(h)
+	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h, Runs: m.runs})
 	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember, Limits: cfg.Flow}
 	chains.StepWork, chains.Seed = cfg.StepWork, xxh3.Hash(session[:])
+	chains.Runs, chains.LongestRun = m.runs, 2*cfg.CallTimeout
 	if cfg.KeyEvents {
 		chains.OnChange = func(c kv.Change, version uint64) { m.out.Changes = append(m.out.Changes, Change{c, version}) }
 	}
@@ -197,6 +201,7 @@ func (m *Machine) Tick() (next time.Duration) {
 	verdict := m.peers.Tick()
 	m.accuse(verdict)
 	sweeping := m.chains.Tick()
+	m.runs.Tick()
 	m.pusher.Tick()
 	m.handovers.Tick()
 	m.links.Tick()

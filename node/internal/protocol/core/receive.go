@@ -59,6 +59,10 @@ func (m *Machine) deliver(from ring.ID, msg wire.Message) {
 		m.exchangeFigures(from, msg)
 		return
 	}
+	if msg.Verb == wire.Ended {
+		m.stopIfUnread(from, m.runs.Receive(from, msg))
+		return
+	}
 	if msg.Segment >= len(m.state.Segments) {
 		m.malformed++
 		return

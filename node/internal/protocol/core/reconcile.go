@@ -42,6 +42,7 @@ func (m *Machine) follow(skipped, revised bool) {
 func (m *Machine) meetPeers() {
 	added := m.peers.Update(&m.state)
 	m.links.SetPeers(m.peers.Peers())
+	m.runs.Follow()
 	if len(added) > 0 {
 		m.heartbeat()
 	}

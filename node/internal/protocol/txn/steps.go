@@ -63,16 +63,18 @@ type Grant struct {
 	Version uint64
 	// Room is how many bytes it may add to the segment.
 	Room int64
+	// Runs have written the keys, and have not ended.
+	Runs wire.Runs
 }
 
 // Append appends g.
 func (g Grant) Append(dst []byte) []byte {
-	return wire.AppendInt(wire.AppendUint(dst, g.Version), g.Room)
+	return wire.AppendBytes(wire.AppendInt(wire.AppendUint(dst, g.Version), g.Room), g.Runs)
 }
 
 func readGrant(data []byte) Grant {
 	r := wire.NewReader(data)
-	return Grant{r.Uint(), r.Int()}
+	return Grant{r.Uint(), r.Int(), r.Bytes()}
 }
 
 // LockStep returns the step that grants a claim on the keys of ops.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -44,6 +45,8 @@ type attempt struct {
 	fetched map[Key]Fetched
 	// grants is in order of segment.
 	grants []grant
+	// runs are those of all the grants so far.
+	runs wire.Runs
 	// asked counts the claims that have not been answered.
 	asked int
 }
@@ -93,6 +96,14 @@ func (t *Transaction) Fetched(space kv.Space, key []byte, wall int64) (f Fetched
 		f.Deadline = wall + 1
 	}
 	return f, locked
+}
+
+// Runs returns those that had written the locked keys, and had not ended.
+func (t *Transaction) Runs() wire.Runs {
+	if t == nil {
+		return nil
+	}
+	return t.runs
 }
 
 // WaitFor prepares to wait for a lock in the home.
@@ -177,7 +188,8 @@ func (t *Transaction) take(segment int, call *kv.Call) {
 	if !found {
 		t.grants = slices.Insert(t.grants, place, grant{segment: segment})
 	}
-	if t.grants[place].Grant = readGrant(call.Results[0].Value); t.asked == 0 {
+	t.grants[place].Grant = readGrant(call.Results[0].Value)
+	if t.runs = append(t.runs, t.grants[place].Runs...); t.asked == 0 {
 		t.coordinator.host.Wake()
 	}
 }

@@ -39,6 +39,8 @@ type Node struct {
 	MaxMemory int64
 	Weight    float64
 	LostAfter time.Duration
+	// OnChange, if set, gets its key events.
+	OnChange func(core.Change)
 
 	world *World
 	// disk is nil for a node without a store.
@@ -118,7 +120,7 @@ func (n *Node) Start() {
 		Grid:   events.Created{Owners: w.Owners, Segments: w.Segments, Eviction: w.Eviction},
 
 		MaxMemory: n.MaxMemory, LeaveTimeout: leaveTimeout, LostAfter: n.LostAfter, ResumeAfter: ResumeAfter, Tuning: w.tuning(),
-		Inbox: inboxOf, Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
+		KeyEvents: n.OnChange != nil, Inbox: inboxOf, Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
 	}, p.wall())
 	n.lockFile = append(n.lockFile, p.id)
 	n.receive = func(frame []byte, replyTo chain.Caller) {
@@ -283,6 +285,9 @@ func (p *process) publish(e *core.Effects) {
 	}
 	for _, r := range e.Responses {
 		w.send(from, string(r.To), "", r.Data)
+	}
+	for _, c := range e.Changes {
+		p.OnChange(c)
 	}
 	for _, id := range e.Missing {
 		// NATS also reports no responders for a node behind a broken route.

@@ -74,6 +74,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	for teller := range tellers {
 		s.tell(teller)
 	}
+	s.startPipeline()
 	s.storm()
 	s.heal()
 	s.resolveAside()
