@@ -43,7 +43,7 @@ func (g *redisGrid) Layout() *redis.Layout {
 }
 
 func layoutOf(state *events.State, process uuid.UUID) redis.Layout {
-	layout := redis.Layout{Epoch: state.Position, Heads: make([]ring.ID, len(state.Segments))}
+	layout := redis.Layout{Epoch: state.Position, Heads: make([]ring.ID, len(state.Segments)), Transacts: state.Grid.Format >= 2}
 	for _, m := range state.Members {
 		if m.Down {
 			continue
@@ -55,6 +55,12 @@ func layoutOf(state *events.State, process uuid.UUID) redis.Layout {
 	}
 	for i, segment := range state.Segments {
 		layout.Heads[i] = segment.Chain.Head()
+		if !state.Available(&segment) {
+			if layout.Unavailable == nil {
+				layout.Unavailable = make([]bool, len(state.Segments))
+			}
+			layout.Unavailable[i] = true
+		}
 	}
 	return layout
 }

@@ -13,12 +13,12 @@ import (
 var (
 	// queueable templates may be used in a transaction.
 	queueable = []string{
-		"GET key", "GET key", "MGET key anykey*", "STRLEN key", "GETRANGE key index index", "SUBSTR key index index",
+		"GET key", "GET key", "MGET key key*", "STRLEN key", "GETRANGE key index index", "SUBSTR key index index",
 		"SET key value", "SET key value", "SET key value setoption*", "SET key value setoption*", "SETNX key value",
 		"SETEX key seconds value", "PSETEX key millis value", "GETSET key value", "GETDEL key", "GETEX key ttloption*",
-		"MSET pair anypair*", "MSETNX pair pair*", "APPEND key value", "SETRANGE key offset value",
+		"MSET pair pair*", "MSETNX pair pair*", "APPEND key value", "SETRANGE key offset value",
 		"INCR key", "DECR key", "INCRBY key integer", "DECRBY key integer", "INCRBYFLOAT key float",
-		"DEL key anykey*", "UNLINK key", "DELIFEQ key value", "EXISTS key anykey*", "TOUCH key anykey*", "TYPE key",
+		"DEL key key*", "UNLINK key", "DELIFEQ key value", "EXISTS key key*", "TOUCH key key*", "TYPE key",
 		"RENAME key key", "RENAMENX key key", "COPY key key copyoption*", "PERSIST key",
 		"EXPIRE key seconds condition*", "PEXPIRE key millis condition?",
 		"EXPIREAT key second condition?", "PEXPIREAT key milli condition?",
@@ -49,12 +49,11 @@ var (
 )
 
 // generator makes commands whose replies depend on neither the time nor chance.
-// It steers clear of the documented differences, such as atomicity across slots.
+// It steers clear of the documented differences.
 type generator struct {
 	rng *rand.Rand
 	// group has the keys of the command or transaction being made.
 	group    []string
-	inMulti  bool
 	lifetime int64
 }
 
@@ -67,7 +66,15 @@ func (g *generator) pick(choices ...string) string { return choices[g.rng.IntN(l
 func (g *generator) pipeline() (pipeline []command) {
 	for range 1 + g.rng.IntN(1<<g.rng.IntN(7)) {
 		g.group = groups[min(g.rng.IntN(len(groups)), g.rng.IntN(len(groups)))]
+		if g.oneIn(2) {
+			g.group = slices.Concat(groups...)
+		}
 		switch {
+		case g.oneIn(40): // Runs of like commands take other ways through the listener.
+			template := g.pick("SET key value", "GET key", "INCR key")
+			for range 2 + g.rng.IntN(12) {
+				pipeline = append(pipeline, g.command(template))
+			}
 		case g.oneIn(300):
 			pipeline = append(pipeline, g.command("FLUSHDB flushmode?"))
 		case g.oneIn(12):
@@ -82,17 +89,20 @@ func (g *generator) pipeline() (pipeline []command) {
 }
 
 func (g *generator) transaction() (commands []command) {
-	g.inMulti = true
-	defer func() { g.inMulti = false }()
 	if g.oneIn(2) {
-		// One command at most comes between: two could create and delete a watched key.
-		commands = append(commands, g.command("WATCH key key*"), g.command(g.pick(g.pick(queueable...), g.pick(queueable...), "UNWATCH")))
+		commands = append(commands, g.command("WATCH key key*"))
+		if key := commands[0][len(commands[0])-1]; g.oneIn(8) {
+			commands = append(commands, command{"SETNX", key, "brief"}, command{"DELIFEQ", key, "brief"})
+		}
+		for range g.rng.IntN(3) {
+			commands = append(commands, g.command(g.pick(g.pick(queueable...), g.pick(queueable...), "UNWATCH")))
+		}
 	}
 	commands = append(commands, command{"MULTI"})
 	for range g.rng.IntN(6) {
 		template := g.pick(queueable...)
-		if g.oneIn(30) {
-			template = g.pick("MULTI", "WATCH key", "UNWATCH", "NOSUCH")
+		if g.oneIn(15) {
+			template = g.pick("MULTI", "WATCH key", "UNWATCH", "NOSUCH", "DBSIZE", "DBSIZE", "KEYS p*n", "FLUSHDB")
 		}
 		commands = append(commands, g.command(template))
 	}
@@ -131,8 +141,8 @@ func (g *generator) command(template string) (cmd command) {
 
 func (g *generator) argument(kind string) []string {
 	switch kind {
-	case "pair", "anypair":
-		return []string{g.word(strings.Replace(kind, "pair", "key", 1)), g.word("value")}
+	case "pair":
+		return []string{g.word("key"), g.word("value")}
 	case "setoption":
 		return g.fill(g.pick("NX", "XX", "GET", "GET", "IFEQ value", "ttloption", "ttloption", "ttloption"))
 	case "ttloption":
@@ -154,11 +164,6 @@ func (g *generator) fill(words string) (args []string) {
 
 func (g *generator) word(kind string) string {
 	switch kind {
-	case "anykey":
-		if !g.inMulti {
-			return g.pick(groups[g.rng.IntN(len(groups))]...)
-		}
-		return g.pick(g.group...)
 	case "key":
 		return g.pick(g.group...)
 	case "value":

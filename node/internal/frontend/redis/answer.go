@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
@@ -10,30 +11,48 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
 )
 
-// run executes the commands and writes their replies, in order. The calls go out
-// together as far as the account has room for their results, and the rest follow
-// as the client reads.
+// run executes the commands and writes their replies, in order.
 func (b *batch) run(ctx context.Context, w *resp.Writer) {
-	if len(b.steps) == 0 {
-		return
+	for rest := b.steps; len(rest) > 0; {
+		taken := b.nextTrip(rest)
+		b.travel(ctx, rest[:taken], w)
+		if rest = rest[taken:]; len(b.calls) == 1 && b.unavailable != nil && errors.Is(b.calls[0].Err, kv.ErrUnavailable) {
+			refuseStranded(rest)
+		}
+		b.endTrip()
 	}
-	for i := range b.calls {
-		if b.calls[i].Arena = &b.arena; b.uses[i].shared() {
-			limitReads(b.calls[i].Ops, b.reads.limit())
+	b.reset()
+}
+
+// refuseStranded spares steps the wait that another has just made in vain.
+func refuseStranded(steps []step) {
+	for i := range steps {
+		if s := &steps[i]; s.kind == stranded {
+			s.err = kv.NotApplied(kv.ErrUnavailable)
 		}
 	}
+}
+
+// travel makes the calls of a trip and answers its steps. The calls go out together as
+// far as the account has room for their results, and the rest follow as the client reads.
+func (b *batch) travel(ctx context.Context, steps []step, w *resp.Writer) {
 	finished := 0
-	for i := range b.steps {
-		s := &b.steps[i]
-		if s.calls > finished {
+	if len(b.calls) > 0 && b.calls[0].Ordered { // They must go together, and fetch no values.
+		b.grid.Do(ctx, b.calls)
+		finished = len(b.calls)
+	}
+	for i := range steps {
+		s := &steps[i]
+		if !s.travels() {
+			w.Write(s.answer(nil, s.err))
+			continue
+		}
+		if s.call >= finished {
 			b.renewArena()
-			finished += b.account.Do(ctx, b.grid, b.calls[finished:], s.calls-finished)
+			finished += b.account.Do(ctx, b.grid, b.calls[finished:], s.call+1-finished)
 		}
 		b.answer(ctx, s, w)
 	}
-	b.arena.Reset()
-	b.reads.endBatch()
-	b.reset()
 }
 
 // renewArena keeps the arena from holding the values of replies that have been written.
@@ -49,89 +68,81 @@ func (b *batch) renewArena() {
 
 // answer writes the reply of s, and gives back the room that no later command needs.
 func (b *batch) answer(ctx context.Context, s *step, w *resp.Writer) {
-	repeated := 0
-	if s.err == nil {
-		repeated, s.err = b.settle(ctx, s)
+	call, use := &b.calls[s.call], &b.uses[s.call]
+	var results []kv.Result
+	err, room := call.Err, 0
+	if err == nil {
+		results = call.Results[s.at:][:s.to-s.from]
+	} else if b.mayPassAlone(s) {
+		results, room, err = b.repeat(ctx, s)
 	}
-	switch {
-	case s.err == nil:
-		w.Write(s.reply(b.results))
-	case errors.Is(s.err, kv.ErrCheckFailed) && errors.Is(s.err, kv.ErrNotApplied):
-		w.Write(reply.NullArray) // only EXEC has checks that fail a call
-	default:
-		w.Write(command.Failure(s.err))
+	if s.gets > 0 {
+		b.reads.note(results)
 	}
-	clear(b.results)
-	b.results = b.results[:0]
-
-	room := repeated
-	for i := s.parts.from; i < s.parts.to; i++ {
-		if n := b.parts[i].call; b.uses[n].lastPart == i {
-			room, b.calls[n].Room = room+b.calls[n].Room, 0
-		}
+	w.Write(s.answer(results, err))
+	clear(results)
+	if use.left--; use.left == 0 {
+		room, call.Room = room+call.Room, 0
 	}
 	if room > 0 {
 		b.account.Give(room)
 	}
 }
 
-// settle moves the results of s to b.results, or says why there are none. It returns
-// the room that it has taken to repeat parts of s.
-func (b *batch) settle(ctx context.Context, s *step) (room int, err error) {
+func (s *step) answer(results []kv.Result, err error) reply.Value {
+	switch {
+	case err == nil:
+		return s.reply(results)
+	case errors.Is(err, kv.ErrCheckFailed) && errors.Is(err, kv.ErrNotApplied):
+		return reply.NullArray // only EXEC has checks that fail a call
+	case errors.Is(err, kv.ErrCrossSlot):
+		return command.Failure(command.ErrCrossSlot)
+	case errors.Is(err, kv.ErrCallTooLarge) && s.kind == reading && s.slot == severalSlots:
+		return command.Failure(command.ErrReplyTooLarge)
+	}
+	return command.Failure(err)
+}
+
+// mayPassAlone reports whether the refusal of the call of s may be the batch's doing.
+// Nothing in that call was applied, so repeating its commands in turn keeps their order.
+func (b *batch) mayPassAlone(s *step) bool {
+	call := &b.calls[s.call]
+	switch code, _ := errors.AsType[kv.Code](call.Err); {
+	case !errors.Is(call.Err, kv.ErrNotApplied):
+		return false
+	case call.Ordered: // Later writes have been applied, unless all were refused.
+		return code == kv.ErrCrossSlot
+	case b.uses[s.call].commands > 1:
+		return code != kv.OK && code != kv.ErrUnavailable && code != kv.ErrTimeout && code != kv.ErrClosed
+	}
+	return s.inPieces()
+}
+
+// inPieces reports whether s has more keys than one call can take, and can do without being atomic.
+func (s *step) inPieces() bool { return s.divisible && s.to-s.from > kv.MaxCallOps }
+
+// repeat runs s by itself, and returns the room that its results have taken.
+func (b *batch) repeat(ctx context.Context, s *step) (results []kv.Result, room int, err error) {
+	ops := b.opsOf(s)
+	limitReads(ops, 0)
+	most := len(ops)
+	if s.inPieces() {
+		most = kv.MaxCallOps / 2
+	}
 	var tally kv.Tally
-	size := 0
-	for _, p := range b.parts[s.parts.from:s.parts.to] {
-		call := &b.calls[p.call]
-		if err = call.Err; err != nil && b.mayPassAlone(p) {
-			var taken int
-			taken, err = b.repeat(ctx, p)
-			room += taken
+	for piece := range slices.Chunk(ops, most) {
+		alone := []kv.Call{{Ops: piece, Divisible: s.inPieces()}}
+		b.account.Do(ctx, b.grid, alone, 1)
+		results, room, err = append(results, alone[0].Results...), room+alone[0].Room, alone[0].Err
+		if err == nil && s.kind == reading && room > kv.MaxCallSize {
+			err = kv.NotApplied(kv.ErrCallTooLarge)
 		}
-		if err == nil && !s.writes {
-			if size += kv.ResultSize(call.Results[p.ops.from:p.ops.to]); size > kv.MaxCallSize {
-				err = kv.NotApplied(kv.ErrCallTooLarge)
-			}
-		}
-		if tally.Add(err); err != nil && !s.writes {
+		if tally.Add(err); err != nil {
 			break
 		}
 	}
-	for _, at := range b.places[s.places.from:s.places.to] {
-		if results := b.calls[at.call].Results; at.op < len(results) {
-			b.reads.note(len(results[at.op].Value))
-			b.results = append(b.results, results[at.op])
-			results[at.op] = kv.Result{}
-		}
+	if s.kind != reading {
+		err = tally.Err()
 	}
-	switch {
-	case s.writes:
-		return room, tally.Err()
-	case err != nil && s.parts.to-s.parts.from > 1 && errors.Is(err, kv.ErrCallTooLarge):
-		return room, command.ErrReplyTooLarge
-	}
-	return room, err
-}
-
-// mayPassAlone reports whether the refusal of p's call may be the batch's doing.
-// Nothing in that call was applied, so repeating its parts in turn keeps their order.
-func (b *batch) mayPassAlone(p part) bool {
-	err := b.calls[p.call].Err
-	return b.uses[p.call].shared() && errors.Is(err, kv.ErrNotApplied) &&
-		(errors.Is(err, kv.ErrCallTooLarge) || errors.Is(err, kv.ErrFull) || errors.Is(err, kv.ErrCheckFailed))
-}
-
-// repeat runs p as a call of its own, and returns the room that its results have taken.
-func (b *batch) repeat(ctx context.Context, p part) (room int, err error) {
-	call, alone := &b.calls[p.call], &b.retry[0]
-	*alone = kv.Call{Ops: call.Ops[p.ops.from:p.ops.to]}
-	defer clear(b.retry[:])
-	limitReads(alone.Ops, 0)
-	if b.account.Do(ctx, b.grid, b.retry[:], 1); alone.Err != nil {
-		return alone.Room, alone.Err
-	}
-	if len(call.Results) < len(call.Ops) {
-		call.Results = make([]kv.Result, len(call.Ops))
-	}
-	copy(call.Results[p.ops.from:], alone.Results)
-	return alone.Room, nil
+	return results, room, err
 }

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
@@ -18,13 +19,19 @@ const (
 	opCost    = 512
 )
 
-// batch holds the commands that have been read and not yet answered. All their
-// operations on one slot go into one call, in order, and the calls run at once.
+// batch holds the commands that have been read and not yet answered.
 type batch struct {
 	grid    kv.Executor
 	account *budget.Account
-	// plan holds the operations of the command being planned, until add.
-	plan command.Plan
+	// oneServer says that calls may have keys of any slots, and that the commands are to
+	// keep their order. Otherwise only those on the same slot do.
+	oneServer bool
+	// unavailable is that of the Layout.
+	unavailable []bool
+	// plan holds the operations of all the commands. Those from planned on belong to the
+	// one being planned, until add.
+	plan    command.Plan
+	planned int
 	// closed says that no further command may join.
 	closed bool
 
@@ -37,55 +44,53 @@ type batch struct {
 	lists
 }
 
-// lists are what a batch uses again, from run to run.
+// lists are what a batch uses again, each time that it runs.
 type lists struct {
-	steps  []step
-	parts  []part
-	places []place
+	steps []step
+	// calls are those of the trip under way, and uses has an element for each.
 	calls  []kv.Call
-	// uses has an element for each call.
 	uses   []use
 	bySlot map[int]int
-
-	results []kv.Result
-	retry   [1]kv.Call
+	// slotOps has buffers for the operations of calls that are gathered by slot.
+	slotOps [][]kv.Op
 }
 
-// use says how the commands use a call.
-type use struct {
-	// The call's parts begin at firstPart, and lastPart is its latest.
-	firstPart, lastPart int
-	gets                int
-}
-
-// shared reports whether the call has the operations of several commands.
-func (u use) shared() bool { return u.lastPart > u.firstPart }
-
-// step is one command, with its runs of parts and of places.
+// step is one command.
 type step struct {
-	reply  command.Replier
-	err    error
-	writes bool
-	parts  span
-	places span
-	// calls is how many calls there were with this command's.
-	calls int
+	reply command.Replier
+	err   error
+	// Its operations are those of the plan from one index up to another.
+	from, to int
+	kind     stepKind
+	slot     int
+	gets     int
+	// divisible says that it means something key by key, too.
+	divisible bool
+	// In its trip, its operations are those of a call from an index on.
+	call, at int
 }
 
-// part is the operations of one command on one slot.
-type part struct {
-	call int
-	ops  span
-}
+// severalSlots is the slot of a step whose keys do not share one.
+const severalSlots = -1
 
-// place says where in the calls an operation went.
-type place struct{ call, op int }
+// stepKind decides with which others a step may travel.
+type stepKind uint8
 
-type span struct{ from, to int }
+const (
+	// local steps have no operations.
+	local stepKind = iota
+	// reading steps only fetch entries.
+	reading
+	// overwriting steps set keys of one slot, whatever they held.
+	overwriting
+	// stranded steps have a key in a segment that is unavailable.
+	stranded
+	general
+)
 
 // full reports whether the batch must run before it takes another command.
 func (b *batch) full() bool {
-	size, room := max(len(b.steps), len(b.places)), ownOps+b.extraOps
+	size, room := max(len(b.steps), len(b.plan.Ops)), ownOps+b.extraOps
 	if size >= room && room < batchSize && b.account.TakeIfSpare(room*opCost) {
 		b.extraOps, room = b.extraOps+room, 2*room
 	}
@@ -112,79 +117,67 @@ func (b *batch) release() {
 // shrink gives back the room of an empty batch.
 func (b *batch) shrink() {
 	b.account.Give(b.extraOps * opCost)
-	b.extraOps, b.lists = 0, lists{}
+	b.extraOps, b.plan.Ops, b.lists = 0, nil, lists{}
 }
 
 // fail adds a command whose reply is err.
-func (b *batch) fail(err error) { b.steps = append(b.steps, step{err: err}) }
+func (b *batch) fail(err error) { b.add(nil, err, false) }
 
-// add adds the command whose operations are in plan. It takes what a command.Planner returns.
-func (b *batch) add(replier command.Replier, err error) {
-	s := step{reply: replier, err: err, writes: kv.Writes(b.plan.Ops)}
-	s.parts.from, s.places.from = len(b.parts), len(b.places)
-	for i := range b.plan.Ops {
-		op := &b.plan.Ops[i]
-		n := b.callFor(ring.Slot(op.Key))
-		call, use := &b.calls[n], &b.uses[n]
-		if use.lastPart < s.parts.from {
-			if use.lastPart == use.firstPart {
-				b.reads.shared += use.gets
-			}
-			use.lastPart = len(b.parts)
-			b.parts = append(b.parts, part{call: n, ops: span{from: len(call.Ops)}})
-		}
-		b.places = append(b.places, place{n, len(call.Ops)})
-		call.Ops = append(call.Ops, *op)
-		b.parts[use.lastPart].ops.to = len(call.Ops)
-		if op.Kind == kv.Get {
-			if use.gets++; use.shared() {
-				b.reads.shared++
-			}
-		}
+// add adds the command whose operations have just been planned.
+func (b *batch) add(replier command.Replier, err error, divisible bool) {
+	s := step{reply: replier, err: err, from: b.planned, to: len(b.plan.Ops), divisible: divisible}
+	if ops := b.opsOf(&s); len(ops) > 0 {
+		s.slot = slotOf(ops)
+		s.kind, s.gets = b.classify(ops, s.slot)
 	}
-	s.parts.to, s.places.to, s.calls = len(b.parts), len(b.places), len(b.calls)
-	b.steps = append(b.steps, s)
-	clear(b.plan.Ops)
-	if b.plan.Ops = b.plan.Ops[:0]; cap(b.plan.Ops) > 2*ownOps+b.extraOps {
-		b.plan.Ops = nil
-	}
+	b.steps, b.planned = append(b.steps, s), s.to
 }
 
-func (b *batch) callFor(slot int) int {
-	n, ok := b.bySlot[slot]
-	if ok {
-		return n
+func (s *step) travels() bool { return s.kind != local && s.err == nil }
+
+func (b *batch) opsOf(s *step) []kv.Op { return b.plan.Ops[s.from:s.to] }
+
+func slotOf(ops []kv.Op) int {
+	if kv.Spans(ops, ring.Slots) {
+		return severalSlots
 	}
-	if b.bySlot == nil {
-		b.bySlot = map[int]int{}
+	return ring.Slot(ops[0].Key)
+}
+
+func (b *batch) classify(ops []kv.Op, slot int) (_ stepKind, gets int) {
+	stats, overwrites := 0, 0
+	for i := range ops {
+		switch op := &ops[i]; {
+		case op.Kind == kv.Get:
+			gets++
+		case op.Kind == kv.Stat:
+			stats++
+		case op.Overwrites():
+			overwrites++
+		}
 	}
-	n = len(b.calls)
-	b.bySlot[slot], b.uses = n, append(b.uses, use{firstPart: len(b.parts), lastPart: -1})
-	if n < cap(b.calls) {
-		b.calls = b.calls[:n+1] // with the slices of an earlier batch's call
-	} else {
-		b.calls = append(b.calls, kv.Call{})
+	switch {
+	case b.unavailable != nil && slices.ContainsFunc(ops, b.isUnavailable):
+		return stranded, gets
+	case gets+stats == len(ops):
+		return reading, gets
+	case overwrites == len(ops) && slot != severalSlots:
+		return overwriting, gets
 	}
-	return n
+	return general, gets
+}
+
+func (b *batch) isUnavailable(op kv.Op) bool {
+	return b.unavailable[ring.SegmentOf(ring.Slot(op.Key), len(b.unavailable))]
 }
 
 // reset empties the batch. It keeps its slices unless they grew unusually long.
 func (b *batch) reset() {
-	const usualCall = 32
-	if len(b.places) > 2*(ownOps+b.extraOps) {
-		b.lists = lists{}
+	if b.planned = 0; len(b.plan.Ops) > 2*(ownOps+b.extraOps) {
+		b.plan.Ops, b.lists = nil, lists{}
 		return
 	}
-	for i := range b.calls {
-		call := &b.calls[i]
-		if i > 0 && len(call.Ops) > usualCall {
-			*call = kv.Call{}
-		}
-		clear(call.Ops)
-		*call = kv.Call{Ops: call.Ops[:0], Results: call.Results[:0]}
-	}
+	clear(b.plan.Ops)
 	clear(b.steps)
-	clear(b.bySlot)
-	b.steps, b.parts, b.places = b.steps[:0], b.parts[:0], b.places[:0]
-	b.calls, b.uses = b.calls[:0], b.uses[:0]
+	b.plan.Ops, b.steps = b.plan.Ops[:0], b.steps[:0]
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
@@ -61,21 +60,12 @@ func TestErrorsSayWhetherACommandApplied(t *testing.T) {
 	refused, partial := "-ERR not applied: "+kv.ErrUnavailable.Error(), "-ERR outcome unknown: "+kv.ErrUnavailable.Error()
 	unknown := "-ERR outcome unknown: " + kv.ErrFull.Error()
 	c := connect(t, serve(t, grid, Config{}))
-	c.check("SET gone 1;MGET a gone b;MSET gone 1 a 1;GET a", refused, refused, partial, "$1", "1")
+	c.check("SET gone 1;MGET gone a b;MSET gone 1 a 1", refused, refused, refused)
+	c.check("GET a", "$-1")
 	c.check("DBSIZE;KEYS *;FLUSHALL", refused, refused, partial)
 	c.check("INCR slow;INCR slow", unknown, unknown)
 	assert.EqualValues(t, 1, attempts.Load(), "a call that may have applied is never repeated")
 	c.check("WATCH gone;MULTI;SET a 2;EXEC;EXISTS a", refused, "+OK", "+QUEUED", "*-1", ":0")
-}
-
-func TestWhatNeedsAtomicityStaysInOneSlot(t *testing.T) {
-	crossSlot := "-" + string(command.ErrCrossSlot)
-	c := connect(t, serve(t, newTestGrid(), Config{}))
-	c.check("MSETNX a 1 b 2;RENAME a b;COPY a b", crossSlot, crossSlot, crossSlot)
-	c.check("MULTI;SET a 1;SET b 1;EXEC", "+OK", "+QUEUED", "+QUEUED", crossSlot)
-	c.check("WATCH b;MULTI;SET a 1;EXEC", "+OK", "+OK", "+QUEUED", crossSlot)
-	c.check("MULTI;SET a 1;FLUSHALL;EXEC", "+OK", "+QUEUED", crossSlot, "-EXECABORT Transaction discarded because of previous errors.")
-	c.check("DBSIZE", ":0")
 }
 
 func TestWatchSeesAnotherClientsWrite(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 func connectionCommands() []command.Command {
 	return []command.Command{
 		{Name: "multi", Arity: 1, Flags: command.NoMulti, Plan: planned((*conn).multi)},
-		{Name: "exec", Arity: 1, Flags: command.Immediate, Plan: planned((*conn).exec)},
+		{Name: "exec", Arity: 1, Flags: command.Immediate | command.Indivisible, Plan: planned((*conn).exec)},
 		{Name: "discard", Arity: 1, Flags: command.Immediate, Plan: planned((*conn).discard)},
-		{Name: "watch", Arity: -2, Flags: command.NoMulti, Keys: command.AllKeys, Plan: planned((*conn).watch)},
+		{Name: "watch", Arity: -2, Flags: command.NoMulti, Keys: command.AllKeys, Run: run((*conn).watch)},
 		{Name: "unwatch", Arity: 1, Run: run((*conn).unwatch)},
 
 		{Name: "hello", Arity: -1, Flags: command.NoAuth, Run: run((*conn).hello)},

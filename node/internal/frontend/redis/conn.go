@@ -40,6 +40,7 @@ type conn struct {
 	// that commands sent together on one key are all served or all redirected.
 	routes   *routes
 	readAt   time.Time
+	layout   *Layout
 	batch    batch
 	tx       transaction
 	keyspace command.Keyspace
@@ -87,14 +88,21 @@ func (c *conn) serve() {
 		c.setAuthenticated(true)
 	}
 	for c.fill() == nil {
-		if c.listener.cfg.Cluster {
-			c.routes, c.readAt = c.listener.router.current(c.listener.grid.Layout()), time.Now()
-		}
+		c.follow(c.listener.grid.Layout())
 		c.dispatchBuffered()
 		c.runBatch()
 		if c.out.Flush() != nil || c.closing {
 			return
 		}
+	}
+}
+
+// follow takes the layout for the commands that have just been read.
+func (c *conn) follow(layout *Layout) {
+	if c.layout = layout; c.listener.cfg.Cluster {
+		c.routes, c.readAt = c.listener.router.current(layout), time.Now()
+	} else if layout.Transacts {
+		c.batch.oneServer, c.batch.unavailable = true, layout.Unavailable
 	}
 }
 
@@ -174,10 +182,7 @@ func (c *conn) dispatch(args [][]byte) {
 		c.enqueue(cmd, args)
 	case cmd.Plan != nil:
 		replier, err := cmd.Plan(&c.batch.plan, args)
-		if c.batch.wouldShareTooMuch() {
-			c.batch.run(c.listener.ctx, c.out)
-		}
-		c.batch.add(replier, err)
+		c.batch.add(replier, err, !cmd.Is(command.Indivisible))
 	default:
 		c.batch.run(c.listener.ctx, c.out)
 		c.out.Write(c.run(cmd, args))
@@ -186,13 +191,20 @@ func (c *conn) dispatch(args [][]byte) {
 }
 
 func (c *conn) run(cmd *command.Command, args [][]byte) reply.Value {
-	before := c.sock.account.Held()
+	defer c.keepForReply(c.unassigned())
 	value, err := cmd.Run(c.listener.ctx, c, args)
-	c.batch.reserved += c.sock.account.Held() - before // What it has taken lasts as long as its reply.
 	if err != nil {
 		return command.Failure(err)
 	}
 	return value
+}
+
+// unassigned returns what the account holds that is neither the batch's nor the transaction's.
+func (c *conn) unassigned() int { return c.sock.account.Held() - c.batch.reserved - c.tx.held }
+
+// keepForReply leaves what a command has taken to the batch, so that it lasts as long as the reply.
+func (c *conn) keepForReply(unassignedBefore int) {
+	c.batch.reserved += c.unassigned() - unassignedBefore
 }
 
 // admit says why this connection may not run cmd now, if it may not.
@@ -202,18 +214,17 @@ func (c *conn) admit(cmd *command.Command, args [][]byte) error {
 		return errNoAuth
 	case c.tx.open && cmd.Is(command.NoMulti):
 		return command.Refusef("ERR Command '%s' not allowed inside a transaction", cmd.Name)
-	case c.tx.open && cmd.Is(command.WholeGrid):
+	case c.tx.open && cmd.Is(command.WholeGrid) && !c.batch.oneServer:
 		return command.ErrCrossSlot
 	case !cmd.Keys.Any():
 		return nil
 	}
-	oneSlot := c.routes != nil || cmd.Is(command.Indivisible)
 	slot := -1
 	for key := range cmd.Keys.In(args) {
 		if len(key) > kv.MaxKeySize {
 			return errKeyTooLarge
 		}
-		if oneSlot {
+		if c.routes != nil {
 			own := ring.Slot(key)
 			if slot >= 0 && own != slot {
 				return command.ErrCrossSlot

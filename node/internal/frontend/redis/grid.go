@@ -2,7 +2,7 @@
 // connection state and batching; package command says what commands mean.
 //
 // A command on keys is planned into operations and joins its connection's batch,
-// which runs in one round trip when no more input is buffered. Any other command
+// which runs when no more input is buffered. Any other command
 // waits for the batch and then runs by itself.
 package redis
 
@@ -16,8 +16,8 @@ import (
 // head is, and must give up by itself: its context has no deadline.
 type Grid interface {
 	kv.Executor
-	// Layout returns the same pointer until something in it changes. In cluster
-	// mode it is called for every batch.
+	// Layout returns the same pointer until something in it changes. It is called
+	// for every batch.
 	Layout() *Layout
 	Info() command.Node
 }
@@ -31,6 +31,10 @@ type Layout struct {
 	Members []Member
 	// Heads has each segment's head. One that is not among Members counts as none.
 	Heads []ring.ID
+	// Unavailable says of each segment whether it has no live owner. It is nil if all have one.
+	Unavailable []bool
+	// Transacts says that the grid's format has transactions across slots.
+	Transacts bool
 }
 
 // Member is a node as cluster clients see it.

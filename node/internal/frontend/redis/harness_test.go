@@ -34,7 +34,11 @@ type testGrid struct {
 	trips     atomic.Int64
 }
 
-func newTestGrid() *testGrid { return &testGrid{Executor: resolvetest.NewExecutor(testSegments)} }
+func newTestGrid() *testGrid {
+	g := &testGrid{Executor: resolvetest.NewExecutor(testSegments)}
+	g.layout.Store(&Layout{Transacts: true})
+	return g
+}
 
 func (g *testGrid) Do(ctx context.Context, calls []kv.Call) {
 	if g.trips.Add(1); g.intercept != nil {

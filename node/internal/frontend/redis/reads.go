@@ -4,44 +4,58 @@ import (
 	"cmp"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/ring"
 )
 
 // The results of a call come all at once, and those of a call that several commands
-// share stay until the last is answered. So a batch ends before its shared calls are
-// likely to read sharedBytes. In case the guess is wrong each of their reads has a
-// limit, past which the head refuses the call and its commands are run one by one.
+// share stay until the last is answered. So a trip ends before its shared calls are
+// likely to read more than there is room for. In case the guess is wrong each of their reads
+// has a limit, past which the head refuses the call and its commands are run one by one.
 const (
-	sharedBytes = 512 << 10
-	leastLimit  = 4 << 10
+	// There is always room for sharedBytes, and for up to spareBytes if the account can spare them.
+	sharedBytes, spareBytes = 512 << 10, 4 << 20
+	leastLimit              = 4 << 10
 	// firstGuess is the size that values are taken to have until some are read.
 	firstGuess = 8 << 10
 )
 
 // readSizes follows the sizes of the values that a connection reads.
 type readSizes struct {
-	// shared counts the reads in this batch's shared calls, and largest is the largest
-	// value that it has read so far.
-	shared, largest int
-	// usual is the largest value of late, or 0 before the first.
-	usual int
+	// largest is the largest value of this trip, and usual the largest of late. Both are 0
+	// until a value has been asked for.
+	largest, usual int
 }
 
-func (r *readSizes) note(size int) { r.largest = max(r.largest, size) }
+func (r *readSizes) note(results []kv.Result) {
+	for i := range results {
+		r.largest = max(r.largest, len(results[i].Value), 1)
+	}
+}
 
-func (r *readSizes) endBatch() {
+func (r *readSizes) endTrip() {
 	if r.largest > 0 {
 		r.usual = max(r.largest, r.usual-r.usual/8)
 	}
-	r.shared, r.largest = 0, 0
+	r.largest = 0
 }
 
-// fit reports whether so many more reads may be shared, with room for values to double.
-func (r *readSizes) fit(more int) bool {
-	return (r.shared+more)*2*cmp.Or(r.usual, firstGuess) <= sharedBytes
+// fit reports whether so many reads fit in a room, even if values double.
+func (r *readSizes) fit(reads, room int) bool { return reads*2*cmp.Or(r.usual, firstGuess) <= room }
+
+// roomToShare returns what the one call of a trip may read.
+func (b *batch) roomToShare() int {
+	spare := b.account.TakeSpare(spareBytes)
+	b.account.Give(spare)
+	return max(spare, sharedBytes)
 }
 
-func (r *readSizes) limit() int { return max(sharedBytes/max(r.shared, 1), leastLimit) }
+// limitSharedReads divides a room among so many reads in the shared calls.
+func (b *batch) limitSharedReads(reads, room int) {
+	for i := 0; i < len(b.calls) && reads > 0; i++ {
+		if b.uses[i].commands > 1 {
+			limitReads(b.calls[i].Ops, max(room/reads, leastLimit))
+		}
+	}
+}
 
 func limitReads(ops []kv.Op, bytes int) {
 	for i := range ops {
@@ -49,24 +63,4 @@ func limitReads(ops []kv.Op, bytes int) {
 			ops[i].Number = int64(bytes)
 		}
 	}
-}
-
-// wouldShareTooMuch reports whether the batch must run before the planned command joins it.
-func (b *batch) wouldShareTooMuch() bool {
-	// No command adds more shared reads than there are operations with its own.
-	if len(b.calls) == 0 || b.reads.fit(len(b.places)+len(b.plan.Ops)-b.reads.shared) {
-		return false
-	}
-	more := 0
-	for i := range b.plan.Ops {
-		op := &b.plan.Ops[i]
-		n, ok := b.bySlot[ring.Slot(op.Key)]
-		if ok && !b.uses[n].shared() {
-			more += b.uses[n].gets
-		}
-		if ok && op.Kind == kv.Get {
-			more++
-		}
-	}
-	return more > 0 && !b.reads.fit(more)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/reply"
-	"github.com/pushgrid/pushgrid/ring"
 )
 
 // transaction gathers WATCH and the commands after MULTI into one call.
@@ -17,7 +16,7 @@ type transaction struct {
 	doomed bool
 	// blind says that a WATCH failed, so that a change could go unseen.
 	blind bool
-	// plan has a Check for each watched key, then the operations of queue.
+	// plan has a check for each watched key, then the operations of queue.
 	plan    command.Plan
 	watched int
 	queue   []queued
@@ -30,6 +29,8 @@ type queued struct {
 	ops   int
 	reply command.Replier
 	err   error
+	// wholeGrid says that no call can hold it, so it divides the transaction.
+	wholeGrid bool
 }
 
 var errTransactionTooLarge = kv.NotApplied(kv.ErrCallTooLarge)
@@ -79,25 +80,36 @@ func (c *conn) discard(*command.Plan, [][]byte) (command.Replier, error) {
 	return replyOK, nil
 }
 
-// watch ends its batch. Writes in one call share a version, so a later write that
-// joined it would not be seen as a change.
-func (c *conn) watch(p *command.Plan, args [][]byte) (command.Replier, error) {
+func (c *conn) watch(args [][]byte) (reply.Value, error) {
 	args, ok := c.keep(args)
 	wasBlind := c.tx.blind
 	if c.tx.blind = true; !ok {
-		return nil, errTransactionTooLarge
+		return reply.Null, errTransactionTooLarge
 	}
-	for _, key := range args[1:] {
-		p.Add(kv.Op{Kind: kv.Stat, Key: key})
+	keys := args[1:]
+	// A grid of format 1 has no marks. It compares versions, which an absent key lacks.
+	kinds, check := []kv.Kind{kv.Stat}, kv.Op{Kind: kv.Check, If: kv.IfVersion}
+	if c.layout.Transacts {
+		kinds, check = append(kinds, kv.Mark), kv.Op{Kind: kv.Unchanged}
 	}
-	c.batch.closed = true
-	return func(results []kv.Result) reply.Value {
-		for i, key := range args[1:] {
-			c.tx.plan.Add(kv.Op{Kind: kv.Check, If: kv.IfVersion, Key: key, Version: results[i].Version})
+	reads, calls := command.Plan{Caller: c}, make([]kv.Call, len(keys))
+	for i, key := range keys {
+		for _, kind := range kinds {
+			reads.Add(kv.Op{Kind: kind, Key: key})
 		}
-		c.tx.watched, c.tx.blind = len(c.tx.plan.Ops), wasBlind
-		return reply.OK
-	}, nil
+		calls[i].Ops = reads.Ops[i*len(kinds):]
+	}
+	c.keyspace.Grid.Do(c.listener.ctx, calls)
+	for i, call := range calls {
+		if call.Err != nil {
+			return reply.Null, call.Err
+		}
+		check.Key, check.Version = keys[i], call.Results[len(kinds)-1].Version
+		c.tx.plan.Add(check)
+		c.tx.watched++
+	}
+	c.tx.blind = wasBlind
+	return reply.OK, nil
 }
 
 func (c *conn) unwatch([][]byte) (reply.Value, error) {
@@ -111,7 +123,7 @@ func (c *conn) enqueue(cmd *command.Command, args [][]byte) {
 		c.refuse(errTransactionTooLarge)
 		return
 	}
-	var q queued
+	q := queued{wholeGrid: cmd.Is(command.WholeGrid)}
 	switch before := len(c.tx.plan.Ops); {
 	case cmd.Plan != nil:
 		q.reply, q.err = cmd.Plan(&c.tx.plan, args)
@@ -123,7 +135,7 @@ func (c *conn) enqueue(cmd *command.Command, args [][]byte) {
 		q.reply = func([]kv.Result) reply.Value { return c.run(cmd, args) }
 	}
 	c.tx.queue = append(c.tx.queue, q)
-	c.batch.add(replyQueued, nil)
+	c.batch.add(replyQueued, nil, false)
 }
 
 func (c *conn) exec(p *command.Plan, _ [][]byte) (command.Replier, error) {
@@ -137,30 +149,55 @@ func (c *conn) exec(p *command.Plan, _ [][]byte) (command.Replier, error) {
 		return nil, command.Refusal("EXECABORT Transaction discarded because of previous errors.")
 	case tx.blind:
 		return nil, kv.NotApplied(kv.ErrCheckFailed)
-	case !inOneSlot(tx.plan.Ops):
+	case !c.batch.oneServer && len(tx.plan.Ops) > 0 && slotOf(tx.plan.Ops) == severalSlots:
 		return nil, command.ErrCrossSlot
 	}
-	p.Ops = append(p.Ops, tx.plan.Ops...)
-	return tx.reply, nil
+	first := tx.watched + atomicOps(tx.queue)
+	p.Ops = append(p.Ops, tx.plan.Ops[:first]...)
+	// What is left runs when the reply is made, and no later command may come before it.
+	c.batch.closed = slices.ContainsFunc(tx.queue, func(q queued) bool { return q.wholeGrid })
+	return func(results []kv.Result) reply.Value {
+		return c.finishTransaction(tx.queue, results[tx.watched:], tx.plan.Ops[first:])
+	}, nil
 }
 
-func inOneSlot(ops []kv.Op) bool {
-	for i := 1; i < len(ops); i++ {
-		if ring.Slot(ops[i].Key) != ring.Slot(ops[i-1].Key) {
-			return false
+// atomicOps counts the operations before the first command on the whole grid.
+func atomicOps(queue []queued) (ops int) {
+	for i := 0; i < len(queue) && !queue[i].wholeGrid; i++ {
+		ops += queue[i].ops
+	}
+	return ops
+}
+
+// finishTransaction returns the replies to queue, given the results of its atomicOps. It
+// runs the rest in order: each command on the whole grid, and one call for those that follow it.
+func (c *conn) finishTransaction(queue []queued, results []kv.Result, rest []kv.Op) reply.Value {
+	replies := make([]reply.Value, len(queue))
+	var failure error
+	for i, q := range queue {
+		switch {
+		case q.err != nil:
+			replies[i] = command.Failure(q.err)
+		case q.ops > 0 && failure != nil:
+			replies[i] = command.Failure(failure)
+		default:
+			replies[i], results = q.reply(results[:q.ops]), results[q.ops:]
+		}
+		if q.wholeGrid {
+			next := atomicOps(queue[i+1:])
+			results, failure = c.call(rest[:next])
+			rest = rest[next:]
 		}
 	}
-	return true
+	return reply.Array(replies...)
 }
 
-func (tx *transaction) reply(results []kv.Result) reply.Value {
-	results = results[tx.watched:]
-	return reply.Array(reply.Each(tx.queue, func(q queued) reply.Value {
-		if q.err != nil {
-			return command.Failure(q.err)
-		}
-		own := results[:q.ops]
-		results = results[q.ops:]
-		return q.reply(own)
-	})...)
+func (c *conn) call(ops []kv.Op) ([]kv.Result, error) {
+	if len(ops) == 0 {
+		return nil, nil
+	}
+	defer c.keepForReply(c.unassigned())
+	calls := []kv.Call{{Ops: ops}}
+	c.keyspace.Grid.Do(c.listener.ctx, calls)
+	return calls[0].Results, calls[0].Err
 }
