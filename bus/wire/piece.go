@@ -3,8 +3,10 @@ package wire
 import "github.com/pushgrid/pushgrid/bus/kv"
 
 const (
-	// MaxPiece bounds a Piece's length, and MaxPieces those in one frame.
-	MaxPiece, MaxPieces = 64 << 10, 64
+	// MaxPiece bounds a Piece's length.
+	MaxPiece = 64 << 10
+	// MaxPieces bounds the pieces in one frame.
+	MaxPieces = 64
 	// maxEncoded bounds the encoded operations or results of a call.
 	maxEncoded = kv.MaxCallSize + 64*kv.MaxCallOps
 )

@@ -41,7 +41,7 @@ func (r *Replica) maySend(c *call, size int, settled bool) bool {
 	switch s := r.set; {
 	case size <= s.Limits.Trivial:
 		return true
-	case !settled && !(r.admits(c) && s.takeTurn(c, r.chainLoad, size)):
+	case !settled && (!r.admits(c) || !s.takeTurn(c, r.chainLoad, size)):
 		return false
 	case c.from == Itself: // A front end has taken the room.
 		return true
