@@ -32,6 +32,7 @@ const (
 type Change struct {
 	Cause Cause
 	Key   string
+	DB    int
 	// Version orders the changes to one key.
 	Version  uint64
 	Deadline time.Time
@@ -84,7 +85,7 @@ func (w *KeyWatcher) Next(ctx context.Context) (Change, error) {
 		}
 		var e jsonkv.Entry
 		if cause, known := w.causes[m.Subject]; known && json.Unmarshal(m.Data, &e) == nil {
-			return Change{Cause: cause, Key: string(e.Key), Version: e.Version, Deadline: deadlineAt(e.Deadline)}, nil
+			return Change{Cause: cause, Key: string(e.Key), DB: e.DB, Version: e.Version, Deadline: deadlineAt(e.Deadline)}, nil
 		}
 	}
 }

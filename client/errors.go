@@ -28,6 +28,7 @@ const (
 	ErrKeyTooLarge   = kv.ErrKeyTooLarge
 	ErrValueTooLarge = kv.ErrValueTooLarge
 	ErrCallTooLarge  = kv.ErrCallTooLarge
+	ErrOldFormat     = kv.ErrOldFormat
 	ErrCrossSlot     = kv.ErrCrossSlot
 	ErrNotInteger    = kv.ErrNotInteger
 	ErrWrongType     = kv.ErrWrongType

@@ -137,6 +137,21 @@ func TestOperations(t *testing.T) {
 		requireRefused(t, r[2].Err, client.ErrNotFound)
 	})
 
+	t.Run("databases", func(t *testing.T) {
+		other := c.DB(7)
+		_, err := other.Atomic(ctx, client.Put("{a}2", []byte("x")), client.Put("{b}", []byte("y")))
+		require.NoError(t, err)
+		for db, want := range map[client.Keyspace]string{other: "x", other.DB(0): "5"} {
+			entry, err := db.Get(ctx, "{a}2")
+			require.NoError(t, err)
+			require.Equal(t, want, string(entry.Value))
+		}
+		count, err := other.Count(ctx)
+		require.NoError(t, err)
+		require.EqualValues(t, 2, count)
+		requireRefused(t, errOf(c.DB(16).Put(ctx, "k", nil)), client.ErrInvalid)
+	})
+
 	t.Run("scan and count", func(t *testing.T) {
 		before, err := c.Count(ctx)
 		require.NoError(t, err)

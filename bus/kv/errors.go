@@ -43,6 +43,7 @@ const (
 	ErrConflict
 	ErrNoScript
 	ErrScriptTooLong
+	ErrOldFormat
 )
 
 var codes = [...]struct{ name, text string }{
@@ -70,6 +71,7 @@ var codes = [...]struct{ name, text string }{
 	ErrConflict:      {"conflict", "other transactions kept changing the keys"},
 	ErrDamaged:       {"damaged", "a stored value cannot be expanded: write its key again, or delete it"},
 	ErrNoScript:      {"no_script", "the head needs the script's body"},
+	ErrOldFormat:     {"old_format", "this needs every node upgraded from release 0.1.0: pushgrid status shows their versions"},
 	ErrScriptTooLong: {"script_too_long", "the script needs more time or memory than a head gives it"},
 }
 

@@ -3,6 +3,7 @@ package kv
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"iter"
 	"slices"
@@ -141,7 +142,7 @@ func ScanAll(ctx context.Context, ex Executor, opts ScanOptions) iter.Seq2[Entry
 // all if it is nil. Expired entries count until they are reclaimed.
 func CountAll(ctx context.Context, ex Executor, only func(segment int) bool) (int64, error) {
 	var count int64
-	for _, call := range onSegments(ctx, ex, Count, only) {
+	for _, call := range onSegments(ctx, ex, Op{Kind: Count}, only) {
 		if call.Err != nil {
 			return 0, call.Err
 		}
@@ -150,19 +151,48 @@ func CountAll(ctx context.Context, ex Executor, only func(segment int) bool) (in
 	return count, nil
 }
 
-// ClearAll empties the segments that only picks, or all if it is nil, each at its
-// own moment. If only some were emptied, the error matches ErrOutcomeUnknown.
+// CountDatabases is CountAll for each database.
+func CountDatabases(ctx context.Context, ex Executor, only func(segment int) bool) (counts [Databases]int64, err error) {
+	for _, call := range onSegments(ctx, In(ex, MainSpace), Op{Kind: Count, Number: EveryDatabase}, only) {
+		if call.Err != nil {
+			return counts, call.Err
+		}
+		counts[MainSpace] += call.Results[0].Number
+		for db, others := 1, call.Results[0].Value; db < Databases && len(others) > 0; db++ {
+			count, size := binary.Uvarint(others)
+			counts[db], others = counts[db]+int64(count), others[max(size, 1):]
+		}
+	}
+	return counts, nil
+}
+
+// ClearAll empties a database in the segments that only picks, or in all if it is nil, each
+// at its own moment. If only some were emptied, the error matches ErrOutcomeUnknown.
 func ClearAll(ctx context.Context, ex Executor, only func(segment int) bool) error {
+	return clearSegments(ctx, ex, Op{Kind: Clear}, only)
+}
+
+// ClearDatabases is ClearAll for every database.
+func ClearDatabases(ctx context.Context, ex Executor, only func(segment int) bool) error {
+	return clearSegments(ctx, ex, Op{Kind: Clear, Number: EveryDatabase}, only)
+}
+
+func clearSegments(ctx context.Context, ex Executor, op Op, only func(int) bool) error {
 	var tally Tally
-	for _, call := range onSegments(ctx, ex, Clear, only) {
-		tally.Add(call.Err)
+	for calls := onSegments(ctx, ex, op, only); len(calls) > 0; ex.Do(ctx, calls) {
+		calls = slices.DeleteFunc(calls, func(call Call) bool {
+			if tally.Add(call.Err); call.Err == nil {
+				call.Ops[0].Cursor = call.Results[0].Cursor
+			}
+			return call.Err != nil || call.Ops[0].Cursor == 0
+		})
 	}
 	return tally.Err()
 }
 
-func onSegments(ctx context.Context, ex Executor, kind Kind, only func(int) bool) []Call {
+func onSegments(ctx context.Context, ex Executor, op Op, only func(int) bool) []Call {
 	segments := selection{ex.Segments(), only}
-	calls := segments.calls(Op{Kind: kind}, segments.from(0), segments.total)
+	calls := segments.calls(op, segments.from(0), segments.total)
 	if len(calls) > 0 {
 		ex.Do(ctx, calls)
 	}

@@ -62,7 +62,8 @@ const WithoutValue = 1
 
 // Operations on the whole of Op.Segment. Each is alone in its call.
 const (
-	// Count returns the number of keys in Result.Number.
+	// Count returns the number of keys of Op.Space in Result.Number. With EveryDatabase,
+	// Result.Value has those of the databases after the first, as varints.
 	Count Kind = iota + 64
 	// Scan visits about Number entries from position Cursor, and returns those whose
 	// keys match the glob in Key (all, if it is empty) in Result.Entries, without
@@ -71,7 +72,8 @@ const (
 	Scan
 	// Dump is Scan with values.
 	Dump
-	// Clear removes every entry, of every key space.
+	// Clear removes the keys of Op.Space, or of EveryDatabase. If the segment has other
+	// entries too it goes in steps, from Cursor to Result.Cursor, like Scan.
 	Clear
 	// Audit makes every owner take a digest of its copy at one point in the
 	// segment's history. Result.Version names that point.

@@ -17,6 +17,8 @@ import (
 // Entry is a key with what the grid keeps about it.
 type Entry struct {
 	Key Bytes `json:"key"`
+	// DB is the key's database, where several are told apart.
+	DB int `json:"db,omitzero"`
 	// Value is nil where it was not asked for.
 	Value Bytes `json:"value,omitzero"`
 	// Version is written as a string, since many readers cannot hold 64 bits.

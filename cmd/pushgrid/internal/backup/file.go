@@ -48,6 +48,7 @@ type line struct {
 	header
 	trailer
 	Key      jsonkv.Bytes   `json:"key"`
+	DB       int            `json:"db"`
 	Value    jsonkv.Bytes   `json:"value"`
 	Deadline jsontext.Value `json:"deadline"`
 	// Version is allowed so that a scan's output can be read. Versions are not kept.
@@ -158,10 +159,12 @@ func parseLine(text []byte) (l line, err error) {
 }
 
 func (l *line) entry() (jsonkv.Entry, error) {
-	e := jsonkv.Entry{Key: l.Key, Value: l.Value}
+	e := jsonkv.Entry{Key: l.Key, DB: l.DB, Value: l.Value}
 	switch {
 	case e.Key == nil || e.Value == nil:
 		return e, errors.New(`an entry needs a "key" and a "value"`)
+	case e.DB < 0 || e.DB >= kv.Databases:
+		return e, fmt.Errorf(`"db" is from 0 to %d, not %d`, kv.Databases-1, e.DB)
 	case len(e.Key) > kv.MaxKeySize:
 		return e, kv.ErrKeyTooLarge
 	case len(e.Value) > kv.MaxValueSize:

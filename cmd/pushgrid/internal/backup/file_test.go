@@ -110,7 +110,8 @@ func TestNamesTheBadLine(t *testing.T) {
 		`{"key":"k","value":"v"} {}`:                    "a line of its own",
 		`{"key":"k",`:                                   "on one line",
 		"{\"key\":\"caf\xe9\",\"value\":\"v\"}":         "UTF-8",
-		`{"pushgrid_export":2,"novelty":true}`:          "format 2",
+		`{"pushgrid_export":3,"novelty":true}`:          "format 3",
+		`{"key":"a","db":16,"value":"b"}`:               `"db" is from 0 to 15`,
 		`{"value":"","key":"` + strings.Repeat("k", kv.MaxKeySize+1) + `"}`: "64 KiB",
 	} {
 		const good = `{"key":"a","value":"b"}` + "\n"

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,8 @@ const (
 type Import struct {
 	// Grid is nil for a dry run, which reads everything and writes nothing.
 	Grid kv.Executor
+	// DB takes the keys that come without the number of a database, or with 0.
+	DB int
 	// Pattern, unless empty, is a glob that keys must match.
 	Pattern []byte
 	// KeepExisting leaves a key that the grid has as it is.
@@ -101,7 +104,7 @@ func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 }
 
 func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals, existing *int64) (failure error) {
-	if im.Grid == nil {
+	if im.Grid == nil || len(batch) == 0 {
 		for _, e := range batch {
 			totals.add(e.Key, e.Value)
 		}
@@ -117,7 +120,7 @@ func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals
 			ops[i] = client.IfAbsent()(ops[i])
 		}
 	}
-	for i, r := range client.Over(im.Grid).Batch(ctx, ops...) {
+	for i, r := range client.Over(im.Grid).DB(cmp.Or(batch[0].DB, im.DB)).Batch(ctx, ops...) {
 		switch {
 		case r.Err == nil:
 			totals.add(batch[i].Key, batch[i].Value)
@@ -171,6 +174,11 @@ func (b *batcher) Add(ctx context.Context, e jsonkv.Entry) error {
 	case e.Deadline != 0 && e.Deadline <= time.Now().UnixMilli():
 		b.Skip(skipExpired, 1)
 	default:
+		if len(b.batch) > 0 && b.batch[0].DB != e.DB { // A batch is of one database.
+			if err := b.flush(ctx); err != nil {
+				return err
+			}
+		}
 		b.batch, b.bytes = append(b.batch, e), b.bytes+len(e.Key)+len(e.Value)
 		if len(b.batch) >= batchEntries || b.bytes >= batchBytes {
 			return b.flush(ctx)

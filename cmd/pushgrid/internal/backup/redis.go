@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -62,8 +64,10 @@ func (r *Redis) read(ctx context.Context, to Sink) error {
 		return err
 	}
 	if info["Cluster"]["cluster_enabled"] != "1" {
-		r.noteOtherDatabases(info, to)
-		return copyServer(ctx, single, single, to)
+		if err := copyServer(ctx, single, single, to); err != nil {
+			return err
+		}
+		return r.copyOtherDatabases(ctx, info, to)
 	}
 	if o.DB != 0 {
 		return errors.New("only database 0 of a cluster can be read")
@@ -85,17 +89,37 @@ func (r *Redis) read(ctx context.Context, to Sink) error {
 	})
 }
 
-func (r *Redis) noteOtherDatabases(info serverInfo, to Sink) {
-	note := to.LeaveBehind
-	if r.chosen {
-		note = to.Skip
-	}
-	for name, summary := range info["Keyspace"] {
-		var keys int64
-		if _, err := fmt.Sscanf(summary, "keys=%d", &keys); err == nil && name != fmt.Sprint("db", r.options.DB) {
-			note("in database "+strings.TrimPrefix(name, "db"), keys)
+// copyOtherDatabases copies each under its number, unless the URL has chosen one.
+func (r *Redis) copyOtherDatabases(ctx context.Context, info serverInfo, to Sink) error {
+	for _, name := range slices.Sorted(maps.Keys(info["Keyspace"])) {
+		options, keys := *r.options, int64(0)
+		if _, err := fmt.Sscanf(name+":"+info["Keyspace"][name], "db%d:keys=%d", &options.DB, &keys); err != nil || options.DB == r.options.DB {
+			continue
+		}
+		switch reason := fmt.Sprint("in database ", options.DB); {
+		case r.chosen:
+			to.Skip(reason, keys)
+		case options.DB >= kv.Databases:
+			to.LeaveBehind(reason, keys)
+		default:
+			server := redis.NewClient(&options)
+			if err := errors.Join(copyServer(ctx, server, server, inDatabase{to, options.DB}), server.Close()); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
+}
+
+// inDatabase is a Sink that numbers its entries.
+type inDatabase struct {
+	Sink
+	db int
+}
+
+func (in inDatabase) Add(ctx context.Context, e jsonkv.Entry) error {
+	e.DB = in.db
+	return in.Sink.Add(ctx, e)
 }
 
 // copyServer copies the keys of one server, which has to be sound from start to end.

@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/cmd/pushgrid/internal/backup"
 )
 
@@ -20,28 +21,44 @@ import (
 const standard = "-"
 
 type exportCommand struct {
-	File  raw `arg:"" optional:"" default:"-" predictor:"file" help:"The file to write, which is replaced only by a whole export. Without one, standard output."`
-	Match raw `placeholder:"GLOB" help:"Only the keys that match."`
+	File  raw  `arg:"" optional:"" default:"-" predictor:"file" help:"The file to write, which is replaced only by a whole export. Without one, standard output."`
+	Match raw  `placeholder:"GLOB" help:"Only the keys that match."`
+	DB    *int `name:"db" placeholder:"N" help:"Only this database, whose keys are then written without its number (default: all)."`
 }
 
 func (c *exportCommand) Run(ctx context.Context, s *session) error {
+	if c.DB != nil {
+		if _, err := kv.Database(*c.DB); err != nil {
+			return badInput("--db: %w", err)
+		}
+	}
 	grid, err := s.client(ctx)
 	if err != nil {
 		return err
 	}
 	// Counting also finds an unavailable segment before anything is written.
-	keys, err := grid.Count(ctx)
+	counts, err := kv.CountDatabases(ctx, grid, nil)
 	if err != nil {
 		return fmt.Errorf("cannot export: %w", err)
+	}
+	job, keys := backup.Export{Grid: grid, Name: s.Bus.Grid, Pattern: []byte(c.Match)}, int64(0)
+	for db, count := range counts {
+		switch {
+		case c.DB == nil && count > 0:
+			job.Databases, keys = append(job.Databases, kv.Space(db)), keys+count
+		case c.DB != nil && *c.DB == db:
+			job.Grid, keys = kv.In(grid, kv.Space(db)), count
+		}
 	}
 	if c.Match != "" {
 		keys = 0
 	}
 	var totals backup.Totals
 	bar := s.progress("exporting")
+	job.Progress = func(t backup.Totals) { bar.set(t.Entries, keys) }
 	write := func(w io.Writer) (err error) {
 		defer bar.end()
-		totals, err = backup.Export(ctx, w, grid, s.Bus.Grid, []byte(c.Match), func(t backup.Totals) { bar.set(t.Entries, keys) })
+		totals, err = job.Run(ctx, w)
 		return err
 	}
 	if c.File == standard {
@@ -56,6 +73,7 @@ func (c *exportCommand) Run(ctx context.Context, s *session) error {
 type importCommand struct {
 	Source       raw  `arg:"" predictor:"file" help:"A file, - for standard input, redis://HOST:PORT[/DB] (rediss:// for TLS), or kv://BUCKET."`
 	Match        raw  `placeholder:"GLOB" help:"Only the keys that match."`
+	DB           int  `name:"db" placeholder:"N" help:"The database for the keys of the source's database 0, or of the one that its URL names (default: 0)."`
 	KeepExisting bool `help:"Leave the keys that the grid has as they are, instead of overwriting them."`
 	DryRun       bool `help:"Read the source and report, but write nothing."`
 	Partial      bool `help:"Take an export that has been cut short or edited."`
@@ -67,7 +85,10 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context, s *session) error {
-	job := backup.Import{Pattern: []byte(c.Match), KeepExisting: c.KeepExisting}
+	if _, err := kv.Database(c.DB); err != nil {
+		return badInput("--db: %w", err)
+	}
+	job := backup.Import{DB: c.DB, Pattern: []byte(c.Match), KeepExisting: c.KeepExisting}
 	if !c.DryRun {
 		grid, err := s.client(ctx)
 		if err != nil {

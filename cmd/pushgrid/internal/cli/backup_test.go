@@ -133,8 +133,12 @@ func TestImportFromValkey(t *testing.T) {
 	require.NoError(t, valkey.Set(s.ctx, "elsewhere", "v", 0).Err())
 	require.NoError(t, valkey.Move(s.ctx, "elsewhere", 3).Err())
 	report := s.requireImport(valkey, valkey.Options().Addr)
-	require.EqualValues(t, 1, report.Skipped["in database 3"])
-	require.EqualValues(t, 2, report.LeftBehind)
+	require.EqualValues(t, 1, report.LeftBehind)
+	require.Equal(t, "v", s.ok("get", "elsewhere", "--db", "3"))
+
+	report = jsonOf[backup.Report](s, "import", "redis://:pw@"+valkey.Options().Addr+"/3", "--db", "4")
+	require.EqualValues(t, 2501, report.Skipped["in database 0"])
+	require.Equal(t, "elsewhere\n", s.ok("scan", "--db", "4"))
 }
 
 func TestImportRefusesAReplicaThatIsNotUpToDate(t *testing.T) {

@@ -28,8 +28,9 @@ func (r *raw) Decode(ctx *kong.DecodeContext) error {
 	return err
 }
 
-// keyForm says how keys are written on the command line.
+// keyForm says where keys are, and how they are written on the command line.
 type keyForm struct {
+	database
 	Base64 bool `name:"base64" help:"The key is given in base64, so it can hold any bytes."`
 }
 
@@ -56,7 +57,7 @@ func (k oneKey) run(ctx context.Context, s *session, op func(key string) client.
 	if err != nil {
 		return client.Result{}, err
 	}
-	c, err := s.client(ctx)
+	c, err := k.keyspace(ctx, s)
 	if err != nil {
 		return client.Result{}, err
 	}
@@ -160,7 +161,7 @@ func (c *delCommand) Run(ctx context.Context, s *session) error {
 		}
 		ops[i] = client.Delete(key, c.options()...)
 	}
-	grid, err := s.client(ctx)
+	grid, err := c.keyspace(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -218,13 +219,14 @@ func (c *expireCommand) Run(ctx context.Context, s *session) error {
 }
 
 type scanCommand struct {
+	database
 	Pattern raw  `arg:"" optional:"" help:"A glob such as 'user:*'. Without one, all keys are listed."`
 	Values  bool `help:"Print each value too, after a tab."`
 	Limit   uint `placeholder:"N" help:"Stop after so many keys."`
 }
 
 func (c *scanCommand) Run(ctx context.Context, s *session) error {
-	grid, err := s.client(ctx)
+	grid, err := c.keyspace(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -252,10 +254,10 @@ func (c *scanCommand) Run(ctx context.Context, s *session) error {
 	return out.Flush()
 }
 
-type countCommand struct{}
+type countCommand struct{ database }
 
-func (*countCommand) Run(ctx context.Context, s *session) error {
-	grid, err := s.client(ctx)
+func (c *countCommand) Run(ctx context.Context, s *session) error {
+	grid, err := c.keyspace(ctx, s)
 	if err != nil {
 		return err
 	}

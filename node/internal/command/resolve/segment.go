@@ -2,6 +2,8 @@ package resolve
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
@@ -10,22 +12,76 @@ import (
 // it was asked for, since everything else on the node waits meanwhile.
 const scanBytes = 1 << 20
 
+// entryOverhead is what visiting an entry counts for beyond its bytes.
+const entryOverhead = 32
+
 func (e *Resolver) onSegment(op *kv.Op) kv.Result {
 	e.out.Absence = op.Kind != kv.Audit
 	switch op.Kind {
 	case kv.Count:
-		return kv.Result{Number: int64(e.src.Count(kv.MainSpace))}
+		return e.count(op)
 	case kv.Clear:
-		e.out.Clear = true
-		return kv.Result{Applied: true, Number: int64(e.src.Count(kv.MainSpace))}
+		return e.clear(op)
 	case kv.Scan, kv.Dump:
-		return e.scan(op.Key, op.Cursor, op.Number, op.Kind == kv.Dump)
+		return e.scan(op)
 	}
 	return kv.Result{}
 }
 
-func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bool) kv.Result {
-	const entryOverhead = 32
+func (e *Resolver) count(op *kv.Op) kv.Result {
+	r := kv.Result{Number: int64(e.src.Count(op.Space))}
+	for space := kv.MainSpace + 1; op.Number == kv.EveryDatabase && space < kv.Databases; space++ {
+		r.Value = binary.AppendUvarint(r.Value, uint64(e.src.Count(space)))
+	}
+	return r
+}
+
+func clears(op *kv.Op, space kv.Space) bool {
+	return space == op.Space || op.Number == kv.EveryDatabase && space < kv.Databases
+}
+
+// Walks reports whether op goes through the pages of src. A Clear need not if it is to
+// remove all entries, or none.
+func Walks(src Source, op *kv.Op) bool {
+	if op.Kind == kv.Clear {
+		doomed, kept := toClear(src, op)
+		return doomed > 0 && kept > 0
+	}
+	return op.Kind == kv.Scan || op.Kind == kv.Dump
+}
+
+func toClear(src Source, op *kv.Op) (doomed, kept int) {
+	for space := range math.MaxUint8 + 1 {
+		if count := src.Count(kv.Space(space)); clears(op, kv.Space(space)) {
+			doomed += count
+		} else {
+			kept += count
+		}
+	}
+	return doomed, kept
+}
+
+func (e *Resolver) clear(op *kv.Op) kv.Result {
+	doomed, kept := toClear(e.src, op)
+	r := kv.Result{Applied: true, Number: int64(doomed)}
+	if e.out.Clear = kept == 0; e.out.Clear || doomed == 0 {
+		return r
+	}
+	handled := 0
+	r.Cursor = e.src.Walk(op.Cursor, func(entry kv.Entry) bool {
+		if handled += entryOverhead + len(entry.Key); clears(op, entry.Space) {
+			handled += opWork
+			e.out.Changes = append(e.out.Changes, kv.Removal(kv.Deleted, entry.Space, entry.Key))
+			e.out.Grows -= int64(len(entry.Key) + len(entry.Value))
+		}
+		return handled < scanBytes/4
+	}) % kv.End
+	e.work += handled
+	return r
+}
+
+func (e *Resolver) scan(op *kv.Op) kv.Result {
+	pattern, from, count, values := op.Key, op.Cursor, op.Number, op.Kind == kv.Dump
 	r := kv.Result{Entries: emptied(e.entries)}
 	handled, glob := 0, e.globFor(pattern)
 	next := e.src.Walk(from, func(entry kv.Entry) bool {
@@ -33,7 +89,7 @@ func (e *Resolver) scan(pattern []byte, from kv.Position, count int64, values bo
 		handled += entryOverhead + max(len(entry.Key), glob.Steps(entry.Key))
 		e.out.Newest = max(e.out.Newest, entry.Version)
 		switch {
-		case entry.Space != kv.MainSpace:
+		case entry.Space != op.Space:
 		case entry.Expired(e.now):
 			e.expire(entry.Space, bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
 		case len(pattern) == 0 || glob.Match(entry.Key):

@@ -193,3 +193,15 @@ func FuzzRequests(f *testing.F) {
 		check(err)
 	})
 }
+
+func TestTheDBHeaderChoosesADatabase(t *testing.T) {
+	a := serve(t, resolvetest.NewExecutor(4))
+	a.ok("write.put", "v", "Key", "k", "db", "2")
+	a.refused("not_found", "read.get", "k")
+	require.Equal(t, "v", string(a.ok("read.get", "k", "DB", "2").Data))
+	require.Equal(t, "1", string(a.ok("read.count", "", "DB", "2").Data))
+	for _, db := range []string{"16", "-1", "", "two"} {
+		a.refused("invalid", "write.put", "v", "Key", "k", "DB", db)
+	}
+	a.requireKeys(0)
+}

@@ -48,7 +48,7 @@ func (p *keyPublisher) announce(c kv.Change, version uint64) {
 		return
 	}
 	p.queued += eventCost + len(c.Key)
-	p.queue = append(p.queue, keyEvent{c.Cause.String(), jsonkv.Entry{Key: bytes.Clone(c.Key), Version: version, Deadline: c.Deadline}})
+	p.queue = append(p.queue, keyEvent{c.Cause.String(), jsonkv.Entry{Key: bytes.Clone(c.Key), DB: int(c.Space), Version: version, Deadline: c.Deadline}})
 	if !p.publishing {
 		p.publishing = true
 		go p.publish()

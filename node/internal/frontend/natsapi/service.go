@@ -142,6 +142,11 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 			answer.Subject = request.Reply()
 			s.publish(answer)
 		}
+		space, err := databaseOf(request.Headers())
+		if err != nil {
+			respond(failure(err))
+			return
+		}
 		run := func(taken func()) {
 			account := s.memory.Open()
 			defer account.GiveAll()
@@ -151,7 +156,7 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 				respond(failure(kv.NotApplied(err)))
 				return
 			}
-			respond(e.answer(s.ctx, charged{account.Over(s.executor), account}, request))
+			respond(e.answer(s.ctx, charged{kv.In(account.Over(s.executor), space), account}, request))
 		}
 		switch code := s.queue.add(request.Reply(), job{len(request.Data()), run}); code {
 		case kv.OK:

@@ -15,7 +15,7 @@ const preparedRecords = 64
 // fetched, and c is to wait. It reports false too if c meets a lock.
 func (r *Replica) resolveAtHand(c *call) (out resolve.Outcome, ok bool) {
 	s := r.set
-	if op := &s.ops[0]; op.Kind == kv.Scan || op.Kind == kv.Dump {
+	if op := &s.ops[0]; resolve.Walks(r.Copy, op) {
 		if c.long = true; s.putsOff(c) || !r.readAhead(op.Cursor, s.runBytes()) {
 			return out, false
 		}
