@@ -5,8 +5,7 @@ package kv
 type Space uint8
 
 const (
-	// MainSpace has the keys that operations address. It is database 0 of Redis, and
-	// the spaces after it are for the other databases.
+	// MainSpace is database 0, and the spaces after it are the other databases.
 	MainSpace Space = 0
 	// FirstHidden and the spaces after it are for the grid's own entries.
 	FirstHidden Space = 128

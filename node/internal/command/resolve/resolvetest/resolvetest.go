@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"hash/crc32"
 	"maps"
 	"slices"
@@ -18,13 +19,20 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// Copy is a segment in a map. It is a resolve.Source with one entry to a page. A key
-// can be in only one key space at a time.
+// Copy is a segment in a map. It is a resolve.Source with one entry to a page. Keys
+// of the main space are its keys as they are.
 type Copy map[string]kv.Entry
+
+func name(space kv.Space, key []byte) string {
+	if space == kv.MainSpace {
+		return string(key)
+	}
+	return fmt.Sprintf("\xffspace %d: %s", space, key)
+}
 
 // Get returns the entry of key.
 func (c Copy) Get(space kv.Space, key []byte) (kv.Entry, bool) {
-	if entry, ok := c[string(key)]; ok && entry.Space == space {
+	if entry, ok := c[name(space, key)]; ok && entry.Space == space {
 		return entry, true
 	}
 	return kv.Entry{}, false
@@ -70,11 +78,11 @@ func (c Copy) Apply(out resolve.Outcome, version uint64) {
 	}
 	for _, change := range out.Changes {
 		if change.Cause != kv.Written {
-			delete(c, string(change.Key))
+			delete(c, name(change.Space, change.Key))
 			continue
 		}
 		change.Key, change.Value = bytes.Clone(change.Key), bytes.Clone(change.Value)
-		c[string(change.Key)] = change.Entry(version)
+		c[name(change.Space, change.Key)] = change.Entry(version)
 	}
 }
 
@@ -102,7 +110,7 @@ func NewExecutor(segments int) *Executor {
 func (ex *Executor) Put(e kv.Entry) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	ex.copyOf(e.Key)[string(e.Key)] = e
+	ex.copyOf(e.Key)[name(e.Space, e.Key)] = e
 }
 
 func (ex *Executor) copyOf(key []byte) Copy {
@@ -119,7 +127,7 @@ func (h home) Get(space kv.Space, key []byte) (kv.Entry, bool) {
 	if entry, found := h.ex.copyOf(key).Get(space, key); found {
 		return entry, true
 	}
-	return kv.Entry{Version: h.ex.removed[string(key)]}, false
+	return kv.Entry{Version: h.ex.removed[name(space, key)]}, false
 }
 
 func (h home) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return h.Get(space, key) }
@@ -133,7 +141,7 @@ func (h home) apply(out resolve.Outcome) {
 	}
 	for i, change := range out.Changes {
 		if change.Cause != kv.Written {
-			h.ex.removed[string(change.Key)] = h.ex.version
+			h.ex.removed[name(change.Space, change.Key)] = h.ex.version
 		}
 		h.ex.copyOf(change.Key).Apply(resolve.Outcome{Changes: out.Changes[i : i+1]}, h.ex.version)
 	}
