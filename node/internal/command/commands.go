@@ -73,11 +73,6 @@ func commands() []Command {
 		{Name: "role", Arity: 1, Run: role},
 		{Name: "wait", Arity: 3, Run: wait},
 		Group("config", []Command{{Name: "get", Arity: -3, Run: configGet}}),
-		Group("function", []Command{{Name: "flush", Arity: -2, Run: flushScripts}}),
-		Group("script", []Command{
-			{Name: "flush", Arity: -2, Run: flushScripts},
-			{Name: "load", Arity: 3, Run: refuseScript},
-			{Name: "exists", Arity: -3, Run: refuseScript},
-		}),
+		Group("function", []Command{{Name: "flush", Arity: -2, Run: flushFunctions}}),
 	}
 }

@@ -185,14 +185,10 @@ func wait(_ context.Context, c Caller, args [][]byte) (reply.Value, error) {
 	return reply.Int(c.Server().Replicas), nil
 }
 
-// flushScripts succeeds, as there are none. Test harnesses send it to start clean.
-func flushScripts(_ context.Context, _ Caller, args [][]byte) (reply.Value, error) {
+// flushFunctions succeeds, as there are none. Test harnesses send it to start clean.
+func flushFunctions(_ context.Context, _ Caller, args [][]byte) (reply.Value, error) {
 	if !IsFlushMode(args[2:]) {
-		return reply.Null, Refusef("ERR %s FLUSH only supports SYNC|ASYNC option", bytes.ToUpper(args[0]))
+		return reply.Null, Refusal("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
 	}
 	return reply.OK, nil
-}
-
-func refuseScript(context.Context, Caller, [][]byte) (reply.Value, error) {
-	return reply.Null, Refusal("ERR Pushgrid does not support Lua scripts")
 }

@@ -6,7 +6,7 @@ import "strings"
 var unsupported = func() map[string]string {
 	features := map[string]string{}
 	for feature, names := range map[string]string{
-		"Lua scripts": "eval evalsha eval_ro evalsha_ro fcall fcall_ro",
+		"functions; use EVAL": "fcall fcall_ro",
 		"hashes": "hset hsetnx hsetex hmset hget hgetex hgetdel hmget hgetall hdel hexists hincrby hincrbyfloat " +
 			"hkeys hvals hlen hstrlen hscan hrandfield hexpire hpexpire hpersist httl hpttl",
 		"lists": "lpush rpush lpushx rpushx lpop rpop llen lrange lindex lset linsert lrem ltrim lpos lmove lmpop " +

@@ -48,7 +48,7 @@ type Listener struct {
 // Listen binds addr, so that a bad setting or a taken port shows before the node
 // joins a grid. Clients that connect wait until Serve.
 func Listen(addr string, cfg Config) (*Listener, error) {
-	l := &Listener{cfg: cfg, patience: defaultPatience, commands: command.NewTable(connectionCommands()...), conns: map[*conn]struct{}{}}
+	l := &Listener{cfg: cfg, patience: defaultPatience, conns: map[*conn]struct{}{}}
 	l.warnings.Interval = time.Minute
 	l.cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
 	if err := l.bind(addr); err != nil {
@@ -83,7 +83,8 @@ func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
 // Serve starts serving grid in the background, with requests and replies charged to
 // memory. It may be called once.
 func (l *Listener) Serve(grid Grid, memory *budget.Budget, log *slog.Logger) {
-	l.grid, l.budget, l.log = grid, memory, log
+	l.budget, l.log = memory, log
+	l.serveScripts(grid)
 	l.running.Go(l.accept)
 }
 

@@ -118,8 +118,12 @@ func (rt *router) current(layout *Layout) *routes {
 	return r
 }
 
-// redirect returns the MOVED reply for slot, or nil if this node is to serve it.
+// redirect returns the MOVED reply for slot, or nil if this node is to serve it. A script
+// without keys has a slot of -1.
 func (rt *router) redirect(r *routes, slot int, now time.Time) error {
+	if slot < 0 {
+		return nil
+	}
 	segment := ring.SegmentOf(slot, len(r.bySegment))
 	if r.isOwn(segment) {
 		return nil

@@ -27,10 +27,12 @@ type patience struct {
 	quiet time.Duration
 	// inTheWay is how long it may neither send nor read while others wait for its memory.
 	inTheWay time.Duration
+	// script is how long a script may run.
+	script time.Duration
 }
 
 var defaultPatience = patience{
-	login: 30 * time.Second, backlog: 256 << 20, stall: 30 * time.Second, quiet: time.Second, inTheWay: 10 * time.Second,
+	login: 30 * time.Second, backlog: 256 << 20, stall: 30 * time.Second, quiet: time.Second, inTheWay: 10 * time.Second, script: 5 * time.Second,
 }
 
 var (
