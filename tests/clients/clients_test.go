@@ -61,7 +61,7 @@ type phase struct {
 }
 
 // joinAndLeave keeps each client at work in a subtest, while a node joins and then
-// another is sent SIGTERM.
+// another is sent SIGTERM, or killed.
 func joinAndLeave(t *testing.T, g *grid, clients map[string]opener) {
 	t.Helper()
 	before, between, after := new(phase), new(phase), new(phase)
@@ -100,7 +100,9 @@ func (g *grid) changeMembers(before, between, after *phase) error {
 	}
 	close(between.begun)
 	between.busy.Wait()
-	if err := g.leaver.Stop(g.ctx); err != nil {
+	if g.killsLeaver {
+		g.leaver.Kill()
+	} else if err := g.leaver.Stop(g.ctx); err != nil {
 		return err
 	}
 	defer close(after.begun)

@@ -2,5 +2,6 @@
 // processes while one node joins and another leaves.
 //
 // The tests need valkey-server, valkey-cli, valkey-benchmark, nats and node on PATH,
-// and `npm ci` to have run here. They skip what is missing, or fail if CI=true.
+// Debian's python3-redis, and `npm ci` to have run here. They skip what is missing, or fail
+// if CI=true.
 package clients
