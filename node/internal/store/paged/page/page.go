@@ -261,9 +261,19 @@ func (p *Page) Split(moves func(i int) bool, pool *Pool) Page {
 // Absorb moves all entries of other, whose keys p does not have, to p.
 func (p *Page) Absorb(other *Page, pool *Pool) {
 	p.buf = pool.fit(p.buf, len(p.buf)+len(other.buf))
+	ends, marks, tags := p.ends(), p.marks(), p.tags()
+	n, start := p.n, len(p.buf)-slotSize*p.n
+	p.buf, p.n = p.buf[:len(p.buf)+len(other.buf)], p.n+other.n
+	// The slots move up, last part first, before the bodies take their place.
+	copy(p.tags()[copy(p.tags(), tags):], other.tags())
+	copy(p.marks()[copy(p.marks(), marks):], other.marks())
+	copy(p.ends(), ends)
 	for i := range other.n {
-		p.add(other.At(i))
+		_, end := other.bounds(i)
+		binary.LittleEndian.PutUint32(p.ends()[endSize*(n+i):], uint32(start+end))
 	}
+	copy(p.buf[start:], other.buf[:len(other.buf)-slotSize*other.n])
+	p.blocks = append(p.blocks, other.blocks...)
 	pool.put(other.buf)
 	*other = Page{}
 }
