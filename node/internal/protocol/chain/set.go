@@ -87,12 +87,14 @@ type Set struct {
 	// waiting calls are tried again when something has woken them. retrying has those
 	// that are yet to be, since the last time.
 	waiting, retrying []call
-	waitingBytes      int
-	woken             bool
-	large             largeCalls
-	senders           map[Caller]sender
-	loads             loads
-	remembered        remembered
+	// spare is the array of the last retrying, for the next waiting.
+	spare        []call
+	waitingBytes int
+	woken        bool
+	large        largeCalls
+	senders      map[Caller]sender
+	loads        loads
+	remembered   remembered
 	// unsent counts the bytes of the answers given since the last Flush.
 	unsent int
 

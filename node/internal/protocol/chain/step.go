@@ -12,6 +12,8 @@ const (
 	longOps, longWork = 16 << 10, 64 << 10
 	// opSize is about that of a small operation.
 	opSize = 16
+	// The room for more waiting calls than mostSpareCalls is not kept once they have gone.
+	mostSpareCalls = 256
 )
 
 func (s *Set) workedEnough() bool { return s.work >= s.StepWork }
@@ -31,7 +33,11 @@ func (s *Set) putsOff(c *call) bool {
 // retry tries the waiting calls again, as far as one step allows.
 func (s *Set) retry() {
 	if len(s.retrying) == 0 {
-		s.retrying, s.waiting, s.woken, s.released = s.waiting, nil, false, false
+		s.retrying, s.waiting, s.spare = s.waiting, s.spare, nil
+		if cap(s.retrying) <= mostSpareCalls {
+			s.spare = s.retrying[:0]
+		}
+		s.woken, s.released = false, false
 	}
 	done := 0
 	for ; done < len(s.retrying) && !s.workedEnough(); done++ {

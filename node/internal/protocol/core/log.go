@@ -1,7 +1,6 @@
 package core
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -90,7 +89,7 @@ func (m *Machine) disown(event events.Event) {
 // because of it. A log that is lost can then be reseeded from the stores.
 func (m *Machine) saveState() {
 	m.stateUnsaved = false
-	state, err := json.Marshal(&m.state)
+	state, err := m.state.MarshalJSON() // json.Marshal would only parse this again.
 	if err != nil {
 		m.fault = err
 		return
