@@ -41,6 +41,8 @@ type Client struct {
 	Endpoint
 	world  *World
 	router *route.Router
+	inbox  *inbox
+	frames []route.Outgoing
 }
 
 // AddClient returns a client whose wall clock is far off.
@@ -49,8 +51,8 @@ func (w *World) AddClient() *Client {
 	skew := w.rand.Int64N(20_000) - 10_000
 	c.router = route.New(route.Config{Session: w.rand.Uint64() | 1, Started: epoch + skew, Timeout: w.tuning().CallTimeout, Limits: w.tuning().Flow})
 	c.receive = func(frame []byte, _ chain.Caller) { c.step(func() { c.take(frame) }) }
-	w.clients, w.net.inboxes[c.Name] = append(w.clients, c), &c.Endpoint
-	c.tick()
+	w.clients, c.inbox = append(w.clients, c), w.net.subscribe(c.Name, &c.Endpoint)
+	w.every(core.TickInterval, func() { c.step(c.router.Tick) })
 	return c
 }
 
@@ -77,21 +79,26 @@ func (c *Client) take(frame []byte) {
 	}
 }
 
-func (c *Client) tick() {
-	c.world.After(core.TickInterval, c.tick)
-	c.step(c.router.Tick)
-}
-
 func (c *Client) step(input func()) {
 	w := c.world
 	c.router.Advance(w.now)
 	input()
-	for _, f := range c.router.Flush(nil) {
-		w.send(&c.Endpoint, inboxOf(f.To), chain.Caller(c.Name), f.Data)
+	c.frames = c.router.Flush(c.frames[:0])
+	for i, f := range c.frames {
+		w.send(&c.Endpoint, w.net.of(f.To), chain.Caller(c.Name), f.Data)
+		c.frames[i].Data = wire.Emptied(f.Data)
 	}
 	if (c.router.Stale() || len(c.router.Table().Routes) == 0) && len(w.Nodes) > 0 && !c.Mute {
 		if n := pick(w, w.Nodes...); n.process != nil && !n.process.frozen && !n.Deaf && n.Machine().Joined() && n.Machine().Impaired() == "" {
-			w.send(&n.Endpoint, c.Name, "", wire.TableOf(n.Machine().State()).Frame())
+			w.send(&n.Endpoint, c.inbox, "", n.process.table())
 		}
 	}
+}
+
+// table returns the frame with which the process answers a client's request for the table.
+func (p *process) table() []byte {
+	if s := p.machine.State(); p.tableFrame == nil || p.tableAt != s.Digest {
+		p.tableFrame, p.tableAt = wire.TableOf(s).Frame(), s.Digest
+	}
+	return p.tableFrame
 }

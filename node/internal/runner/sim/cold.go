@@ -18,8 +18,9 @@ type coldness struct {
 	// Which pages are cold is drawn anew in each round, whenever the real store's could change.
 	round uint64
 	draw  func(chance float64) bool
-	// misused, if set, is told when a cold page is used.
-	misused func(segment int)
+	// misused is told when a cold page is used while that is forbidden.
+	misused   func(segment int)
+	forbidden bool
 }
 
 // pageState is whether a page is cold in a round, unless it is pinned.
@@ -39,15 +40,18 @@ func (t *table) cold(at kv.Position) bool {
 	if page.round != c.round {
 		page.round, page.cold = c.round, c.draw(c.share)
 	}
+	if !page.cold || page.pins > 0 {
+		return false
+	}
 	first, _ := t.find(at / pageWidth * pageWidth)
 	next, _ := t.find((at/pageWidth + 1) * pageWidth)
-	return page.cold && page.pins == 0 && first < next
+	return first < next
 }
 
 // use notes that the page at a position is read or changed. It then stays at hand for the round.
 func (t *table) use(at kv.Position) {
 	c := &t.store.coldness
-	if c.share == 0 || c.misused == nil || at >= kv.End {
+	if c.share == 0 || !c.forbidden || at >= kv.End {
 		return
 	}
 	if t.cold(at) {
@@ -103,11 +107,11 @@ func (f *fetch) Release() {
 
 // forbidCold has misused told of any cold page that is used within step. The simulator's
 // own checks, between steps, may read what they like.
-func (c *coldness) forbidCold(step func(), misused func(segment int)) {
-	outer := c.misused
-	c.misused = misused
+func (c *coldness) forbidCold(step func()) {
+	outer := c.forbidden
+	c.forbidden = true
 	step()
-	c.misused = outer
+	c.forbidden = outer
 }
 
 func (p *process) usedColdPage(segment int) {

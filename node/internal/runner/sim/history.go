@@ -17,6 +17,8 @@ import (
 type history struct {
 	clock int64
 	calls []*call
+	// unsure holds, for each key, the writes whose outcome was not known when it was last asked.
+	unsure map[string][]*call
 	// transactions are the calls on Accounts.
 	transactions []*transaction
 	open         int
@@ -68,6 +70,9 @@ func (c *call) broken(after int64) int64 {
 func (h *history) begin(w *World, by string, op kv.Op, done func(*kv.Call)) *call {
 	c := &call{Call: kv.Call{Ops: []kv.Op{op}}, world: w, by: by, began: h.tick(), sent: w.now, done: done}
 	h.calls = append(h.calls, c)
+	if op.Kind.Writes() {
+		h.unsure[string(op.Key)] = append(h.unsure[string(op.Key)], c)
+	}
 	h.open++
 	return c
 }
@@ -120,9 +125,9 @@ const (
 )
 
 // outlasted counts the earlier calls that were still open when c began.
-func outlasted(earlier []linearize.Call, c *call) (n int) {
+func outlasted(earlier []*call, c *call) (n int) {
 	for _, other := range earlier {
-		if other.Unknown || other.Ended > c.began {
+		if other.end > c.began || other.unknown() {
 			n++
 		}
 	}
@@ -133,7 +138,7 @@ func outlasted(earlier []linearize.Call, c *call) (n int) {
 // transactions strictly serializable.
 func (w *World) CheckHistory() {
 	w.checkTransactions()
-	byKey := map[string][]linearize.Call{}
+	byKey := map[string][]*call{}
 	for _, c := range w.history.calls {
 		key, reads := string(c.Ops[0].Key), !c.Ops[0].Kind.Writes()
 		if at := c.broken(0); at != 0 && (c.began > at || reads && c.end > at) {
@@ -142,10 +147,15 @@ func (w *World) CheckHistory() {
 		if errors.Is(c.Err, kv.ErrNotApplied) || reads && (c.end == 0 || c.took > promptRead && outlasted(byKey[key], c) >= maxOverlap) {
 			continue
 		}
-		byKey[key] = append(byKey[key], c.forChecker())
+		byKey[key] = append(byKey[key], c)
 	}
+	var calls []linearize.Call
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		h := linearize.History{Calls: byKey[key], Evictable: w.Eviction == events.EvictLFU}
+		h := linearize.History{Calls: calls[:0], Evictable: w.Eviction == events.EvictLFU}
+		for _, c := range byKey[key] {
+			h.Calls = append(h.Calls, c.forChecker())
+		}
+		calls = h.Calls
 		for _, l := range w.history.losses {
 			if l.segment == w.SegmentOf([]byte(key)) {
 				h.Losses = append(h.Losses, l.at)
@@ -165,11 +175,8 @@ func (c *call) endsAfterBreak() bool {
 }
 
 // doubtful counts the writes to key whose outcome is not known.
-func (h *history) doubtful(key []byte) (n int) {
-	for _, c := range h.calls {
-		if op := c.Ops[0]; op.Kind.Writes() && string(op.Key) == string(key) && c.unknown() && !errors.Is(c.Err, kv.ErrNotApplied) {
-			n++
-		}
-	}
-	return n
+func (h *history) doubtful(key []byte) int {
+	unsure := slices.DeleteFunc(h.unsure[string(key)], func(c *call) bool { return !c.unknown() || errors.Is(c.Err, kv.ErrNotApplied) })
+	h.unsure[string(key)] = unsure
+	return len(unsure)
 }

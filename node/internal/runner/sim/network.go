@@ -6,6 +6,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 // Weather is how badly the network, the log and the disks behave. The zero value is fair.
@@ -34,16 +35,42 @@ type Endpoint struct {
 	Deaf, Mute bool
 	Slowness
 	up, down queue
+	// cutFrom has the endpoints that its frames do not reach.
+	cutFrom map[*Endpoint]bool
 	// receive is nil while nothing is connected.
 	receive func(frame []byte, replyTo chain.Caller)
 }
 
+// inbox is a subscription. What is on its way to one is lost once it is closed.
+type inbox struct {
+	*Endpoint
+	closed bool
+}
+
 type network struct {
-	inboxes map[string]*Endpoint
-	cuts    map[[2]*Endpoint]bool
+	inboxes map[string]*inbox
+	spare   []*delivery
 	// Heartbeats counts the deliveries of heartbeats, and their bytes.
 	heartbeats Traffic
 }
+
+func (n *network) subscribe(name string, e *Endpoint) *inbox {
+	in := &inbox{Endpoint: e}
+	n.inboxes[name] = in
+	return in
+}
+
+func (n *network) unsubscribe(name string) {
+	if in := n.inboxes[name]; in != nil {
+		in.closed = true
+		delete(n.inboxes, name)
+	}
+}
+
+// of returns an incarnation's inbox, or nil.
+func (n *network) of(id ring.ID) *inbox { return n.inboxes[string(id[:])] }
+
+func inboxOf(id ring.ID) string { return string(id[:]) }
 
 // Traffic counts messages as they are delivered.
 type Traffic struct{ Messages, Bytes int }
@@ -52,7 +79,12 @@ type Traffic struct{ Messages, Bytes int }
 func (w *World) Heartbeats() Traffic { return w.net.heartbeats }
 
 // Cut stops or lets through the frames from one endpoint to another.
-func (w *World) Cut(from, to *Endpoint, cut bool) { w.net.cuts[[2]*Endpoint{from, to}] = cut }
+func (w *World) Cut(from, to *Endpoint, cut bool) {
+	if from.cutFrom == nil {
+		from.cutFrom = map[*Endpoint]bool{}
+	}
+	from.cutFrom[to] = cut
+}
 
 // delay returns how long something takes that usually takes up to usual.
 func (w *World) delay(usual time.Duration) time.Duration {
@@ -73,10 +105,9 @@ func (w *World) copies() int {
 	return 1
 }
 
-// send carries a frame to an inbox, which is looked up when it arrives.
-func (w *World) send(from *Endpoint, inbox string, replyTo chain.Caller, frame []byte) {
-	to := w.net.inboxes[inbox]
-	if to == nil || from.Mute || w.net.cuts[[2]*Endpoint{from, to}] || w.Filter != nil && !w.Filter(from, to, frame) {
+// send carries a frame to an inbox, unless that is nil.
+func (w *World) send(from *Endpoint, to *inbox, replyTo chain.Caller, frame []byte) {
+	if to == nil || from.Mute || from.cutFrom[to.Endpoint] || w.Filter != nil && !w.Filter(from, to.Endpoint, frame) {
 		return
 	}
 	copies, kind := w.copies(), wire.KindOf(frame)
@@ -85,21 +116,48 @@ func (w *World) send(from *Endpoint, inbox string, replyTo chain.Caller, frame [
 		// still arrive many times over, as the routers' own retries.
 		copies = min(copies, 1)
 	}
-	transit, arrives := w.transit(from, to, frame)
+	transit, arrives := w.transit(from, to.Endpoint, frame)
 	if !arrives {
 		return
 	}
-	frame = bytes.Clone(frame)
-	for range copies {
-		w.After(transit+w.delay(w.Weather.Jitter), func() {
-			if to.Deaf || to.receive == nil || w.net.inboxes[inbox] != to {
-				return
-			}
-			if kind == wire.KindHeartbeat {
-				w.net.heartbeats.Messages++
-				w.net.heartbeats.Bytes += len(frame)
-			}
-			to.receive(frame, replyTo)
-		})
+	if kind != wire.KindHeartbeat { // The buffers of other frames are used again.
+		frame = bytes.Clone(frame)
 	}
+	for range copies {
+		d := w.net.newDelivery()
+		d.to, d.replyTo, d.frame = to, replyTo, frame
+		w.After(transit+w.delay(w.Weather.Jitter), d.due)
+	}
+}
+
+// delivery is a frame on its way. There are so many that they are used again.
+type delivery struct {
+	to      *inbox
+	replyTo chain.Caller
+	frame   []byte
+	due     func()
+}
+
+func (n *network) newDelivery() (d *delivery) {
+	if last := len(n.spare) - 1; last >= 0 {
+		d, n.spare = n.spare[last], n.spare[:last]
+		return d
+	}
+	d = &delivery{}
+	d.due = func() {
+		n.deliver(d)
+		n.spare = append(n.spare, d)
+	}
+	return d
+}
+
+func (n *network) deliver(d *delivery) {
+	if d.to.closed || d.to.Deaf || d.to.receive == nil {
+		return
+	}
+	if wire.KindOf(d.frame) == wire.KindHeartbeat {
+		n.heartbeats.Messages++
+		n.heartbeats.Bytes += len(d.frame)
+	}
+	d.to.receive(d.frame, d.replyTo)
 }

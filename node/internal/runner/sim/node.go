@@ -32,6 +32,8 @@ type Node struct {
 	Lagging bool
 	// Stalled keeps its disk from finishing a sync.
 	Stalled bool
+	// SyncTime is added to each sync.
+	SyncTime time.Duration
 	// WrittenOff lets its copies be declared lost although it has them.
 	WrittenOff bool
 	// These apply from its next start. Alias, if set, is the name that it joins under.
@@ -42,7 +44,8 @@ type Node struct {
 	// OnChange, if set, gets its key events.
 	OnChange func(core.Change)
 
-	world *World
+	world      *World
+	heartbeats *inbox
 	// disk is nil for a node without a store.
 	disk *disk
 	damage
@@ -61,6 +64,11 @@ type process struct {
 	store   *memory
 	started time.Duration
 	inbox   string
+	// tableFrame is the table as of the log with the digest tableAt.
+	tableFrame []byte
+	tableAt    events.Digest
+	// tickDue and flushDue are made once, since they are planned all the time.
+	tickDue, flushDue func()
 
 	gauge gauge
 	// stopDue says that Slowness.Stopped is about to strike.
@@ -82,6 +90,7 @@ type process struct {
 // AddNode returns a node that has yet to Start.
 func (w *World) AddNode(durable bool) *Node {
 	n := &Node{Endpoint: Endpoint{Name: fmt.Sprintf("n%d", len(w.Nodes))}, world: w, MaxMemory: w.MaxMemory, Weight: 1}
+	n.heartbeats = w.net.subscribe(n.Name, &n.Endpoint)
 	if durable {
 		n.disk = &disk{id: w.newID()}
 	}
@@ -112,7 +121,7 @@ func (n *Node) Start() {
 	p := &process{Node: n, id: w.newID(), store: open(n.disk, n.MaxMemory), started: w.now, life: w.Log.life, reachable: true}
 	n.process, n.Exit = p, nil
 	if n.disk != nil {
-		p.store.coldness = coldness{share: w.Cold, round: 1, draw: w.chance}
+		p.store.coldness = coldness{share: w.Cold, round: 1, draw: w.chance, misused: p.usedColdPage}
 	}
 	p.machine = core.New(core.Config{
 		Node:   events.Node{Name: cmp.Or(n.Alias, n.Name), Weight: n.Weight, Process: p.id, Format: w.format()},
@@ -123,11 +132,9 @@ func (n *Node) Start() {
 		KeyEvents: n.OnChange != nil, Inbox: inboxOf, Store: p.store, Random: w.entropy, Logger: slog.New(slog.DiscardHandler),
 	}, p.wall())
 	n.lockFile = append(n.lockFile, p.id)
-	n.receive = func(frame []byte, replyTo chain.Caller) {
-		p.step(func(m *core.Machine) { m.Receive(frame, replyTo) })
-	}
-	w.net.inboxes[n.Name] = &n.Endpoint
-	p.tick()
+	tick, flush := p.tick, p.flush
+	n.receive, p.tickDue, p.flushDue = p.take, func() { p.step(tick) }, func() { p.step(flush) }
+	p.tickDue()
 }
 
 func (w *World) format() int {
@@ -141,7 +148,7 @@ func (w *World) format() int {
 func (n *Node) Crash() {
 	if p := n.process; p != nil {
 		n.world.tracef("%s is gone (%v)", n.Name, n.Exit)
-		delete(n.world.net.inboxes, p.inbox)
+		n.world.net.unsubscribe(p.inbox)
 		n.process, n.receive = nil, nil
 		p.machine.Router().Close()
 	}
@@ -194,32 +201,40 @@ func (p *process) wall() int64 { return epoch + (p.world.now + p.Skew).Milliseco
 func (p *process) step(input func(*core.Machine)) {
 	switch {
 	case p.process != p:
-		return
 	case p.frozen:
 		p.deferred = append(p.deferred, input)
-		return
-	}
-	w, m := p.world, p.machine
-	m.Advance(time.Duration(float64(w.now-p.started)*(1+p.Drift)), p.wall())
-	if p.store.forbidCold(func() { input(m) }, p.usedColdPage); p.process != p {
-		return
-	}
-	if m.Pending() && !p.flushing {
-		p.flushing = true
-		w.After(w.upTo(latency), func() { p.step(p.flush) })
+	default:
+		p.run(input)
 	}
 }
 
-func (p *process) tick() {
-	p.step(func(m *core.Machine) {
-		next := m.Tick()
-		p.world.After(next, p.tick)
-		p.noteTick(m, next)
-		if p.behind() {
-			p.feedSoon()
-		}
-		p.depart(m)
-	})
+// take is a step for a frame, which allocates nothing unless it has to wait.
+func (p *process) take(frame []byte, replyTo chain.Caller) {
+	if p.frozen {
+		p.step(func(*core.Machine) { p.machine.Receive(frame, replyTo) })
+	} else {
+		p.run(func(m *core.Machine) { m.Receive(frame, replyTo) })
+	}
+}
+
+func (p *process) run(input func(*core.Machine)) {
+	w, m := p.world, p.machine
+	m.Advance(time.Duration(float64(w.now-p.started)*(1+p.Drift)), p.wall())
+	p.store.forbidCold(func() { input(m) })
+	if p.process == p && !p.flushing && m.Pending() {
+		p.flushing = true
+		w.After(w.upTo(latency), p.flushDue)
+	}
+}
+
+func (p *process) tick(m *core.Machine) {
+	next := m.Tick()
+	p.world.After(next, p.tickDue)
+	p.noteTick(m, next)
+	if p.behind() {
+		p.feedSoon()
+	}
+	p.depart(m)
 }
 
 // depart does what the engine's Leave and Stop do.
@@ -248,9 +263,10 @@ func (p *process) flush(m *core.Machine) {
 		p.Crash()
 		return
 	}
-	if inbox := inboxOf(m.Incarnation()); inbox != p.inbox {
-		delete(w.net.inboxes, p.inbox)
-		p.inbox, w.net.inboxes[inbox] = inbox, &p.Endpoint
+	if id := m.Incarnation(); string(id[:]) != p.inbox {
+		w.net.unsubscribe(p.inbox)
+		p.inbox = inboxOf(id)
+		w.net.subscribe(p.inbox, &p.Endpoint)
 	}
 	w.checkNode(p)
 	mishap := len(e.Links)+len(e.Appends)+len(e.Responses) > 0 && w.chance(w.Weather.Mishap)
@@ -266,33 +282,31 @@ func (p *process) flush(m *core.Machine) {
 
 func some[T any](w *World, all []T) []T { return all[:w.rand.IntN(len(all)+1)] }
 
-func inboxOf(id ring.ID) string { return string(id[:]) }
-
 func (p *process) publish(e *core.Effects) {
 	w, from := p.world, &p.Endpoint
 	if heartbeat := p.machine.TakeHeartbeat(); heartbeat != nil {
 		for _, n := range w.Nodes {
 			if n.process != nil {
-				w.send(from, n.Name, "", heartbeat)
+				w.send(from, n.heartbeats, "", heartbeat)
 			}
 		}
 	}
 	for _, f := range e.Links {
-		w.send(from, inboxOf(f.To), "", f.Data)
+		w.send(from, w.net.of(f.To), "", f.Data)
 	}
 	for _, f := range e.Requests {
-		w.send(from, inboxOf(f.To), chain.Caller(p.inbox), f.Data)
+		w.send(from, w.net.of(f.To), chain.Caller(p.inbox), f.Data)
 	}
 	for _, r := range e.Responses {
-		w.send(from, string(r.To), "", r.Data)
+		w.send(from, w.net.inboxes[string(r.To)], "", r.Data)
 	}
 	for _, c := range e.Changes {
 		p.OnChange(c)
 	}
 	for _, id := range e.Missing {
 		// NATS also reports no responders for a node behind a broken route.
-		to := w.net.inboxes[inboxOf(id)]
-		if (to == nil || w.net.cuts[[2]*Endpoint{from, to}]) && !p.Mute && !p.Deaf {
+		to := w.net.of(id)
+		if (to == nil || from.cutFrom[to.Endpoint]) && !p.Mute && !p.Deaf {
 			w.After(w.delay(w.Weather.Jitter), func() { p.step(func(m *core.Machine) { m.Absent(id) }) })
 		}
 	}
@@ -308,7 +322,7 @@ func (p *process) delegate(e *core.Effects) {
 		w.After(w.delay(w.Weather.Lag), func() { p.step(func(m *core.Machine) { m.Fetched(read) }) })
 	}
 	if sync := e.Sync; sync != nil {
-		w.After(w.delay(w.Weather.Lag), func() { p.write(sync) })
+		w.After(p.SyncTime+w.delay(w.Weather.Lag), func() { p.write(sync) })
 	}
 }
 

@@ -68,7 +68,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	s.begin()
 	s.backUpDisks()
 	// Under tight limits the slow member's own calls are enough to make others wait.
-	if len(s.Nodes) > 1 && s.Log.State.Grid.Format >= 2 && s.Tune == nil && s.failure == nil && s.chance(0.2) {
+	if len(s.Nodes) > 1 && s.Log.State.Grid.Format >= 2 && whole == 0 && s.failure == nil && s.chance(0.2) {
 		s.requireProgress()
 	}
 	for teller := range tellers {

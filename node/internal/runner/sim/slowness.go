@@ -25,10 +25,12 @@ type Slowness struct {
 
 const (
 	runLength = 50 * time.Millisecond
-	// frameSize is what a frame of calls or records weighs on a link, as if values were large. A few calls then fill it.
+	// frameSize is what a frame of calls or records weighs on a link, as if values were
+	// large. A few calls then fill it. Other frames wait behind those, but weigh what they do.
 	frameSize = 64 << 10
 	wideLink  = 1 << 30
-	// A frame is lost that would wait for longer, as when NATS drops a slow consumer.
+	// longestQueue stands for flow control, which cannot see that weight: a frame of calls
+	// or records that would wait for longer is lost.
 	longestQueue = 3 * time.Second
 )
 
@@ -41,33 +43,48 @@ type queue struct {
 	carried int64
 }
 
-// take returns how long a frame takes to pass.
-func (q *queue) take(now time.Duration, bytesPerSecond int64) (wait time.Duration, ok bool) {
+// take returns how long a frame of so many bytes takes to pass.
+func (q *queue) take(now time.Duration, size, bytesPerSecond int64) (wait time.Duration, ok bool) {
 	if bytesPerSecond > 0 {
-		if q.busyUntil-now > longestQueue {
+		if size >= frameSize && q.busyUntil-now > longestQueue {
 			return 0, false
 		}
-		q.busyUntil = max(q.busyUntil, now) + frameSize*time.Second/time.Duration(bytesPerSecond)
+		q.busyUntil = max(q.busyUntil, now) + time.Duration(size)*time.Second/time.Duration(bytesPerSecond)
 		wait = q.busyUntil - now
 	}
-	q.carried += frameSize
+	q.carried += size
 	return wait, true
 }
 
 // transit returns the time that slowness adds to a frame, or false if the frame is lost to it.
 func (w *World) transit(from, to *Endpoint, frame []byte) (time.Duration, bool) {
-	delay := from.distance() + to.distance()
-	switch h, payload, err := wire.ReadLink(frame); {
-	case wire.KindOf(frame) == wire.KindHeartbeat:
+	delay, size := from.distance()+to.distance(), int64(frameSize)
+	switch kind := wire.KindOf(frame); {
+	case kind == wire.KindHeartbeat:
 		return delay, true
 	case from.DataDown || to.DataDown:
 		return 0, false
-	case err == nil && (h.Lane == wire.Bulk || len(payload) == 0):
-		return delay, true
+	case kind == wire.KindLink:
+		h, payload, _ := wire.ReadLink(frame) // Its receiver reports one that is malformed.
+		if h.Lane == wire.Bulk && h.Flags&(wire.LinkData|wire.LinkPoll) != 0 {
+			return delay, true
+		}
+		if !hasRecords(payload) {
+			size = int64(len(frame))
+		}
 	}
-	up, left := from.up.take(w.now, from.BytesPerSecond)
-	down, arrived := to.down.take(w.now, to.BytesPerSecond)
-	return delay + up + down, left && arrived
+	up, left := from.up.take(w.now, size, from.BytesPerSecond)
+	if !left {
+		return 0, false
+	}
+	down, arrived := to.down.take(w.now, size, to.BytesPerSecond)
+	return delay + up + down, arrived
+}
+
+// hasRecords takes a piece of a long message for one.
+func hasRecords(payload []byte) (found bool) {
+	err := wire.ReadMessages(payload, func(m wire.Message) { found = found || m.Verb == wire.Replicate })
+	return found || err != nil
 }
 
 // gauge does for a process what the engine's does.

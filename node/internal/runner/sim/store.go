@@ -154,7 +154,7 @@ func (m *memory) Commit() func() error {
 	if covered == 0 {
 		return nil
 	}
-	next := disk{state: m.state, syncs: m.syncs}
+	next := disk{state: m.state, syncs: m.syncs, copies: make([]table, 0, len(m.copies))}
 	for _, t := range m.copies {
 		next.copies = append(next.copies, *t)
 	}
@@ -235,7 +235,7 @@ func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	t.use(from)
 	i, _ := t.find(from)
 	for ; i < len(t.entries); i++ {
-		if at := t.Position(t.entries[i].Space, t.entries[i].Key); t.store.misused != nil && at/pageWidth > from/pageWidth && t.cold(at) {
+		if at := t.Position(t.entries[i].Space, t.entries[i].Key); t.store.forbidden && at/pageWidth > from/pageWidth && t.cold(at) {
 			return at / pageWidth * pageWidth
 		}
 		if !visit(t.entries[i]) && i+1 < len(t.entries) {

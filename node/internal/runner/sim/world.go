@@ -4,7 +4,6 @@
 package sim
 
 import (
-	"container/heap"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -49,7 +48,6 @@ type World struct {
 	entropy io.Reader
 	now     time.Duration
 	agenda  agenda
-	planned uint64
 
 	Nodes   []*Node
 	clients []*Client
@@ -68,8 +66,8 @@ func NewWorld(setup Setup) *World {
 	binary.LittleEndian.PutUint64(key[:], setup.Seed)
 	w := &World{Setup: setup, rand: rand.New(rand.NewPCG(setup.Seed, 1)), entropy: rand.NewChaCha8(key)}
 	w.Log.world, w.Log.first = w, 1
-	w.net = network{inboxes: map[string]*Endpoint{}, cuts: map[[2]*Endpoint]bool{}}
-	w.history = history{acknowledged: make([]uint64, setup.Segments)}
+	w.net = network{inboxes: map[string]*inbox{}}
+	w.history = history{unsure: map[string][]*call{}, acknowledged: make([]uint64, setup.Segments)}
 	return w
 }
 
@@ -87,9 +85,16 @@ func (w *World) tuning() core.Tuning {
 func (w *World) Now() time.Duration { return w.now }
 
 // After has something happen later.
-func (w *World) After(delay time.Duration, do func()) {
-	w.planned++
-	heap.Push(&w.agenda, &happening{w.now + delay, w.planned, do})
+func (w *World) After(delay time.Duration, do func()) { w.agenda.add(happening{w.now + delay, do}) }
+
+// every has something happen now, and at intervals for ever.
+func (w *World) every(interval time.Duration, do func()) {
+	var again func()
+	again = func() {
+		w.After(interval, again)
+		do()
+	}
+	again()
 }
 
 // Run lets time pass, or less of it if a check fails.
@@ -103,11 +108,11 @@ func (w *World) Until(limit time.Duration, reached func() bool) bool {
 		if reached() {
 			return true
 		}
-		if len(w.agenda) == 0 || w.agenda[0].at > end {
+		next, ok := w.agenda.take(end)
+		if !ok {
 			w.now = end
 			break
 		}
-		next := heap.Pop(&w.agenda).(*happening)
 		w.now = next.at
 		next.do()
 	}
@@ -137,27 +142,3 @@ func (w *World) upTo(limit time.Duration) time.Duration {
 }
 
 func pick[T any](w *World, from ...T) T { return from[w.rand.IntN(len(from))] }
-
-// happening is something that is due. Ties go in the order of planning.
-type happening struct {
-	at    time.Duration
-	order uint64
-	do    func()
-}
-
-// agenda is a heap of happenings.
-type agenda []*happening
-
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(x any)   { *a = append(*a, x.(*happening)) }
-
-func (a agenda) Less(i, j int) bool {
-	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
-}
-
-func (a *agenda) Pop() any {
-	last := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
-	return last
-}
