@@ -17,8 +17,10 @@ const (
 	firstWaveGap, lastWaveGap = 40 * time.Millisecond, time.Second
 	// A wave waits no longer than waveLinger for its stragglers, since writes wait with it.
 	waveLinger = 10 * time.Millisecond
-	// A fence that is not confirmed in time is given up, and the next gets longer.
-	firstPatience, lastPatience = 250 * time.Millisecond, 4 * time.Second
+	// A fence that is not confirmed in time is given up, and the next gets longer. None
+	// follows until the late confirmation has come, so only a path or a disk that is this
+	// slow has writes held for lastPatience, which is within their callers' timeout.
+	firstPatience, lastPatience = 250 * time.Millisecond, 16 * time.Second
 	// outrunFor is how long one word from a pusher that is outrun slows writes.
 	outrunFor = 250 * time.Millisecond
 )

@@ -197,3 +197,15 @@ func TestAPushThatStartsAgainDuringAFenceStillEnds(t *testing.T) {
 	writes.mend()
 	s.awaitChain(a, c)
 }
+
+func TestAMoveEndsAlthoughEachConfirmationTakesSeconds(t *testing.T) {
+	s := tell(t, sim.Setup{Owners: 1, Segments: 1})
+	a, b := s.storeNode(), s.storeNode()
+	s.place(a)
+	s.do(a, put("k", "v"))
+	b.SyncTime = 5 * time.Second
+	s.aim(b)
+	require.True(t, s.Until(2*time.Minute, func() bool { return s.segment().Chain.Head() == id(b) }))
+	b.SyncTime = 0
+	s.expect(b, "k", "v")
+}
