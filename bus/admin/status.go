@@ -20,6 +20,11 @@ type Status struct {
 	View    uint64    `json:"view"`
 	// Health is the verdict on the whole grid, on which nodes that hear each other agree.
 	Health health.Verdict `json:"health"`
+	// Format is the grid's. It is 0 from release 0.1.0.
+	Format int `json:"format"`
+	// Affected says that the rehash under way has this node push, gain or lose a copy, or
+	// change its place in a chain.
+	Affected bool `json:"affected"`
 	// Ready says that this node has had the copies that it could get since it started, so that
 	// another may be stopped, and that it is a member, reaches NATS and takes requests.
 	Ready bool `json:"ready"`

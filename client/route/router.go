@@ -149,6 +149,8 @@ func (r *Router) submit(call *kv.Call, w Waiter, encoded []byte) uint64 {
 	case segments == 0:
 		code = kv.ErrUnavailable
 	case code != kv.OK:
+	case r.table.Format < 2 && !kv.InMainSpace(call.Ops):
+		code = kv.ErrOldFormat
 	case call.Ordered && runOf(w) == wire.Run{}:
 		code = kv.ErrCrossSlot
 	case r.table.Format >= 2 && !kv.Strays(call.Ops) && !kv.Spans(call.Ops, segments):

@@ -22,7 +22,7 @@ var (
 		"RENAME key key", "RENAMENX key key", "COPY key key copyoption*", "PERSIST key",
 		"EXPIRE key seconds condition*", "PEXPIRE key millis condition?",
 		"EXPIREAT key second condition?", "PEXPIREAT key milli condition?",
-		"PING value?", "ECHO value", "SELECT db",
+		"PING value?", "ECHO value", "SELECT db", "MOVE key anydb",
 	}
 	// unqueueable ones cover the whole grid, or have replies that are compared loosely.
 	unqueueable = []string{
@@ -148,7 +148,7 @@ func (g *generator) argument(kind string) []string {
 	case "ttloption":
 		return g.fill(g.pick("EX seconds", "PX millis", "EXAT second", "PXAT milli", "KEEPTTL", "PERSIST", "EX seconds", "BOGUS"))
 	case "copyoption":
-		return g.fill(g.pick("REPLACE", "REPLACE", "DB db", "BOGUS"))
+		return g.fill(g.pick("REPLACE", "REPLACE", "DB anydb", "BOGUS"))
 	case "badscan":
 		return g.fill(g.pick("X", "-1", "0 COUNT 0", "0 COUNT X", "0 MATCH", "0 TYPE BOGUS", "0 BOGUS 1"))
 	}
@@ -187,8 +187,10 @@ func (g *generator) word(kind string) string {
 		return g.pick("NX", "XX", "GT", "LT", "gt", "lt", "BOGUS")
 	case "flushmode":
 		return g.pick("SYNC", "ASYNC", "BOGUS")
-	case "db":
-		return g.pick("0", "0", "99", "-1", "x", "4294967296")
+	case "db": // After a SELECT that fails, Pushgrid writes nothing.
+		return g.pick("0", "0", "0", "1", "15")
+	case "anydb":
+		return g.pick("0", "1", "15", "16", "-1", "x", "4294967296")
 	case "seconds", "millis", "second", "milli":
 		return g.time(kind)
 	}

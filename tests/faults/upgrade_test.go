@@ -170,7 +170,7 @@ func TestTheFirstReleaseStaysOutOnceTheFormatHasRisen(t *testing.T) {
 	g.run(rig.FirstRelease.Node, "b", "c")
 	for _, name := range []string{"b", "c", "d"} {
 		assert.Equal(t, 1, g.exitCode(g.nodes[name].Process), name)
-		assert.Regexp(t, "newer (version|format)", g.nodes[name].Logs())
+		assert.Regexp(t, "written by a newer version|it has format 2, and this version", g.nodes[name].Logs())
 		delete(g.up, name)
 	}
 	assert.Equal(t, position, g.state().Position, "nothing is appended")

@@ -55,14 +55,24 @@ type Caller interface {
 
 // Plan collects the operations of a caller's commands.
 type Plan struct {
+	// Caller is nil for a script.
 	Caller Caller
-	Ops    []kv.Op
+	// Database is that of the next command. Cluster says that there is no other.
+	Database
+	Cluster bool
+	Ops     []kv.Op
 	// Now, unless 0, stands in for the clock, in Unix milliseconds. A script has its call's.
 	Now int64
 }
 
-// Add adds an operation.
-func (p *Plan) Add(op kv.Op) { p.Ops = append(p.Ops, op) }
+// Add adds an operation on the plan's database.
+func (p *Plan) Add(op kv.Op) { p.addTo(p.Space, op) }
+
+// addTo is Add for an operation whose destination may be in another.
+func (p *Plan) addTo(to kv.Space, op kv.Op) {
+	op.Space, op.ToSpace = p.Space, to
+	p.Ops = append(p.Ops, op)
+}
 
 func (p *Plan) now() int64 {
 	if p.Now != 0 {

@@ -43,6 +43,7 @@ func commands() []Command {
 		{Name: "rename", Arity: 3, Flags: Writes | Indivisible, Keys: TwoKeys, Plan: planRename},
 		{Name: "renamenx", Arity: 3, Flags: Writes | Indivisible, Keys: TwoKeys, Plan: planRenameNX},
 		{Name: "copy", Arity: -3, Flags: Writes | Indivisible, Keys: TwoKeys, Plan: planCopy},
+		{Name: "move", Arity: 3, Flags: Writes, Keys: OneKey, Plan: planMove},
 
 		{Name: "expire", Arity: -3, Flags: Writes, Keys: OneKey, Plan: inSeconds.planExpire},
 		{Name: "pexpire", Arity: -3, Flags: Writes, Keys: OneKey, Plan: inMillis.planExpire},
@@ -62,12 +63,12 @@ func commands() []Command {
 			Tips: []string{"request_policy:all_shards", "response_policy:special"}},
 		{Name: "dbsize", Arity: 1, Flags: Reads | WholeGrid, Run: dbSize,
 			Tips: []string{"request_policy:all_shards", "response_policy:agg_sum"}},
-		{Name: "flushdb", Arity: -1, Flags: Writes | WholeGrid, Run: flush, Tips: everywhere},
-		{Name: "flushall", Arity: -1, Flags: Writes | WholeGrid, Run: flush, Tips: everywhere},
+		{Name: "flushdb", Arity: -1, Flags: Writes | WholeGrid, Run: flushDB, Tips: everywhere},
+		{Name: "flushall", Arity: -1, Flags: Writes | WholeGrid, Run: flushAll, Tips: everywhere},
 
 		{Name: "ping", Arity: -1, Flags: Pure, Run: ping, Tips: everywhere},
 		{Name: "echo", Arity: 2, Flags: Pure, Run: echo},
-		{Name: "select", Arity: 2, Flags: Pure, Run: selectDB},
+		{Name: "select", Arity: 2, Plan: planSelect},
 		{Name: "info", Arity: -1, Run: info},
 		{Name: "time", Arity: 1, Run: serverTime},
 		{Name: "role", Arity: 1, Run: role},

@@ -2,10 +2,11 @@ package command
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
+
+const errSameObject = Refusal("ERR source and destination objects are the same")
 
 var (
 	replyDeleted   = ifAccepted(replyApplied)
@@ -29,36 +30,24 @@ func planRenameNX(p *Plan, args [][]byte) (Replier, error) {
 }
 
 func planCopy(p *Plan, args [][]byte) (Replier, error) {
-	op := kv.Op{Kind: kv.Copy, If: kv.IfAbsent, Key: args[1], Value: args[2]}
+	op, to := kv.Op{Kind: kv.Copy, If: kv.IfAbsent, Key: args[1], Value: args[2]}, p.Space
 	for i := 3; i < len(args); i++ {
 		switch {
 		case IsWord(args[i], "replace"):
 			op.If = 0
 		case IsWord(args[i], "db") && i+1 < len(args):
 			i++
-			if err := checkDB(args[i]); err != nil {
+			var err error
+			if to, err = p.database(args[i]); err != nil {
 				return nil, err
 			}
 		default:
 			return nil, ErrSyntax
 		}
 	}
-	if bytes.Equal(op.Key, op.Value) {
-		return nil, Refusal("ERR source and destination objects are the same")
+	if to == p.Space && bytes.Equal(op.Key, op.Value) {
+		return nil, errSameObject
 	}
-	p.Add(op)
+	p.addTo(to, op)
 	return replyApplied, nil
-}
-
-// checkDB accepts the number of the only database, 0.
-func checkDB(arg []byte) error {
-	switch db, err := intArg(arg); {
-	case err != nil:
-		return err
-	case db < math.MinInt32 || db > math.MaxInt32:
-		return Refusef("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
-	case db != 0:
-		return errNoSuchDB
-	}
-	return nil
 }

@@ -15,7 +15,9 @@ const maxScanCount = 100_000
 
 // Keyspace is the keys as one caller sees them.
 type Keyspace struct {
+	// Grid leaves the key space of an operation as it is.
 	Grid kv.Executor
+	Database
 	// Only, unless nil, picks the segments that commands on the whole grid cover.
 	// Cluster clients send those to every node and join the replies.
 	Only func(segment int) bool
@@ -26,14 +28,14 @@ type Keyspace struct {
 // scan returns a page of the keys that match pattern.
 func (k *Keyspace) scan(ctx context.Context, pattern []byte, count int, cursor uint64) ([]kv.Entry, uint64, error) {
 	opts := kv.ScanOptions{Pattern: pattern, Count: count, Only: k.Only, Density: &k.density}
-	entries, next, err := kv.ScanPage(ctx, k.Grid, opts, cursor)
+	entries, next, err := kv.ScanPage(ctx, k.selected(), opts, cursor)
 	if len(pattern) == 0 { // which to the grid means no pattern
 		entries = slices.DeleteFunc(entries, func(e kv.Entry) bool { return len(e.Key) > 0 })
 	}
 	return entries, next, err
 }
 
-func (k *Keyspace) count(ctx context.Context) (int64, error) { return kv.CountAll(ctx, k.Grid, k.Only) }
+func (k *Keyspace) selected() kv.Executor { return kv.In(k.Grid, k.Space) }
 
 func keyOf(entry kv.Entry) reply.Value { return reply.Bulk(entry.Key) }
 
@@ -124,19 +126,22 @@ func randomKey(ctx context.Context, c Caller, _ [][]byte) (reply.Value, error) {
 }
 
 func dbSize(ctx context.Context, c Caller, _ [][]byte) (reply.Value, error) {
-	count, err := c.Keyspace().count(ctx)
+	count, err := kv.CountAll(ctx, c.Keyspace().selected(), c.Keyspace().Only)
 	return reply.Int(count), err
 }
 
-func flush(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
+func flushDB(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 	if !IsFlushMode(args[1:]) {
 		return reply.Null, ErrSyntax
 	}
-	return reply.OK, kv.ClearAll(ctx, c.Keyspace().Grid, c.Keyspace().Only)
+	return reply.OK, kv.ClearAll(ctx, c.Keyspace().selected(), c.Keyspace().Only)
 }
 
-func selectDB(_ context.Context, _ Caller, args [][]byte) (reply.Value, error) {
-	return reply.OK, checkDB(args[1])
+func flushAll(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
+	if !IsFlushMode(args[1:]) {
+		return reply.Null, ErrSyntax
+	}
+	return reply.OK, kv.ClearDatabases(ctx, c.Keyspace().Grid, c.Keyspace().Only)
 }
 
 // IsFlushMode reports whether options are those that a flush may have.

@@ -104,29 +104,31 @@ func info(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 	// Counting asks every segment and can fail, so the INFO that clients send as
 	// they connect goes without.
 	if asked("keyspace", "all", "everything") {
-		count, err := c.Keyspace().count(ctx)
-		switch {
-		case err != nil:
+		counts, err := kv.CountDatabases(ctx, c.Keyspace().Grid, c.Keyspace().Only)
+		if err != nil {
 			return reply.Null, err
-		case count == 0:
-			section("Keyspace")
-		default:
-			section("Keyspace", field{"db0", fmt.Sprintf("keys=%d", count)})
 		}
+		var databases []field
+		for db, count := range counts {
+			if count > 0 {
+				databases = append(databases, field{fmt.Sprint("db", db), fmt.Sprint("keys=", count)})
+			}
+		}
+		section("Keyspace", databases...)
 	}
 	return reply.Text(strings.Join(sections, "\r\n")), nil
 }
 
 func configGet(_ context.Context, c Caller, args [][]byte) (reply.Value, error) {
 	s := c.Server()
-	clusterEnabled := "no"
+	clusterEnabled, databases := "no", kv.Databases
 	if s.Cluster {
-		clusterEnabled = "yes"
+		clusterEnabled, databases = "yes", 1
 	}
 	settings := slices.DeleteFunc([]field{
 		{"appendonly", "no"},
 		{"cluster-enabled", clusterEnabled},
-		{"databases", "1"},
+		number("databases", databases),
 		number("maxclients", s.MaxClients),
 		number("maxmemory", s.MemoryLimit),
 		{"maxmemory-policy", s.policy()},

@@ -18,6 +18,7 @@ var unsupported = func() map[string]string {
 			"zremrangebylex zpopmin zpopmax bzpopmin bzpopmax zmpop bzmpop zscan zrandmember zinter zinterstore " +
 			"zunion zunionstore zdiff zdiffstore",
 		"streams":            "xadd xread xreadgroup xrange xrevrange xlen xdel xtrim xack xgroup xinfo xpending xclaim xautoclaim",
+		"swapping databases": "swapdb",
 		"bitmaps":            "setbit getbit bitcount bitpos bitop bitfield bitfield_ro",
 		"HyperLogLogs":       "pfadd pfcount pfmerge",
 		"geospatial indexes": "geoadd geopos geodist geohash geosearch geosearchstore georadius georadiusbymember",

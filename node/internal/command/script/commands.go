@@ -50,6 +50,7 @@ type caller struct {
 
 func (c *caller) begin(op *kv.Op, now int64) {
 	c.space, c.readOnly, c.plan.Now = op.Space, !op.Kind.Writes(), now
+	c.plan.Database = command.Database{Space: op.Space}
 }
 
 func (c *caller) end() {
@@ -145,7 +146,10 @@ func (r *run) onKeys(cmd *command.Command, args [][]byte) (reply.Value, error) {
 			return reply.Null, err
 		}
 	}
-	r.plan.Ops = r.plan.Ops[:0]
+	if err := r.plan.Admit(cmd); err != nil {
+		return reply.Null, err
+	}
+	r.plan.Ops, r.plan.Cluster = r.plan.Ops[:0], r.oneSlot
 	replier, err := cmd.Plan(&r.plan, args)
 	if err != nil {
 		return reply.Null, err

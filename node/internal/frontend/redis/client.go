@@ -79,9 +79,9 @@ func (c *conn) clientNoEvict(args [][]byte) (reply.Value, error) {
 }
 
 func (c *conn) describe() string {
-	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d flags=N db=0 user=%s lib-name=%s lib-ver=%s\n",
+	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d flags=N db=%d user=%s lib-name=%s lib-ver=%s\n",
 		c.id, c.sock.RemoteAddr(), c.sock.LocalAddr(), c.labels.name, int64(time.Since(c.since).Seconds()),
-		defaultUser, c.labels.library, c.labels.version)
+		c.listedDatabase.Load(), defaultUser, c.labels.library, c.labels.version)
 }
 
 func (c *conn) clientInfo([][]byte) (reply.Value, error) {

@@ -1,10 +1,12 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -33,6 +35,8 @@ type conn struct {
 	since time.Time
 	// labels is guarded by the listener's mutex, since CLIENT LIST reads it.
 	labels labels
+	// listedDatabase is the one that CLIENT LIST shows.
+	listedDatabase atomic.Uint32
 
 	authenticated bool
 	closing       bool
@@ -48,7 +52,7 @@ type conn struct {
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
 	c := &conn{listener: l, sock: sock, id: id, since: time.Now()}
-	c.batch.plan.Caller, c.batch.grid, c.batch.account = c, l.grid, sock.account
+	c.batch.plan, c.batch.grid, c.batch.account = command.Plan{Caller: c, Cluster: l.cfg.Cluster}, l.grid, sock.account
 	c.keyspace.Grid = sock.account.Over(l.grid)
 	if l.cfg.Cluster {
 		c.keyspace.Only = func(segment int) bool { return c.routes.isOwn(segment) }
@@ -130,6 +134,21 @@ func (c *conn) setAuthenticated(authenticated bool) {
 func (c *conn) runBatch() {
 	c.batch.run(c.listener.ctx, c.out)
 	c.batch.release()
+	c.selectDatabase(c.keyspace.Database) // An EXEC may have selected another.
+}
+
+// planning returns the plan that the next command joins.
+func (c *conn) planning() *command.Plan {
+	if c.tx.open {
+		return &c.tx.plan
+	}
+	return &c.batch.plan
+}
+
+// selectDatabase is for when the batch is empty.
+func (c *conn) selectDatabase(d command.Database) {
+	c.keyspace.Database, c.batch.plan.Database = d, d
+	c.listedDatabase.Store(uint32(d.Space))
 }
 
 func (c *conn) dispatchBuffered() {
@@ -163,7 +182,7 @@ func (c *conn) refuse(err error) {
 func (c *conn) dispatch(args [][]byte) {
 	cmd, err := c.listener.commands.Find(args)
 	if err == nil {
-		err = c.admit(cmd, args)
+		err = cmp.Or(c.admit(cmd, args), c.planning().Admit(cmd))
 	}
 	if err == nil && len(args) > ownOps {
 		err = c.batch.reserve(c.listener.ctx, len(args)*opCost)
@@ -176,6 +195,10 @@ func (c *conn) dispatch(args [][]byte) {
 	case err != nil && cmd != nil && cmd.Name == "exec":
 		c.endTransaction()
 		c.batch.fail(abortedBy(err))
+	case err != nil && cmd != nil && cmd.Name == "select" && !c.tx.open:
+		c.runBatch()
+		c.selectDatabase(command.Database{Space: c.keyspace.Space, InDoubt: true})
+		c.refuse(err)
 	case err != nil:
 		c.refuse(err)
 	case c.tx.open && !cmd.Is(command.Immediate):
@@ -185,6 +208,7 @@ func (c *conn) dispatch(args [][]byte) {
 		c.batch.add(replier, err, !cmd.Is(command.Indivisible))
 	default:
 		c.batch.run(c.listener.ctx, c.out)
+		c.selectDatabase(c.keyspace.Database)
 		c.out.Write(c.run(cmd, args))
 		c.batch.release()
 	}

@@ -100,6 +100,7 @@ func (c *conn) quit([][]byte) (reply.Value, error) {
 
 func (c *conn) reset([][]byte) (reply.Value, error) {
 	c.endTransaction()
+	c.selectDatabase(command.Database{})
 	c.setLabel(&c.labels.name, nil)
 	// A stranger's RESET must not buy it more time to log in.
 	if c.authenticated && c.listener.cfg.Password != "" {

@@ -67,8 +67,8 @@ func always(value reply.Value) command.Replier { return func([]kv.Result) reply.
 
 var replyOK, replyQueued = always(reply.OK), always(reply.Status("QUEUED"))
 
-func (c *conn) multi(*command.Plan, [][]byte) (command.Replier, error) {
-	c.tx.open, c.tx.plan.Caller = true, c
+func (c *conn) multi(p *command.Plan, _ [][]byte) (command.Replier, error) {
+	c.tx.open, c.tx.plan = true, command.Plan{Caller: c, Database: p.Database, Cluster: p.Cluster, Ops: c.tx.plan.Ops}
 	return replyOK, nil
 }
 
@@ -92,7 +92,8 @@ func (c *conn) watch(args [][]byte) (reply.Value, error) {
 	if c.layout.Transacts {
 		kinds, check = append(kinds, kv.Mark), kv.Op{Kind: kv.Unchanged}
 	}
-	reads, calls := command.Plan{Caller: c}, make([]kv.Call, len(keys))
+	c.tx.plan.Database = c.keyspace.Database
+	reads, calls := command.Plan{Database: c.keyspace.Database}, make([]kv.Call, len(keys))
 	for i, key := range keys {
 		for _, kind := range kinds {
 			reads.Add(kv.Op{Kind: kind, Key: key})
@@ -155,7 +156,7 @@ func (c *conn) exec(p *command.Plan, _ [][]byte) (command.Replier, error) {
 	first := tx.watched + atomicOps(tx.queue)
 	p.Ops = append(p.Ops, tx.plan.Ops[:first]...)
 	// What is left runs when the reply is made, and no later command may come before it.
-	c.batch.closed = slices.ContainsFunc(tx.queue, func(q queued) bool { return q.wholeGrid })
+	c.batch.closed = tx.plan.Database != p.Database || slices.ContainsFunc(tx.queue, func(q queued) bool { return q.wholeGrid })
 	return func(results []kv.Result) reply.Value {
 		return c.finishTransaction(tx.queue, results[tx.watched:], tx.plan.Ops[first:])
 	}, nil

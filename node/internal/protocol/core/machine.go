@@ -209,7 +209,7 @@ func (m *Machine) Tick() (next time.Duration) {
 	if m.now-m.beat >= liveness.Interval-TickInterval/2 {
 		m.heartbeat()
 	}
-	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.readiness.reached || !m.router.Idle() || !m.summarize().settled
+	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.readiness.reached || !m.router.Idle() || m.hasPartInChange()
 	if m.stirred = false; busy {
 		return TickInterval
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 // summary is the part of the status that changes only with the log.
@@ -14,13 +15,23 @@ type summary struct {
 	members  []admin.Member
 	segments admin.Segments
 	settled  bool
+	// affected says that the rehash under way moves something to, from or past this member.
+	affected bool
 }
 
 func (m *Machine) summarize() *summary {
 	if s := &m.state; m.summary.members == nil || m.summary.digest != s.Digest {
-		m.summary = summary{s.Digest, admin.MembersOf(s), admin.SegmentsOf(s), s.Settled()}
+		m.summary = summary{s.Digest, admin.MembersOf(s), admin.SegmentsOf(s), s.Settled(), ring.Diff(s.Chains(), s.Targets()).Affects(m.node.ID)}
 	}
 	return &m.summary
+}
+
+// hasPartInChange reports whether the grid is changing in a way that needs this member.
+// One that a rehash does not affect has only the fences of the segments that it leads.
+func (m *Machine) hasPartInChange() bool {
+	summary := m.summarize()
+	return !summary.settled &&
+		(summary.affected || m.handovers.Busy() || !m.state.Current() || len(summary.members) < len(m.state.Members))
 }
 
 // Status describes the node, apart from the names of its grid and version.
@@ -29,6 +40,7 @@ func (m *Machine) Status() admin.Status {
 	summary := m.summarize()
 	status := admin.Status{
 		Name: m.node.Name, ID: m.node.ID, GridID: s.Grid.ID, Owners: s.Grid.Owners, View: s.View,
+		Format: s.Grid.Format, Affected: summary.affected,
 		Ready:     m.joined && m.readiness.reached && m.Fault() == nil && m.Impaired() == "",
 		Impaired:  m.Impaired(),
 		Members:   summary.members,
