@@ -128,6 +128,7 @@ func (g *generator) command(template string) (cmd command) {
 	}
 	switch {
 	case cmd[0] == "SCAN" || cmd[0] == "COMMAND": // any change might make these valid, and their replies differ
+	case cmd[0] == "SELECT": // It must not fail.
 	case g.oneIn(40):
 		cmd = cmd[:max(1, len(cmd)-1)]
 	case g.oneIn(40) && !slices.Contains([]string{"MSET", "MSETNX"}, cmd[0]):

@@ -7,7 +7,7 @@ func storeRules() []rule {
 		unit("a hidden entry is never evicted", paged, "TestHiddenEntriesAreNeverNominated",
 			edit{paged + "/evictor.go", " && !s.page.Space(i).Hidden()", ""}),
 		unit("a hidden entry is in no scan", "node/internal/command", "TestNoCommandSeesAHiddenEntry",
-			edit{"node/internal/command/resolve/segment.go", "case entry.Space != kv.MainSpace:", ""}),
+			edit{"node/internal/command/resolve/segment.go", "case entry.Space != op.Space:", ""}),
 		unit("a hidden entry is in no count, even after a restart", paged, "TestKeySpacesStayApartThroughPushesAndRestarts",
 			edit{paged + "/journal.go", "x.count > 0 && c.table.others != nil", "false"}),
 		unit("an unavailable segment fails a scan", "bus/kv", "TestAnUnavailableSegmentFailsScanAndCount",

@@ -137,7 +137,7 @@ func TestGoRedisOverTLS(t *testing.T) {
 }
 
 func TestOtherFeaturesAreRefusedByName(t *testing.T) {
-	connect(t, serve(t, newTestGrid(), Config{})).check("HSET a b c;FCALL x 0;SELECT 1;CLUSTER SLOTS;CONFIG SET a b;FUNCTION FLUSH",
+	connect(t, serve(t, newTestGrid(), Config{})).check("HSET a b c;FCALL x 0;SELECT 16;CLUSTER SLOTS;CONFIG SET a b;FUNCTION FLUSH",
 		"-ERR unknown command 'HSET': Pushgrid does not support hashes",
 		"-ERR unknown command 'FCALL': Pushgrid does not support functions; use EVAL",
 		"-ERR DB index is out of range", "-ERR This instance has cluster support disabled",
