@@ -62,9 +62,14 @@ const (
 	Report
 )
 
-// Ended says that the sender's runs before Number have ended, but for those in Body, each
-// given as its distance from Number. It too needs format 2, and holds at any epoch.
-const Ended Verb = 80
+// About runs. These too need format 2, and hold at any epoch.
+const (
+	// Ended says that the sender's runs before Number have ended, but for those in Body,
+	// each given as its distance from Number.
+	Ended Verb = iota + 80
+	// Pause asks a member to begin no run for a while.
+	Pause
+)
 
 // Message is what one member tells another about a segment at one epoch.
 type Message struct {

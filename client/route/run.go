@@ -8,7 +8,7 @@ import (
 
 // Runs is a member's account of the Ordered calls that its router has under way.
 type Runs interface {
-	// Begin names a run, unless the node is not a member.
+	// Begin names a run, unless the node is not a member or has been asked to pause.
 	Begin() (_ wire.Run, ok bool)
 	// End says that all calls of a run have finished, and in which segments.
 	End(run wire.Run, segments []int)

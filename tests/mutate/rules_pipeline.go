@@ -7,7 +7,7 @@ func pipelineRules() []rule {
 		order    = chain + "order.go"
 		shown    = "TestNoOwnerShowsAWriteBeforeItsRunHasEnded"
 		derived  = "TestWhatIsMadeOfAHiddenWriteIsHiddenToo"
-		passedOn = "TestATransactionPassesOnTheRunsThatItsLocksMeet"
+		whole    = "TestNoTransactionSeesAPartOfARun"
 	)
 	return []rule{
 		story("an answer waits for the runs that it has met", shown,
@@ -22,10 +22,16 @@ func pipelineRules() []rule {
 			edit{order, "to = max(to, r.removed)", "to = 0"}),
 		story("LAST_OWNER gives no answer that awaits a run", derived,
 			edit{chain + "answer.go", " && len(a.awaited) == 0", ""}),
-		story("a transaction's other segments name the runs that it has met", derived,
-			edit{order, "return c.steps.runs", "return nil"}),
-		story("a lock tells of the runs that wrote its keys", passedOn,
-			edit{chain + "transactions.go", "Runs: r.runsMet(s.ops, out)", "Runs: nil"}),
+		story("a transaction waits for the runs that it meets at its home", whole,
+			edit{chain + "guard.go", "	g.noteRuns(entry, found)\n", ""}),
+		story("a transaction that waits for a run holds no lock", whole,
+			edit{chain + "partial.go", "	c.transaction.Yield()\n", ""}),
+		story("a call on several slots of one segment waits for the runs that it meets", "TestNoReadOfOneSegmentSeesAPartOfARun",
+			edit{chain + "partial.go", "c.spans || kv.Spans(s.ops, ring.Slots)", "c.spans || kv.Spans(s.ops, min(ring.Slots, 1))"}),
+		story("a call that meets one run after another has their origins pause", "TestRunsThatOverlapWithoutEndStarveNoTransaction",
+			edit{chain + "partial.go", "		s.Runs.Pause(runs)\n", ""}),
+		story("a lock tells of the runs that wrote its keys", whole,
+			edit{chain + "transactions.go", "Runs: s.guard.runs", "Runs: nil"}),
 		story("a retry waits for the runs that its first attempt met", "TestARetryIsNotAnsweredBeforeTheRunThatItsFirstAttemptMet",
 			edit{order, "return r.runsBetween(0, r.seq)", "return nil"}),
 		story("a run waits for no other", "TestRunsThatCrossEachOtherEnd",

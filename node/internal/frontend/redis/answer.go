@@ -15,6 +15,14 @@ import (
 func (b *batch) run(ctx context.Context, w *resp.Writer) {
 	for rest := b.steps; len(rest) > 0; {
 		taken := b.nextTrip(rest)
+		if len(b.calls) > 0 && b.calls[0].Ordered {
+			// These must go together, and fetch no values. If the grid cannot order them
+			// now it refuses all, and a transaction does as well.
+			if b.grid.Do(ctx, b.calls); errors.Is(b.calls[0].Err, kv.ErrCrossSlot) {
+				b.endTrip()
+				taken = b.callOnce(rest[:taken])
+			}
+		}
 		b.travel(ctx, rest[:taken], w)
 		if rest = rest[taken:]; len(b.calls) == 1 && b.unavailable != nil && errors.Is(b.calls[0].Err, kv.ErrUnavailable) {
 			refuseStranded(rest)
@@ -33,12 +41,12 @@ func refuseStranded(steps []step) {
 	}
 }
 
-// travel makes the calls of a trip and answers its steps. The calls go out together as
-// far as the account has room for their results, and the rest follow as the client reads.
+// travel makes the calls of a trip, unless they are Ordered, and answers its steps. They
+// go out together as far as the account has room for their results, and the rest follow
+// as the client reads.
 func (b *batch) travel(ctx context.Context, steps []step, w *resp.Writer) {
 	finished := 0
-	if len(b.calls) > 0 && b.calls[0].Ordered { // They must go together, and fetch no values.
-		b.grid.Do(ctx, b.calls)
+	if len(b.calls) > 0 && b.calls[0].Ordered {
 		finished = len(b.calls)
 	}
 	for i := range steps {
@@ -108,10 +116,8 @@ func (s *step) answer(results []kv.Result, err error) reply.Value {
 func (b *batch) mayPassAlone(s *step) bool {
 	call := &b.calls[s.call]
 	switch code, _ := errors.AsType[kv.Code](call.Err); {
-	case !errors.Is(call.Err, kv.ErrNotApplied):
+	case !errors.Is(call.Err, kv.ErrNotApplied), call.Ordered: // Later writes have been applied.
 		return false
-	case call.Ordered: // Later writes have been applied, unless all were refused.
-		return code == kv.ErrCrossSlot
 	case b.uses[s.call].commands > 1:
 		return code != kv.OK && code != kv.ErrUnavailable && code != kv.ErrTimeout && code != kv.ErrClosed
 	}

@@ -88,7 +88,7 @@ func TestAGridOfFormat1IsServedSlotBySlot(t *testing.T) {
 	c.check("WATCH a;MULTI;INCR a;EXEC", "+OK", "+OK", "+QUEUED", "*1", ":2")
 }
 
-func TestWritesGoOneByOneIfTheyCannotBeOrdered(t *testing.T) {
+func TestWritesThatCannotBeOrderedGoAsATransaction(t *testing.T) {
 	grid := newTestGrid()
 	grid.intercept = func(ctx context.Context, calls []kv.Call) {
 		if !calls[0].Ordered {
@@ -101,6 +101,7 @@ func TestWritesGoOneByOneIfTheyCannotBeOrdered(t *testing.T) {
 		}
 	}
 	connect(t, serve(t, grid, Config{})).check("SET a 1;SET b 2;SET a 3;MGET a b", "+OK", "+OK", "+OK", "*2", "$1", "3", "$1", "2")
+	assert.EqualValues(t, 3, grid.trips.Load())
 }
 
 func TestAnUnavailableSegmentFailsOnlyItsOwnCommandsAndIsAwaitedOnce(t *testing.T) {

@@ -27,7 +27,7 @@ func (r *Replica) resolveAtHand(c *call) (out resolve.Outcome, ok bool) {
 			source = g
 		}
 	}
-	if c.steps = (steps{}); c.transacts || len(r.table.Locks()) > 0 {
+	if c.steps = (steps{}); c.transacts || len(r.table.Locks()) > 0 || len(r.order.unshown) > 0 && s.seesSeveralSlots(c) {
 		out, ok = r.resolveGuarded(c, source)
 	} else {
 		out, ok = r.resolve(source, s.ops), true

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
 	"github.com/pushgrid/pushgrid/ring"
@@ -25,6 +26,8 @@ type guard struct {
 
 	blocker *txn.Lock
 	missing []txn.Key
+	// runs have written keys of this segment, and are open.
+	runs wire.Runs
 }
 
 func (g *guard) foreign(key []byte) bool {
@@ -65,6 +68,7 @@ func (g *guard) look(space kv.Space, key []byte, local func(resolve.Source, kv.S
 	if !found {
 		entry.Version = g.replica.past.removed(space, key)
 	}
+	g.noteRuns(entry, found)
 	return entry, found
 }
 
@@ -91,12 +95,17 @@ func (r *Replica) resolveGuarded(c *call, source resolve.Source) (out resolve.Ou
 	}
 	g := &s.guard
 	*g = guard{Source: source, replica: r}
-	if c.transaction = nil; c.spans {
+	if c.spans {
 		g.segments, g.transaction = len(s.host.State().Segments), s.coordinator.Find(c.transactionKey())
 	}
+	if g.transaction != nil {
+		g.transaction.Touch()
+	}
+	if c.transaction = g.transaction; s.waitsForRuns(c.runs) {
+		return out, false
+	}
 	if t := g.transaction; t != nil {
-		t.Touch()
-		if c.transaction, c.refusal = t, t.Refusal; t.Busy() || c.refusal != kv.OK {
+		if c.refusal = t.Refusal; t.Busy() || c.refusal != kv.OK {
 			return out, false
 		}
 		out = r.resolveAs(g, s.ops, txn.NewVersion)
@@ -117,6 +126,8 @@ func (c *call) transactionKey() txn.CallKey {
 func (r *Replica) proceed(c *call, out *resolve.Outcome) bool {
 	s, g := r.set, &r.set.guard
 	switch {
+	case s.meetsRuns(c):
+		return false
 	case g.blocker != nil:
 		if c.blocker = g.blocker; c.transaction != nil {
 			c.transaction.WaitFor(g.blocker)
@@ -129,7 +140,7 @@ func (r *Replica) proceed(c *call, out *resolve.Outcome) bool {
 		c.transaction.Acquire(g.missing)
 		return false
 	case c.transaction != nil:
-		c.steps.encoded, c.refusal = c.transaction.Split(s.ops, out, r.seq+1, &r.table, r.awaited(c, out))
+		c.steps.encoded, c.refusal = c.transaction.Split(s.ops, out, r.seq+1, &r.table)
 	}
 	return c.refusal == kv.OK
 }

@@ -44,6 +44,8 @@ type call struct {
 	transaction *txn.Transaction
 	refusal     kv.Code
 	steps       steps
+	// runs are the last that it has had to wait for.
+	runs wire.Runs
 	// met is how far its segment had come at its first try.
 	met struct {
 		replica *Replica

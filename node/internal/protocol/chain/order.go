@@ -15,9 +15,9 @@ import (
 // Package pipeline describes runs. This is a replica's part in them: it shows no record
 // of a run that has not ended.
 //
-// A call that meets such a record is run at once, and only its answer is withheld. If it
-// writes, its own records name the run too. So no run waits for anything that waits for
-// a run, and a key that is overwritten all the time starves no reader.
+// A call on one slot that meets such a record is run at once, and only its answer is
+// withheld. If it writes, its own record names the run too. So no run waits for it, and a
+// key that is overwritten all the time starves no reader. For other calls, see partial.go.
 
 // unshown is a record of a run that had not ended when that was last checked.
 type unshown struct {
@@ -44,6 +44,8 @@ type withheld struct {
 	announcing []*Replica
 	bytes      int
 	checked    uint64
+	// calls says that some wait for runs before they are tried again.
+	calls bool
 	// own is a buffer for the name of a call's own run.
 	own wire.Runs
 }
@@ -138,7 +140,7 @@ func (r *Replica) runsBetween(from, to uint64) (runs wire.Runs) {
 }
 
 // showsNothing reports whether the answer to c is given whatever it has met. A run's
-// overwrites say nothing of what they found, and a coordinator passes on the runs that it meets.
+// overwrites say nothing of what they found, and a coordinator is told of the runs that it meets.
 func (s *Set) showsNothing(c *call) bool {
 	kind := s.ops[0].Kind
 	return c.Run != wire.Run{} || kind == kv.Lock || kind == kv.Unlock || kind == kv.Inquire
@@ -146,10 +148,10 @@ func (s *Set) showsNothing(c *call) bool {
 
 // awaited returns the runs that have to end before an outcome of c is shown.
 func (r *Replica) awaited(c *call, out *resolve.Outcome) wire.Runs {
-	if len(r.order.unshown) == 0 && c.transaction == nil || r.set.showsNothing(c) {
+	if len(r.order.unshown) == 0 || r.set.showsNothing(c) || r.set.seesSeveralSlots(c) {
 		return nil
 	}
-	return append(r.runsMet(r.set.ops, out), c.transaction.Runs()...)
+	return r.runsMet(r.set.ops, out)
 }
 
 // awaitedAgain is awaited for a call that has run before, whose record names what it met.
@@ -162,12 +164,9 @@ func (r *Replica) awaitedAgain(c *call) wire.Runs {
 
 // runsToName returns those for the record of c. They are valid until its next call.
 func (s *Set) runsToName(c *call, awaited wire.Runs) wire.Runs {
-	switch {
-	case c.Run != wire.Run{}:
+	if c.Run != (wire.Run{}) {
 		s.withheld.own = c.Run.Append(s.withheld.own[:0])
 		return s.withheld.own
-	case c.steps.runs != nil:
-		return c.steps.runs
 	}
 	return awaited
 }
@@ -223,12 +222,13 @@ func (r *Replica) announceShown() {
 // mayShowMore reports whether a run has ended while something is withheld.
 func (s *Set) mayShowMore() bool {
 	w := &s.withheld
-	return len(w.answers)+len(w.announcing) > 0 && w.checked != s.Runs.Changes()
+	return (len(w.answers)+len(w.announcing) > 0 || w.calls) && w.checked != s.Runs.Changes()
 }
 
 // showMore gives what awaits no run any more, and drops the answers whose callers have given up.
 func (s *Set) showMore() {
 	w := &s.withheld
+	s.woken, w.calls = s.woken || w.calls, false
 	answers := w.answers
 	w.answers, w.checked, s.woken = nil, s.Runs.Changes(), s.woken || w.bytes >= s.Limits.Waiting
 	for _, a := range answers {

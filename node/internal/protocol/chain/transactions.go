@@ -30,8 +30,6 @@ type transactions struct {
 type steps struct {
 	encoded []byte
 	version uint64
-	// runs are those that the transaction has met.
-	runs wire.Runs
 }
 
 // coordinatorHost implements txn.Host.
@@ -120,7 +118,7 @@ func (r *Replica) resolveUnlock(c *call) (out resolve.Outcome, ok bool) {
 		c.refusal = kv.ErrInvalid
 		return out, false
 	}
-	out.Changes, c.steps.version, c.steps.runs = slices.Collect(rec.Changes()), l.Version, rec.Runs
+	out.Changes, c.steps.version = slices.Collect(rec.Changes()), l.Version
 	for _, change := range out.Changes {
 		if at, cold := r.Cold(change.Space, change.Key); cold {
 			out.Cold = append(out.Cold, at)
@@ -138,7 +136,7 @@ func (r *Replica) resolveInquiry() resolve.Outcome {
 // grant completes the outcome of a claim whose keys are free.
 func (r *Replica) grant(c *call, claim txn.Claim, out *resolve.Outcome) {
 	s := r.set
-	grant := txn.Grant{Version: r.seq + 1, Room: math.MaxInt64, Runs: r.runsMet(s.ops, out)}
+	grant := txn.Grant{Version: r.seq + 1, Room: math.MaxInt64, Runs: s.guard.runs}
 	for _, owner := range r.chain {
 		// A head that evicts makes room afterwards.
 		if room := s.Room(owner); s.host.State().Grid.Eviction != events.EvictLFU || store.IsExhausted(room) {

@@ -59,7 +59,7 @@ func (m *Machine) deliver(from ring.ID, msg wire.Message) {
 		m.exchangeFigures(from, msg)
 		return
 	}
-	if msg.Verb == wire.Ended {
+	if msg.Verb == wire.Ended || msg.Verb == wire.Pause {
 		m.stopIfUnread(from, m.runs.Receive(from, msg))
 		return
 	}

@@ -9,15 +9,20 @@ package pipeline
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
+// pauseFor is long enough for the open runs to end, and for the calls that wait for them to run.
+const pauseFor = 100 * time.Millisecond
+
 // Host is the member that holds a Runs.
 type Host interface {
 	ID() ring.ID
+	Now() time.Duration
 	State() *events.State
 	// Send delivers a message to a live member, in order, once.
 	Send(to ring.ID, m wire.Message)
@@ -32,6 +37,8 @@ type member struct {
 	open []uint64
 	// behind says that a run has ended since it was last told, and due that it is to be told now.
 	behind, due bool
+	// Until pausedUntil it begins no run, as far as this member has asked for that or is the one.
+	pausedUntil time.Duration
 }
 
 // Runs knows which runs of the live members have ended.
@@ -85,7 +92,7 @@ func (rs *Runs) Changes() uint64 { return rs.changes }
 // Begin implements route.Runs.
 func (rs *Runs) Begin() (_ wire.Run, ok bool) {
 	self := rs.self
-	if self == nil || self.id != rs.host.ID() {
+	if self == nil || self.id != rs.host.ID() || rs.host.Now() < self.pausedUntil {
 		return wire.Run{}, false
 	}
 	run := wire.Run{Origin: self.joined, Number: self.next}
@@ -94,7 +101,7 @@ func (rs *Runs) Begin() (_ wire.Run, ok bool) {
 }
 
 // End implements route.Runs. The owners of the segments are told at the next Flush. Other
-// members have records of the run only after a transaction or a push, and wait for a Tick.
+// members meet the run only through a transaction or a push, and wait for a Tick.
 func (rs *Runs) End(run wire.Run, segments []int) {
 	if rs.self == nil || rs.self.joined != run.Origin {
 		return
@@ -109,6 +116,19 @@ func (rs *Runs) End(run wire.Run, segments []int) {
 		for _, id := range state.Segments[segment].Chain {
 			if owner := rs.byID[id]; owner != nil {
 				owner.due, rs.due = true, true
+			}
+		}
+	}
+}
+
+// Pause has the origins of runs begin no others for a while. Their pipelines then go as
+// transactions, which take their turns.
+func (rs *Runs) Pause(runs wire.Runs) {
+	now := rs.host.Now()
+	for run := range runs.All() {
+		if origin := rs.byOrigin[run.Origin]; origin != nil && origin.pausedUntil < now+pauseFor/2 {
+			if origin.pausedUntil = now + pauseFor; origin != rs.self {
+				rs.host.Send(origin.id, wire.Message{Verb: wire.Pause})
 			}
 		}
 	}
@@ -145,10 +165,14 @@ func (rs *Runs) Flush() {
 	}
 }
 
-// Receive takes a wire.Ended.
+// Receive takes a wire.Ended or a wire.Pause.
 func (rs *Runs) Receive(from ring.ID, news wire.Message) error {
 	origin := rs.byID[from]
-	if origin == nil {
+	if origin == nil || rs.self == nil {
+		return nil
+	}
+	if news.Verb == wire.Pause {
+		rs.self.pausedUntil = rs.host.Now() + pauseFor
 		return nil
 	}
 	origin.next, origin.open = news.Number, origin.open[:0]

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -20,11 +21,13 @@ type member struct {
 // grid delivers messages at once. Its first two members own its only segment.
 type grid struct {
 	t       *testing.T
+	now     time.Duration
 	state   events.State
 	members map[ring.ID]*member
 }
 
 func (m *member) ID() ring.ID          { return m.id }
+func (m *member) Now() time.Duration   { return m.grid.now }
 func (m *member) State() *events.State { return &m.grid.state }
 
 func (m *member) Send(to ring.ID, news wire.Message) {
@@ -94,4 +97,13 @@ func TestAMemberThatIsDownBeginsNoRun(t *testing.T) {
 	origin.Follow()
 	_, ok := origin.Begin()
 	require.False(t, ok)
+}
+
+func TestAnOriginPausesForAWhileWhenAsked(t *testing.T) {
+	g, origin, owner := newGrid(t)
+	owner.Pause(origin.begin().Append(nil))
+	_, ok := origin.Begin()
+	require.False(t, ok)
+	g.now += time.Second
+	origin.begin()
 }

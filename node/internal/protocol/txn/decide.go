@@ -15,9 +15,8 @@ const NewVersion = math.MaxUint64
 
 // Split takes the other segments' changes out of a call's outcome, and gives its results
 // their true versions, where version is the home's. It returns the steps that commit the
-// transaction, or says why it must not be. After writing them, call Decided. No segment
-// is to show the changes before runs have ended.
-func (t *Transaction) Split(ops []kv.Op, out *resolve.Outcome, version uint64, table *Table, runs wire.Runs) (steps []byte, refusal kv.Code) {
+// transaction, or says why it must not be. After writing them, call Decided.
+func (t *Transaction) Split(ops []kv.Op, out *resolve.Outcome, version uint64, table *Table) (steps []byte, refusal kv.Code) {
 	for i := range out.Results {
 		if result := &out.Results[i]; result.Version == NewVersion {
 			result.Version = version
@@ -50,7 +49,7 @@ func (t *Transaction) Split(ops []kv.Op, out *resolve.Outcome, version uint64, t
 	d := Decision{ID: t.id, Parts: make([]Part, len(t.grants))}
 	for i, g := range t.grants {
 		if d.Parts[i].Segment = g.segment; len(changes[i]) > 0 {
-			d.Parts[i].Changes = (&wire.Record{Runs: runs}).Encode(changes[i])
+			d.Parts[i].Changes = new(wire.Record).Encode(changes[i])
 		}
 		switch {
 		case grows[i] > max(g.Room, 0):

@@ -106,6 +106,13 @@ func (t *Transaction) Runs() wire.Runs {
 	return t.runs
 }
 
+// Yield lets go of all locks, to begin again, unless the transaction is nil.
+func (t *Transaction) Yield() {
+	if t != nil {
+		t.restart(nowhere)
+	}
+}
+
 // WaitFor prepares to wait for a lock in the home.
 func (t *Transaction) WaitFor(l *Lock) {
 	if !t.claim(len(t.grants) == 0).MayWaitFor(l) {

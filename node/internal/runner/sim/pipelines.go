@@ -68,22 +68,35 @@ func (p *pipeline) read() {
 	first, second := pick(p.World, p.keys...), pick(p.World, p.keys...)
 	p.readRound(first, func(seen int) {
 		p.readRound(second, func(found int) {
-			// A run that its origin left unfinished, or whose writes failed, promises nothing.
-			origin := p.origins[seen]
-			if found < seen && p.Log.State.Live(origin) && !p.failed[seen] && len(p.history.losses)+len(p.history.breaks) == 0 {
-				p.fail("%s had round %d of a pipeline, and after that %s had round %d", first, seen, second, found)
-			}
+			p.check(first, seen, second, found)
 		})
 	})
+	both := []kv.Op{{Kind: kv.Get, Key: []byte(first)}, {Kind: kv.Get, Key: []byte(second)}, {Kind: kv.Check, Key: []byte(first)}}
+	p.Submit(pick(p.World, p.Nodes...), both[:2+p.rand.IntN(2)], func(call *kv.Call) { // The check makes it lock.
+		if call.Err == nil && call.Results[0].Found && call.Results[1].Found {
+			p.check(first, roundOf(call.Results[0]), second, roundOf(call.Results[1]))
+		}
+	})
 	p.later(p.read)
+}
+
+func (p *pipeline) check(first string, seen int, second string, found int) {
+	// A run that its origin left unfinished, or whose writes failed, promises nothing.
+	if found < seen && p.Log.State.Live(p.origins[seen]) && !p.failed[seen] && len(p.history.losses)+len(p.history.breaks) == 0 {
+		p.fail("%s had round %d of a pipeline, and no sooner %s had round %d", first, seen, second, found)
+	}
+}
+
+func roundOf(r kv.Result) int {
+	round, _ := strconv.Atoi(string(r.Value)) // Only a pipeline sets its keys.
+	return round
 }
 
 // readRound tells done the round that a key has, if it can be read and is there.
 func (p *pipeline) readRound(key string, done func(round int)) {
 	p.Submit(pick(p.World, p.Nodes...), []kv.Op{{Kind: kv.Get, Key: []byte(key)}}, func(call *kv.Call) {
 		if call.Err == nil && call.Results[0].Found {
-			round, _ := strconv.Atoi(string(call.Results[0].Value)) // Only write sets these keys.
-			done(round)
+			done(roundOf(call.Results[0]))
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/client/route"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 )
@@ -59,10 +60,9 @@ func TestOtherKeysAreServedWhileARunLasts(t *testing.T) {
 
 func TestWhatIsMadeOfAHiddenWriteIsHiddenToo(t *testing.T) {
 	for name, tc := range map[string]struct{ write, read kv.Op }{
-		"the same key":    {increment(x), get(x)},
-		"its removal":     {remove(x), get(x)},
-		"from its home":   {kv.Op{Kind: kv.Copy, Key: []byte(x), Value: []byte(z)}, get(z)},
-		"another segment": {kv.Op{Kind: kv.Copy, Key: []byte(x), Value: []byte("{b}copy")}, get("{b}copy")},
+		"the same key": {increment(x), get(x)},
+		"its removal":  {remove(x), get(x)},
+		"another key":  {kv.Op{Kind: kv.Copy, Key: []byte(x), Value: []byte("{b}copy")}, get("{b}copy")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := beginRun(t, false)
@@ -73,12 +73,58 @@ func TestWhatIsMadeOfAHiddenWriteIsHiddenToo(t *testing.T) {
 	}
 }
 
-func TestATransactionPassesOnTheRunsThatItsLocksMeet(t *testing.T) {
-	s := beginRun(t, false)
-	write := new(pending)
-	s.Submit(s.e, []kv.Op{get(z), {Kind: kv.Copy, Key: []byte(x), Value: []byte(z)}}, func(call *kv.Call) { write.Call = call })
-	s.Run(moment)
-	s.hidden(write, s.aside(s.e, get(z)))
+func (s *story) allAside(by sim.Caller, ops ...kv.Op) *pending {
+	p := new(pending)
+	s.Submit(by, ops, func(call *kv.Call) { p.Call = call })
+	return p
+}
+
+func TestNoTransactionSeesAPartOfARun(t *testing.T) {
+	for name, first := range map[string]string{"at its home": x, "under a lock": z} {
+		t.Run(name, func(t *testing.T) {
+			s := beginRun(t, false)
+			both := s.allAside(s.e, get(first), get(x), get(y), put("{a}other", "1"))
+			s.hidden(both)
+			require.Equal(t, "11", string(both.Results[1].Value)+string(both.Results[2].Value))
+		})
+	}
+}
+
+func TestNoReadOfOneSegmentSeesAPartOfARun(t *testing.T) {
+	s, a, _, c := pairAndSpare(t)
+	s.result(s.aside(a, put("first", "0")))
+	lost := s.lose(kv.Put, a)
+	var run route.Waiter
+	c.Step(func(m *core.Machine) {
+		run = m.Router().Together(2, ignored{})
+		m.Router().Submit(&kv.Call{Ops: []kv.Op{put("first", "1")}, Ordered: true}, run)
+	})
+	s.await("the first write is lost", lost.struck)
+	lost.mend()
+	c.Step(func(m *core.Machine) {
+		m.Router().Submit(&kv.Call{Ops: []kv.Op{put("second", "1")}, Ordered: true}, run)
+	})
+	s.Run(moment / 2)
+	both := s.allAside(a, get("second"), get("first"))
+	s.result(both)
+	require.Equal(t, "11", string(both.Results[0].Value)+string(both.Results[1].Value))
+}
+
+type ignored struct{}
+
+func (ignored) Finished(*kv.Call) {}
+
+func TestRunsThatOverlapWithoutEndStarveNoTransaction(t *testing.T) {
+	s := openBank(t, false)
+	var overwrite func()
+	overwrite = func() {
+		s.e.Overwrite([]kv.Op{put(y, "1"), put(x, "1")}, func(*kv.Call) {})
+		s.After(time.Millisecond, overwrite)
+	}
+	s.e.Delay = 2 * time.Millisecond
+	overwrite()
+	s.Run(moment / 5)
+	require.True(t, s.Until(2*moment, s.allAside(s.a, increment(x), increment(y)).answered))
 }
 
 func TestRunsThatCrossEachOtherEnd(t *testing.T) {
@@ -175,11 +221,7 @@ func TestARetryIsNotAnsweredBeforeTheRunThatItsFirstAttemptMet(t *testing.T) {
 func TestAWriteThatWasHiddenIsNotSteady(t *testing.T) {
 	s := beginRun(t, false)
 	s.Run(2 * kv.SteadyFor)
-	mark := func() *pending {
-		p := new(pending)
-		s.Submit(s.a, []kv.Op{get(x), {Kind: kv.Mark, Key: []byte(x)}}, func(call *kv.Call) { p.Call = call })
-		return p
-	}
+	mark := func() *pending { return s.allAside(s.a, get(x), kv.Op{Kind: kv.Mark, Key: []byte(x)}) }
 	during := mark()
 	s.lost.mend()
 	s.result(during)
