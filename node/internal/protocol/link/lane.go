@@ -162,7 +162,7 @@ func (l *lane) finishNext() {
 		if l.window == nil {
 			l.window = newWindow()
 		}
-		l.cutNext(l.window.size / 2)
+		l.cutNext(l.window.largestPayload())
 		l.timeNext()
 	}
 	f := &l.sealed[l.sent]
@@ -172,8 +172,7 @@ func (l *lane) finishNext() {
 	l.stamp(f.data, f.flags, l.acked+uint64(l.sent)+1)
 }
 
-// cutNext leaves the next frame a payload of at most size, since on a thin path even
-// one whole frame is a long queue.
+// cutNext leaves the next frame a payload of at most size.
 func (l *lane) cutNext(size int) {
 	f := l.sealed[l.sent]
 	payload := f.piece

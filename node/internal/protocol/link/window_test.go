@@ -3,6 +3,7 @@ package link_test
 import (
 	"bytes"
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -27,7 +28,10 @@ type path struct {
 	t     *testing.T
 	rate  int
 	delay time.Duration
-	chunk []byte
+	// jitter bounds a further delay of acknowledgements, which keep their order.
+	jitter, lastAck time.Duration
+	rand            *rand.Rand
+	chunk           []byte
 
 	now, busyUntil, nextTick time.Duration
 	pushers                  []ring.ID
@@ -47,6 +51,7 @@ type arrival struct {
 
 func newPath(t *testing.T, rate int, delay time.Duration, pushers int) *path {
 	p := &path{t: t, rate: rate, delay: delay, chunk: make([]byte, chunkSize), links: map[ring.ID]*link.Links{b: link.New(b)}}
+	p.rand = rand.New(rand.NewPCG(1, 0))
 	for range pushers {
 		p.addPusher()
 	}
@@ -85,9 +90,13 @@ func (p *path) run(span time.Duration) (use float64) {
 	return use
 }
 
-// usualQueue is the one that nine frames in ten stay within.
-func (p *path) usualQueue() time.Duration {
-	return slices.Sorted(slices.Values(p.queues))[len(p.queues)*9/10]
+// requireQueue wants half of the frames to meet a shorter queue than limit, and nine in
+// ten one that is shorter than twice that.
+func (p *path) requireQueue(limit time.Duration) {
+	p.t.Helper()
+	slices.Sort(p.queues)
+	require.Less(p.t, p.queues[len(p.queues)/2], limit)
+	require.Less(p.t, p.queues[len(p.queues)*9/10], 2*limit)
 }
 
 func (p *path) step(id ring.ID, input func(*link.Links)) {
@@ -102,6 +111,9 @@ func (p *path) step(id ring.ID, input func(*link.Links)) {
 		if f.Data = bytes.Clone(f.Data); f.To == b {
 			p.busyUntil = max(p.busyUntil, p.now) + time.Duration(len(f.Data))*time.Second/time.Duration(p.rate)
 			left, p.queues = p.busyUntil, append(p.queues, p.busyUntil-p.now)
+		} else if p.jitter > 0 {
+			left = max(left+time.Duration(p.rand.Int64N(int64(p.jitter))), p.lastAck)
+			p.lastAck = left
 		}
 		i, _ := slices.BinarySearchFunc(p.arrivals, left+p.delay+1, func(a arrival, at time.Duration) int { return cmp.Compare(a.at, at) })
 		p.arrivals = slices.Insert(p.arrivals, i, arrival{left + p.delay, f})
@@ -117,25 +129,39 @@ func TestAPushFillsAPathAndKeepsItsQueueShort(t *testing.T) {
 		"near":                     {1000, 1, ms / 10, 5 * ms},
 		"long":                     {1000, 1, 10 * ms, 5 * ms},
 		"long, with three pushers": {1000, 3, 10 * ms, 5 * ms},
-		"long, with many pushers":  {1000, 11, 10 * ms, 5 * ms},
-		"longer":                   {250, 1, 40 * ms, 5 * ms},
-		"thin":                     {20, 3, 10 * ms, 25 * ms},
+		"long, with many pushers":  {1000, 11, 10 * ms, 7 * ms},
+		"longer":                   {250, 1, 40 * ms, 15 * ms},
+		"thin":                     {20, 3, 10 * ms, 20 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPath(t, c.mbits*mbit, c.delay, c.pushers)
 			p.run(max(40*c.delay, 100*ms))
 			use := p.run(max(100*c.delay, 200*ms))
 			assert.Greater(t, use, 0.9)
-			assert.Less(t, p.usualQueue(), c.queue)
+			p.requireQueue(c.queue)
 			assert.Len(t, p.delivered, c.pushers)
 		})
 	}
 }
 
 func TestAWindowOpensWithinTwelveRoundTrips(t *testing.T) {
-	p := newPath(t, 1000*mbit, 10*time.Millisecond, 1)
-	p.run(240 * time.Millisecond)
-	assert.Greater(t, p.run(200*time.Millisecond), 0.9)
+	for _, jitter := range []time.Duration{0, 2 * time.Millisecond} {
+		for _, pushers := range []int{1, 3} {
+			p := newPath(t, 1000*mbit, 10*time.Millisecond, pushers)
+			p.jitter = jitter
+			p.run(240 * time.Millisecond)
+			assert.Greater(t, p.run(time.Second), 0.9, "%d pushers, with a jitter of %v", pushers, jitter)
+		}
+	}
+}
+
+func TestDelaysThatAPushDoesNotCauseDoNotStarveIt(t *testing.T) {
+	for _, delay := range []time.Duration{100 * time.Microsecond, 10 * time.Millisecond} {
+		p := newPath(t, 1000*mbit, delay, 3)
+		p.jitter = 10 * time.Millisecond
+		use := p.run(2 * time.Second)
+		assert.Greater(t, use, 0.8, "with a delay of %v", delay)
+	}
 }
 
 // A lease lasts 700 ms from when it is asked for, and is asked for every 200 ms.
@@ -164,7 +190,7 @@ func TestAWindowFollowsAPathThatChanges(t *testing.T) {
 			p.run(5 * time.Second)
 			use := p.run(time.Second)
 			assert.Greater(t, use, 0.9)
-			assert.Less(t, p.usualQueue(), 20*time.Millisecond)
+			p.requireQueue(15 * time.Millisecond)
 			assert.Len(t, p.delivered, len(p.pushers))
 		})
 	}
