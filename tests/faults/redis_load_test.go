@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
-// crowd is what each of many Redis clients sends at once, in one write.
+// crowd is what each of many Redis clients sends before it reads.
 type crowd struct {
 	request []byte
 	replies int
@@ -37,7 +38,13 @@ func (g *grid) serveCrowd(node string, c crowd) {
 		all.Go(func() error {
 			conn := &resptest.Client{Addr: g.nodes[node].RESP}
 			defer conn.Close()
-			err := conn.Send(g.ctx, c.request, deadline)
+			var err error
+			for piece := range slices.Chunk(c.request, 32*humanize.KiByte) {
+				if err = conn.Send(g.ctx, piece, deadline); err != nil {
+					break
+				}
+				runtime.Gosched() // The other clients are in this process too, and their waits are logged.
+			}
 			if written.Done(); c.late {
 				held.Wait()
 			}
@@ -47,7 +54,7 @@ func (g *grid) serveCrowd(node string, c crowd) {
 					err = fmt.Errorf("reply %d is %.200s", i, reply)
 				}
 				conn.Recycle()
-				runtime.Gosched() // The other clients are in this process too, and their waits are logged.
+				runtime.Gosched()
 			}
 			return err
 		})
