@@ -9,6 +9,8 @@ func placementRules() []rule {
 			edit{placement + "planner.go", "!known && waited < firstAnswerWait", "!known && waited < answerWait"}),
 		story("placement for room makes writes wait, not fail or evict", "TestWritesWaitForASmallNodeToBeRelieved",
 			edit{chain + "room.go", "return s.host.Now() < s.roomExpected", "return false"}),
+		story("placement for room is waited for before its view", "TestWritesWaitForTheViewThatRelievesASmallNode",
+			edit{chain + "room.go", "s.ExpectRoom(viewWait)", "s.ExpectRoom(0)"}),
 		story("placement ignores a burst", "TestAnEvenGridAppendsNothingUnderSteadyLoadAndBursts",
 			edit{placement + "planner.go", "return excess(target) >= excess(present)", "return excess(target) < 0"}),
 		story("placement restores missing copies first", "TestBalanceWaitsForMissingCopies",

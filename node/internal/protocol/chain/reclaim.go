@@ -20,6 +20,8 @@ const (
 	sweepBytes = 4 << 20
 	// An eviction frees this much more than is needed, but not over 1/1024 of the limit.
 	evictAhead = 64 << 10
+	// maxOverdraft bounds a write that may take an owner past its limit.
+	maxOverdraft = 1 << 20
 	// evictPerTick bounds what is evicted for an owner that is over its limit unasked.
 	evictPerTick = 4 << 20
 	// evictionWork is that of choosing and deleting one key.
@@ -47,10 +49,10 @@ func (s *Set) Tick() (removed bool) {
 			s.swept = (s.swept + 1) % len(state.Segments)
 		}
 	}
-	if state.Grid.Eviction == events.EvictLFU && !s.expectsRoom() {
+	if state.Grid.Eviction == events.EvictLFU {
 		for i := range state.Members {
 			m := &state.Members[i]
-			if room := s.Room(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down {
+			if room := s.Room(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down && !s.expectsRoom() {
 				freed, more := s.evict(m.ID, min(-room, evictPerTick))
 				if removed = removed || freed > 0; more {
 					return true
@@ -109,6 +111,11 @@ func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
 		freed, more := s.evict(owner, bytes+min(evictAhead, s.MaxMemory/1024))
 		wait = more && freed < bytes
 		made, s.woken = freed > 0 && !wait, s.woken || wait && freed > 0
+		if freed == 0 && !more {
+			// The owner's keys all have other heads, which evict once it is over its limit.
+			over := s.Room(owner) < 0
+			made, wait = !over && bytes <= min(maxOverdraft, s.MaxMemory/64), over && s.host.Now()-c.arrived < compactionWait
+		}
 	}
 	if !made && !wait {
 		s.counters.RefusedFull++

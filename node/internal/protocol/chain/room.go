@@ -86,8 +86,32 @@ func (s *Set) fullest(owners ring.Owners, bytes int64) (fullest ring.ID) {
 	return fullest
 }
 
+// viewWait is how long the oldest member may take to make a view for a full one.
+const viewWait = 500 * time.Millisecond
+
 // ExpectRoom says for how long from now a rehash may be about to relieve full owners.
 // Until then a write that does not fit waits, and nothing is evicted.
 func (s *Set) ExpectRoom(within time.Duration) { s.roomExpected = s.host.Now() + within }
 
-func (s *Set) expectsRoom() bool { return s.host.Now() < s.roomExpected }
+// ExpectView says that the grid has settled. The next owner to be found full is then
+// waited for, once, if the grid has room elsewhere.
+func (s *Set) ExpectView() { s.roomExpected = 0 }
+
+// expectsRoom is asked when an owner is full, and reports whether to wait.
+func (s *Set) expectsRoom() bool {
+	if s.roomExpected == 0 && s.viewMayHelp() {
+		s.ExpectRoom(viewWait)
+	}
+	return s.host.Now() < s.roomExpected
+}
+
+// viewMayHelp reports whether some member has ample room, and not all own everything.
+func (s *Set) viewMayHelp() bool {
+	state, staying, roomy := s.host.State(), 0, false
+	for i := range state.Members {
+		if m := &state.Members[i]; m.Staying() {
+			staying, roomy = staying+1, roomy || s.Room(m.ID) > s.MaxMemory/8
+		}
+	}
+	return roomy && staying > state.Grid.Owners && state.Grid.Format >= 2
+}

@@ -36,9 +36,9 @@ func (m *Machine) exchangeFigures(from ring.ID, msg wire.Message) {
 	m.duties.due = true
 }
 
-// Each step of a view that relieves a member short of room has writes wait so long
-// for the next step, or, after the last, for the next such view.
-const nextHandoverWait, nextViewWait = 2 * time.Second, 250 * time.Millisecond
+// handoverWait is how long writes that do not fit wait for the next step of a view
+// that relieves a member short of room.
+const handoverWait = 2 * time.Second
 
 // expectRoom follows an event that has taken effect.
 func (m *Machine) expectRoom(e events.Event) {
@@ -48,12 +48,12 @@ func (m *Machine) expectRoom(e events.Event) {
 		return
 	}
 	switch {
-	case m.state.Reason.Cause != events.ForRoom:
-		m.chains.ExpectRoom(0)
 	case m.state.Settled():
-		m.chains.ExpectRoom(nextViewWait)
+		m.chains.ExpectView()
+	case m.state.Reason.Cause == events.ForRoom:
+		m.chains.ExpectRoom(handoverWait)
 	default:
-		m.chains.ExpectRoom(nextHandoverWait)
+		m.chains.ExpectRoom(0)
 	}
 }
 

@@ -174,6 +174,15 @@ func TestAnEvenGridAppendsNothingUnderSteadyLoadAndBursts(t *testing.T) {
 	})
 }
 
+func TestAFullEvictingGridAppendsNothing(t *testing.T) {
+	s := measuredGrid(t, 4, sim.Setup{Eviction: events.EvictLFU, MaxMemory: 100_000})
+	keys := plainKeys(20_000)
+	s.write(keys[:6000])
+	s.load(50, func(i int) kv.Op { return put(keys[(6000+i)%len(keys)], strings.Repeat("v", 40)) })
+	s.staysQuiet(func() {})
+	require.Greater(t, status(s.Nodes[0]).Counters.Evicted, uint64(5000))
+}
+
 func TestATinyDataSetIsLeftAlone(t *testing.T) {
 	s := tell(t, sim.Setup{Segments: 64})
 	for range 5 {

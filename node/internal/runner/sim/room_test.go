@@ -1,6 +1,8 @@
 package sim_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,6 +96,38 @@ func TestWritesWaitForASmallNodeToBeRelieved(t *testing.T) {
 		s.settle()
 		s.requireNoEviction()
 	})
+}
+
+func TestWritesWaitForTheViewThatRelievesASmallNode(t *testing.T) {
+	withAndWithoutEviction(t, func(t *testing.T, setup sim.Setup) {
+		s := measuredGrid(t, 3, setup)
+		small := s.node(memoryOf(smallMemory))
+		// A link is slow, so that the oldest member hears of it only when the node is full.
+		reports := s.delay(wire.Report, small, s.Nodes[0])
+		s.when(func() bool { return status(small).Bytes > smallMemory*99/100 }, func() { s.After(moment, reports.mend) })
+		for _, key := range plainKeys(halfFull) {
+			if reports.mended || !s.Log.State.Segments[s.SegmentOf([]byte(key))].Chain.Has(id(s.Nodes[0])) {
+				s.do(s.Nodes[1], put(key, strings.Repeat("v", 40)))
+			}
+		}
+		require.True(t, reports.mended)
+		s.settle()
+		s.requireNoEviction()
+	})
+}
+
+func TestAHeadWithNothingToEvictHasTheOtherHeadsMakeRoom(t *testing.T) {
+	s := tell(t, sim.Setup{Segments: 2, Eviction: events.EvictLFU, MaxMemory: 8000})
+	a, b := s.node(), s.node()
+	s.view(owners(a, b), owners(b, a))
+	s.settle()
+	in := func(segment int) []string {
+		return slices.DeleteFunc(plainKeys(1000), func(key string) bool { return s.SegmentOf([]byte(key)) != segment })
+	}
+	s.write(in(1))
+	s.do(a, put(in(0)[0], strings.Repeat("v", 100)))
+	s.Run(time.Second)
+	require.LessOrEqual(t, status(a).Memory.Used, a.MaxMemory)
 }
 
 func TestAViewWaitsToLearnAJoinersCapacity(t *testing.T) {
