@@ -27,7 +27,7 @@ import (
 
 // These tests run nodes in this process, where their disks can be small without a mount.
 
-const diskSize, memory, valueSize, batch = 24 << 20, 2 << 20, 8000, 16
+const diskSize, memory, valueSize, batch = 24 << 20, 2 << 20, 70_000, 4
 
 type node struct {
 	*engine.Engine
@@ -37,6 +37,7 @@ type node struct {
 }
 
 func startGrid(t *testing.T, eviction events.Eviction, names ...string) (nodes []*node) {
+	disktest.SkipUnderRace(t)
 	server, err := natsserver.Start(natsserver.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = server.Close() })

@@ -20,14 +20,23 @@ func complete(f store.Fetch) (reads int) {
 	return reads
 }
 
-const coldKeys, coldValueSize = 8000, 300
+const coldKeys, coldValueSize = 600, 4000
+
+// importWhole fills a copy on disk without reading from it, which is slow under the race detector.
+func importWhole(t *testing.T, s *Store, c, source store.Copy) {
+	chunk, _ := source.Export(nil, 0, 64*mib)
+	require.NoError(t, receive(c, chunk))
+	commit(t, s)
+}
 
 // coldCopy returns a copy that is over twice its store's memory, none of it at hand.
 func coldCopy(t *testing.T) (*Store, store.Copy) {
 	fs := vfs.NewMem()
 	s := onDisk(t, fs, mib)
-	fill(t, s, coldKeys, coldValueSize, labelled(s, 0))
-	commit(t, s)
+	from := inMemory(t)
+	source := from.Create(0)
+	fill(t, from, coldKeys, coldValueSize, source)
+	importWhole(t, s, labelled(s, 0), source)
 	require.NoError(t, s.Close())
 	s = onDisk(t, fs, mib)
 	return s, s.Recovered()[0]

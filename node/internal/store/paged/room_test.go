@@ -14,7 +14,8 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/store/paged/disk/disktest"
 )
 
-const smallDisk, noiseSize, patience = 48 * mib, 4000, time.Minute
+// Each value has a page of its own. Reading pages to add to them is slow under the race detector.
+const smallDisk, noiseSize, patience = 48 * mib, maxSharedSize + 1, time.Minute
 
 // writer puts values that do not compress under the keys from 0 on, as a head would.
 type writer struct {
@@ -83,6 +84,7 @@ func awaitReserve(t *testing.T, s *Store) {
 }
 
 func TestRoomEndsBeforeTheDiskIsFullAndDeletesBringItBack(t *testing.T) {
+	disktest.SkipUnderRace(t)
 	w := newWriter(t, disktest.New(smallDisk), testDir, false)
 	require.InEpsilon(t, smallDisk*0.85, w.Capacity(), 0.1)
 	w.fillTo(t, smallDisk*7/10)
@@ -91,7 +93,6 @@ func TestRoomEndsBeforeTheDiskIsFullAndDeletesBringItBack(t *testing.T) {
 	require.Less(t, w.copy.Bytes(), int64(smallDisk*9/10))
 	require.Positive(t, w.Disk().Free)
 
-	// Every page keeps most of its entries.
 	before := w.copy.Bytes()
 	deleteEvery(t, w.Store, w.copy, 0, 5, w.keys)
 	w.fillTo(t, before*19/20)
@@ -99,6 +100,31 @@ func TestRoomEndsBeforeTheDiskIsFullAndDeletesBringItBack(t *testing.T) {
 	require.Greater(t, w.Capacity(), int64(smallDisk*6/10), "what is yet to be compacted counts")
 	commit(t, w.Store)
 	await(t, w.Store, "the space of the copy", func() bool { return w.Disk().Room > smallDisk*6/10 })
+}
+
+func TestDeletesFreeTheirSpaceInPagesThatKeepOtherEntries(t *testing.T) {
+	const keys, valueSize = 2000, 1000
+	source, random := inMemory(t).Create(0), rand.NewChaCha8([32]byte{})
+	for i := range keys {
+		value := make([]byte, valueSize)
+		_, _ = random.Read(value)
+		source.Put(kv.Entry{Key: keyOf(i), Value: value})
+	}
+	disk := disktest.New(8 * mib)
+	s := onDisk(t, disk, 16*mib)
+	c := labelled(s, 0)
+	importWhole(t, s, c, source)
+	deleteEvery(t, s, c, 0, 3, keys)
+	await(t, s, "the tables to shrink", func() bool {
+		var size int64
+		names, _ := disk.List(testDir)
+		for _, name := range names {
+			if info, err := disk.Stat(disk.PathJoin(testDir, name)); err == nil && strings.HasSuffix(name, ".sst") {
+				size += info.Size()
+			}
+		}
+		return size >= c.Bytes() && size < keys*valueSize*8/10
+	})
 }
 
 func TestAStoreStartsAndDeletesOnADiskThatSomethingElseHasFilled(t *testing.T) {
@@ -131,6 +157,7 @@ func TestAStoreStartsAndDeletesOnADiskThatSomethingElseHasFilled(t *testing.T) {
 }
 
 func TestAStoreThatUsesUpItsReserveFailsAndCanBeOpenedAgain(t *testing.T) {
+	disktest.SkipUnderRace(t)
 	t.Parallel()
 	disk := disktest.New(smallDisk)
 	w := newWriter(t, disk, testDir, false)
@@ -149,6 +176,7 @@ func TestAStoreThatUsesUpItsReserveFailsAndCanBeOpenedAgain(t *testing.T) {
 }
 
 func TestStoresShareADisk(t *testing.T) {
+	disktest.SkipUnderRace(t)
 	disk := disktest.New(smallDisk)
 	writers := []*writer{newWriter(t, disk, "/a", false), newWriter(t, disk, "/b", false), newWriter(t, disk, "/c", false)}
 	var total int64
@@ -170,6 +198,7 @@ func TestStoresShareADisk(t *testing.T) {
 }
 
 func TestEvictionMakesRoomOnDiskWithoutEmptyingTheStore(t *testing.T) {
+	disktest.SkipUnderRace(t)
 	w := newWriter(t, disktest.New(smallDisk), testDir, true)
 	fewest := int64(smallDisk)
 	for w.keys < smallDisk/noiseSize {
@@ -181,7 +210,7 @@ func TestEvictionMakesRoomOnDiskWithoutEmptyingTheStore(t *testing.T) {
 		}
 		var victims [][]byte
 		if room := w.Room(); room != store.Exhausted {
-			w.Nominate(64*kib-room, everyCopy, func(_ store.Copy, _ kv.Space, key []byte) { victims = append(victims, append([]byte(nil), key...)) })
+			w.Nominate(4*noiseSize-room, everyCopy, func(_ store.Copy, _ kv.Space, key []byte) { victims = append(victims, append([]byte(nil), key...)) })
 		}
 		for _, key := range victims {
 			w.copy.Delete(kv.MainSpace, key)
