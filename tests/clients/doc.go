@@ -2,6 +2,6 @@
 // processes while one node joins and another leaves.
 //
 // The tests need valkey-server, valkey-cli, valkey-benchmark, nats and node on PATH,
-// Debian's python3-redis, and `npm ci` to have run here. They skip what is missing, or fail
-// if CI=true.
+// the django-admin of a Python that has Django 4 or later and redis-py, Debian's python3-redis,
+// and `npm ci` to have run here. They skip what is missing, or fail if CI=true.
 package clients

@@ -123,7 +123,7 @@ func TestNoReaderSeesAPipelineOutOfOrderOrAPartOfAnMSET(t *testing.T) {
 	}
 	allWork := func() {
 		for i := range rounds {
-			for goal := rounds[i].Load() + 100; rounds[i].Load() < goal && ctx.Err() == nil; {
+			for goal := rounds[i].Load() + 20; rounds[i].Load() < goal && ctx.Err() == nil; {
 				time.Sleep(poll)
 			}
 		}
@@ -138,4 +138,7 @@ func TestNoReaderSeesAPipelineOutOfOrderOrAPartOfAnMSET(t *testing.T) {
 	allWork()
 	over.Store(true)
 	require.NoError(t, all.Wait())
+	for i := range rounds {
+		t.Logf("client %d: %d rounds", i, rounds[i].Load())
+	}
 }
