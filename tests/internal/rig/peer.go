@@ -17,7 +17,7 @@ var ErrNoValkey = errors.New("valkey-server is not on PATH: install it with " +
 	"`apt install valkey-server` or `brew install valkey`, or from https://valkey.io/download/")
 
 // ErrNoRedis means that Redis's own redis-server is not on PATH.
-var ErrNoRedis = errors.New("Redis's redis-server is not on PATH: install it with `brew install redis`, or from https://redis.io/downloads/")
+var ErrNoRedis = errors.New("no redis-server on PATH is Redis's own: install it with `brew install redis`, or from https://redis.io/downloads/")
 
 // PeerServer is a valkey-server or a redis-server that keeps nothing on disk.
 type PeerServer struct {
