@@ -28,7 +28,7 @@ install: build ## Copy them to GOBIN, or to PREFIX/bin
 
 test: ## Run all tests with the race detector
 	$(GO) test -race ./...
-	go test -run 'Disk|Reserve' ./node/internal/store/paged ./node/internal/runner/engine
+	$(GO) test -run 'Disk|Reserve' ./node/internal/store/paged ./node/internal/runner/engine
 
 demo: ## Watch nodes join, leave and crash under load; FROM=DIR loads real files
 	$(GO) build -ldflags '$(LDFLAGS)' -o "$(BIN)/pushgrid-embedded" ./cmd/embedded-nats
