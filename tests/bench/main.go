@@ -86,6 +86,7 @@ func scenarios() []scenario {
 		{"nats", natsInterfaces},
 		{"redis-node", redisThroughOneNode},
 		{"redis-cluster", redisClusterMode},
+		{"redis-scripts", scriptsThroughOneNode},
 		{"redis-transactions", transactionsThroughOneNode},
 		{"redis-pipelines", pipelinesThroughOneNode},
 		{"release", textAgainstFirstRelease},

@@ -17,6 +17,7 @@ func TestRepliesMatchValkey(t *testing.T) {
 	valkey := differential.StartValkey(t)
 	g := startGrid(t)
 	assert.NoError(t, differential.CompareFraming(g.ctx, g.home.RESP, valkey))
+	assert.NoError(t, differential.CompareScripts(g.ctx, g.other.RESP, valkey, 3))
 	nodes := []*rig.Node{g.home, g.other, g.leaver}
 	for seed := range *seeds {
 		opts := differential.Options{Seed: seed, Protocol: 2 + int(seed%2), Commands: 3000}

@@ -27,6 +27,7 @@ func rules() []rule {
 		storeRules(),
 		compressionRules(),
 		transactionRules(),
+		scriptRules(),
 	)
 }
 

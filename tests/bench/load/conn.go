@@ -61,6 +61,8 @@ func (c *conn) queue(cmd Command) {
 		cmd.Verb = Set
 		c.queue(cmd)
 		c.out = resptest.AppendCommand(c.out, "WAIT", "1", "0")
+	case cmd.Verb == Lock || cmd.Verb == Limit:
+		c.out = resptest.AppendCommand(c.out, "EVALSHA", shas[cmd.Verb], []byte("1"), cmd.Key, cmd.Value)
 	case cmd.Verb != Set:
 		c.out = resptest.AppendCommand(c.out, string(cmd.Verb), cmd.Key)
 	case cmd.TTL == 0:

@@ -23,6 +23,17 @@ type known struct {
 	registry registry
 	mu       sync.Mutex
 	scripts  script.Cache[trusted]
+	// compiling lets large scripts take turns, since a syntax tree is many times their size.
+	compiling sync.Mutex
+}
+
+func (k *known) compile(body []byte) (*script.Script, error) {
+	const large = 2 << 10
+	if len(body) > large {
+		k.compiling.Lock()
+		defer k.compiling.Unlock()
+	}
+	return script.Compile(body)
 }
 
 type trusted struct {
@@ -77,7 +88,7 @@ func (k *known) named(ctx context.Context, sha script.SHA) (*script.Script, erro
 	if !found {
 		return nil, errNoScript
 	}
-	s, err := script.Compile(body)
+	s, err := k.compile(body)
 	if err == nil {
 		k.trust(s, askedAt)
 	}
@@ -91,7 +102,7 @@ func (k *known) evaluated(ctx context.Context, body []byte) (*script.Script, err
 	if trusted || s != nil && k.confirm(ctx, s) {
 		return s, nil
 	}
-	s, err := script.Compile(body)
+	s, err := k.compile(body)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +120,7 @@ func (k *known) evaluated(ctx context.Context, body []byte) (*script.Script, err
 func (k *known) load(ctx context.Context, body []byte) (sha script.SHA, err error) {
 	s, _ := k.cached(script.Sum(body))
 	if s == nil {
-		if s, err = script.Compile(body); err != nil {
+		if s, err = k.compile(body); err != nil {
 			return sha, err
 		}
 	}
