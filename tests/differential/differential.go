@@ -99,7 +99,7 @@ func (p pair) run(ctx context.Context, opts Options) error {
 		return err
 	}
 	for sent := 0; sent < opts.Commands; {
-		pipeline := g.pipeline()
+		pipeline := g.partlyScripted(g.pipeline())
 		if err := p.compare(ctx, g, pipeline); err != nil {
 			return fmt.Errorf("after %d commands: %w", sent, err)
 		}

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,7 +69,13 @@ var viaScript = []string{
 	"redis.call('append', KEYS[1], '1') return {pcall(redis.call, unpack(ARGV))}",
 }
 
-// inScript has a script give cmd, whose keys it does not declare.
-func (g *generator) inScript(cmd command) command {
-	return append(command{g.pick("EVAL", "EVAL", "EVAL", "EVAL_RO"), g.pick(viaScript...), "1", g.word("key")}, cmd...)
+// partlyScripted has scripts give some of a pipeline's commands, whose keys they do not declare.
+func (g *generator) partlyScripted(pipeline []command) []command {
+	for i, cmd := range pipeline {
+		isIts := func(template string) bool { return strings.HasPrefix(template, cmd[0]+" key") || template == cmd[0]+" pair pair*" }
+		if g.oneIn(8) && slices.ContainsFunc(queueable, isIts) {
+			pipeline[i] = append(command{g.pick("EVAL", "EVAL", "EVAL", "EVAL_RO"), g.pick(viaScript...), "1", g.word("key")}, cmd...)
+		}
+	}
+	return pipeline
 }
