@@ -81,7 +81,7 @@ func meddling(times int64, rival kv.Op) *testGrid {
 	g := newTestGrid()
 	var commits atomic.Int64
 	return g.failing(func(ops []kv.Op) error {
-		if ops[0].Kind == kv.Unchanged && kv.Writes(ops) && commits.Add(1) <= times {
+		if ops[0].Kind == kv.Unchanged && kv.Writes(ops) && !kv.Strays(ops) && commits.Add(1) <= times {
 			g.Executor.Do(context.Background(), []kv.Call{{Ops: []kv.Op{rival}}})
 		}
 		return nil
