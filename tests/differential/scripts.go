@@ -72,7 +72,9 @@ var viaScript = []string{
 // partlyScripted has scripts give some of a pipeline's commands, whose keys they do not declare.
 func (g *generator) partlyScripted(pipeline []command) []command {
 	for i, cmd := range pipeline {
-		isIts := func(template string) bool { return strings.HasPrefix(template, cmd[0]+" key") || template == cmd[0]+" pair pair*" }
+		isIts := func(template string) bool {
+			return strings.HasPrefix(template, cmd[0]+" key") || template == cmd[0]+" pair pair*"
+		}
 		if g.oneIn(8) && slices.ContainsFunc(queueable, isIts) {
 			pipeline[i] = append(command{g.pick("EVAL", "EVAL", "EVAL", "EVAL_RO"), g.pick(viaScript...), "1", g.word("key")}, cmd...)
 		}

@@ -172,8 +172,9 @@ func (r *run) end() []byte {
 	r.machine.SetGlobal("KEYS", lua.LFalse)
 	r.machine.SetGlobal("ARGV", lua.LFalse)
 	r.caller.end()
-	result := append(r.result, r.log...)
-	if r.result = result; cap(result) > keep {
+	r.result = append(r.result, r.log...)
+	result := r.result
+	if cap(result) > keep {
 		r.result = nil
 	}
 	return result

@@ -112,7 +112,7 @@ func (c Call) try(args int) (pushed int, raised lua.LValue) {
 func getMetatable(c Call) int { return c.Return(c.thread.GetMetatable(c.Any(1))) }
 
 func setMetatable(c Call) int {
-	t, meta := c.writable(1), c.Arg(2)
+	t, meta := c.writable(), c.Arg(2)
 	switch {
 	case c.Args() < 2 || meta != lua.LNil && meta.Type() != lua.LTTable:
 		return c.BadArg(2, "nil or table expected")
@@ -124,7 +124,7 @@ func setMetatable(c Call) int {
 }
 
 func rawSet(c Call) int {
-	t := c.writable(1)
+	t := c.writable()
 	c.Store(t, c.Any(2), c.Any(3))
 	return c.Return(t)
 }

@@ -20,6 +20,8 @@ const (
 type rewriter struct {
 	name  string
 	depth int
+	// closures counts the functions so far.
+	closures int
 	// The compiler searches a list for each constant that it meets, and searched adds up
 	// the lengths of those lists.
 	constants       map[string]bool
@@ -51,6 +53,8 @@ func (r *rewriter) block(block []ast.Stmt) []ast.Stmt {
 
 func (r *rewriter) statement(stmt ast.Stmt) []ast.Stmt {
 	defer r.descend(stmt)()
+	closuresBefore := r.closures
+	loop := func(body ...ast.Stmt) []ast.Stmt { return loopBody(stmt, r.closures > closuresBefore, body...) }
 	switch s := stmt.(type) {
 	case *ast.AssignStmt:
 		stmt = assignment(s, r.list(s.Lhs), r.list(s.Rhs))
@@ -73,9 +77,10 @@ func (r *rewriter) statement(stmt ast.Stmt) []ast.Stmt {
 	case *ast.DoBlockStmt:
 		s.Stmts = r.block(s.Stmts)
 	case *ast.WhileStmt:
-		s.Condition, s.Stmts = r.expression(s.Condition), r.block(s.Stmts)
+		test := &ast.IfStmt{Condition: r.expression(s.Condition), Then: r.block(s.Stmts), Else: []ast.Stmt{like(s, &ast.BreakStmt{})}}
+		s.Condition, s.Stmts = like(s, &ast.TrueExpr{}), loop(like(s, test))
 	case *ast.RepeatStmt:
-		s.Condition, s.Stmts = r.expression(s.Condition), r.block(s.Stmts)
+		s.Condition, s.Stmts = r.expression(s.Condition), loop(r.block(s.Stmts)...)
 	case *ast.IfStmt:
 		s.Condition, s.Then = r.expression(s.Condition), r.block(s.Then)
 		r.depth-- // An elseif is no deeper than its if.
@@ -83,16 +88,31 @@ func (r *rewriter) statement(stmt ast.Stmt) []ast.Stmt {
 		r.depth++
 	case *ast.NumberForStmt:
 		s.Init, s.Limit, s.Step = r.bound(s.Init, "initial value"), r.bound(s.Limit, "limit"), r.bound(s.Step, "step")
-		s.Stmts = r.block(s.Stmts)
+		s.Stmts = loop(r.block(s.Stmts)...)
 	case *ast.GenericForStmt:
-		s.Exprs, s.Stmts = r.list(s.Exprs), r.block(s.Stmts)
+		s.Exprs, s.Stmts = r.list(s.Exprs), loop(r.block(s.Stmts)...)
 	}
 	return []ast.Stmt{stmt}
 }
 
-// assignment evaluates everything into temporaries before it assigns to several targets.
+// loopBody puts a local first in a loop, for two faults of gopher-lua's. It sends a backward
+// jump astray if the loop begins with a jump, as "if false" does. And a break cuts closures
+// loose from the stack only if one of them has a local of the loop's outermost block.
+func loopBody(at ast.Stmt, hasClosures bool, body ...ast.Stmt) []ast.Stmt {
+	const name = "(loop)"
+	start := []ast.Stmt{like(at, &ast.LocalAssignStmt{Names: []string{name}})}
+	if hasClosures {
+		use := like(at, &ast.ReturnStmt{Exprs: []ast.Expr{variable(at, name)}})
+		closure := like(at, &ast.FunctionExpr{ParList: &ast.ParList{}, Stmts: []ast.Stmt{use}})
+		start = append(start, like(at, &ast.IfStmt{Condition: like(at, &ast.FalseExpr{}), Then: []ast.Stmt{assign(at, variable(at, name), closure)}}))
+	}
+	return append(start, body...)
+}
+
+// assignment evaluates everything into temporaries before it assigns to several targets. It
+// does so for "and" and "or" too, whose left operand gopher-lua may fail to put in a local.
 func assignment(at ast.Stmt, targets, values []ast.Expr) ast.Stmt {
-	if len(targets) == 1 && len(values) == 1 {
+	if _, logical := values[0].(*ast.LogicalOpExpr); len(targets) == 1 && len(values) == 1 && !logical {
 		return assign(at, targets[0], values[0])
 	}
 	var block []ast.Stmt
@@ -172,6 +192,7 @@ func (r *rewriter) expression(expr ast.Expr) ast.Expr {
 	case *ast.TableExpr:
 		return r.constructor(e)
 	case *ast.FunctionExpr:
+		r.closures++
 		if e.Stmts = r.block(e.Stmts); e.ParList.HasVargs {
 			count := varargHelper.statement(e, like(e, &ast.Comma3Expr{}))
 			e.Stmts = slices.Insert(e.Stmts, 0, ast.Stmt(like(e, &ast.FuncCallStmt{Expr: count})))

@@ -24,17 +24,17 @@ func newMachine() *sandbox.Machine {
 }
 
 // run returns the result of source, or its error after a "!".
-func run(t testing.TB, m *sandbox.Machine, limits sandbox.Limits, source string) (result string, steps int, aborted error) {
+func run(t testing.TB, m *sandbox.Machine, limits sandbox.Limits, source string) (result string, aborted error) {
 	t.Helper()
 	chunk, err := sandbox.Compile("test", source, 1<<30)
 	require.NoError(t, err, source)
-	steps, aborted = m.Run(limits, 1, func() {
+	_, aborted = m.Run(limits, 1, func() {
 		value, failure := m.Execute(chunk)
 		if result = m.Describe(value); failure != nil {
 			result = "!" + m.Describe(failure.Value)
 		}
 	})
-	return result, steps, aborted
+	return result, aborted
 }
 
 // runaways has the limit that each passes first, or nil if that may be any.
@@ -81,7 +81,7 @@ func TestARunawayEndsWithinItsLimitsHoweverItIsWrapped(t *testing.T) {
 			source := strings.Replace(wrapping, "@", source, 1)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			result, _, err := run(t, m, sandbox.Limits{Steps: 1_000_000, Memory: 4 << 20}, source)
+			result, err := run(t, m, sandbox.Limits{Steps: 1_000_000, Memory: 4 << 20}, source)
 			runtime.ReadMemStats(&after)
 			if want == nil {
 				assert.Error(t, err, "%s gave %.80s", source, result)
@@ -91,7 +91,7 @@ func TestARunawayEndsWithinItsLimitsHoweverItIsWrapped(t *testing.T) {
 			assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20), source)
 		}
 	}
-	result, _, err := run(t, m, ample, "return 1 + 1")
+	result, err := run(t, m, ample, "return 1 + 1")
 	require.NoError(t, err)
 	assert.Equal(t, "2", result)
 }
@@ -102,7 +102,7 @@ func TestOrdinaryHabitsAreCheap(t *testing.T) {
 		`local s = '' for i = 1, 2000 do s = s .. 'twenty bytes of text' end return #s`: "40000",
 		`local t = {} for i = 1, 20000 do t[#t + 1] = i end return #t`:                  "20000",
 	} {
-		result, _, err := run(t, newMachine(), sandbox.Limits{Steps: 10_000_000, Memory: 2 << 20}, source)
+		result, err := run(t, newMachine(), sandbox.Limits{Steps: 10_000_000, Memory: 2 << 20}, source)
 		require.NoError(t, err, source)
 		assert.Equal(t, want, result, source)
 	}
@@ -111,10 +111,10 @@ func TestOrdinaryHabitsAreCheap(t *testing.T) {
 func TestNothingOutsideIsWithinReach(t *testing.T) {
 	m := newMachine()
 	for name := range strings.FieldsSeq("io debug package require module dofile loadfile print getfenv setfenv newproxy _printregs channel") {
-		result, _, _ := run(t, m, ample, "return "+name)
+		result, _ := run(t, m, ample, "return "+name)
 		assert.Contains(t, result, "nonexistent global variable")
 	}
-	result, _, _ := run(t, m, ample, "return next(os) .. tostring(next(os, 'clock'))")
+	result, _ := run(t, m, ample, "return next(os) .. tostring(next(os, 'clock'))")
 	assert.Equal(t, "clocknil", result)
 }
 
@@ -131,7 +131,7 @@ func TestARunLeavesNothingForTheNext(t *testing.T) {
 		visit(_G) visit(getmetatable('')) visit(getmetatable(cjson.null)) visit(getmetatable(1))
 		return table.concat(out, ' ') .. math.random(1e9) .. cjson.encode(1 / 3) .. cjson.encode_max_depth()`
 	m := newMachine()
-	want, _, err := run(t, m, ample, survey)
+	want, err := run(t, m, ample, survey)
 	require.NoError(t, err)
 	for _, change := range []string{
 		"x = 1", "function f() end", "_G.x = 1", "type = nil", "rawset(_G, 'x', 1)", "string.len = nil", "function string.x() end",
@@ -139,12 +139,12 @@ func TestARunLeavesNothingForTheNext(t *testing.T) {
 		"table.insert(table, 1)", "table.sort(bit)", "setmetatable({}, {__newindex = math}).x = 1", "loadstring('x = 1')()",
 		"setmetatable(cjson.null, {})", "setmetatable(1, {})", "coroutine.wrap(function() x = 1 end)()",
 	} {
-		result, _, _ := run(t, m, ample, change)
+		result, _ := run(t, m, ample, change)
 		assert.Regexp(t, "^!.*(readonly|table expected)", result, change)
 	}
-	result, _, _ := run(t, m, ample, "math.randomseed(5) cjson.encode_number_precision(3) return cjson.encode_max_depth(2)")
+	result, _ := run(t, m, ample, "math.randomseed(5) cjson.encode_number_precision(3) return cjson.encode_max_depth(2)")
 	require.Equal(t, "2", result)
-	got, _, _ := run(t, m, ample, survey)
+	got, _ := run(t, m, ample, survey)
 	assert.Equal(t, want, got)
 }
 
@@ -167,7 +167,7 @@ func FuzzRun(f *testing.F) {
 	m := newMachine()
 	f.Fuzz(func(t *testing.T, source string) {
 		if _, err := sandbox.Compile("test", source, 1<<20); err == nil {
-			_, _, err = run(t, m, sandbox.Limits{Steps: 20_000, Memory: 1 << 20}, source)
+			_, err = run(t, m, sandbox.Limits{Steps: 20_000, Memory: 1 << 20}, source)
 			require.NotErrorIs(t, err, sandbox.ErrInterpreter)
 		}
 	})
@@ -180,7 +180,7 @@ func BenchmarkStep(b *testing.B) {
 		b.Run(source[:min(len(source), 60)], func(b *testing.B) {
 			const steps = 120_000
 			for b.Loop() {
-				_, _, _ = run(b, m, sandbox.Limits{Steps: steps, Memory: 128 << 20}, source)
+				_, _ = run(b, m, sandbox.Limits{Steps: steps, Memory: 128 << 20}, source)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/steps, "ns/step")
 		})

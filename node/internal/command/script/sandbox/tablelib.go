@@ -55,7 +55,7 @@ func tableForEachItem(c Call) int {
 }
 
 func tableInsert(c Call) int {
-	t := c.writable(1)
+	t := c.writable()
 	at := c.Length(t) + 1
 	switch c.Args() {
 	case 2:
@@ -73,7 +73,7 @@ func tableInsert(c Call) int {
 }
 
 func tableRemove(c Call) int {
-	t := c.writable(1)
+	t := c.writable()
 	last := c.Length(t)
 	at := c.OptInt(2, last)
 	if at < 1 || at > last {
@@ -98,7 +98,7 @@ func tableMaxN(c Call) int {
 }
 
 func tableSort(c Call) int {
-	t := c.writable(1)
+	t := c.writable()
 	less := c.thread.LessThan
 	if c.Arg(2) != lua.LNil {
 		compare := c.function(2)

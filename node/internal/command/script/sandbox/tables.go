@@ -118,9 +118,9 @@ func (c Call) checkKey(key lua.LValue) {
 	}
 }
 
-// writable returns an argument that must be a table that the script may change.
-func (c Call) writable(n int) *lua.LTable {
-	t := c.table(n)
+// writable returns the first argument, which must be a table that the script may change.
+func (c Call) writable() *lua.LTable {
+	t := c.table(1)
 	if c.readOnly[t] {
 		c.Raise(lua.LString(readOnlyTable))
 	}
