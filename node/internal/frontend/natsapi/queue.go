@@ -14,6 +14,9 @@ const (
 	maxRunning = 1024
 	maxQueued  = 40 << 20
 	queuedCost = 512
+	// maxIdle bounds the workers that wait for another request. A new one would have to
+	// grow its stack, which takes longer than most requests.
+	maxIdle = 64
 )
 
 // job answers one request. It calls taken once its bytes are the budget's.
@@ -30,7 +33,18 @@ type queue struct {
 	running, queued int
 	closed          bool
 	unfinished      sync.WaitGroup
+	// idle counts the workers that wait on turns, less the turns that are in it.
+	idle  int
+	turns chan turn
 }
+
+// turn is a job that may run now.
+type turn struct {
+	job
+	share *share
+}
+
+func newQueue() *queue { return &queue{clients: map[string]*share{}, turns: make(chan turn, maxIdle)} }
 
 type share struct {
 	client          string
@@ -65,33 +79,56 @@ func (q *queue) add(reply string, j job) kv.Code {
 
 func (q *queue) start(s *share) {
 	for len(s.jobs) > 0 && flow.Admits(s.running, q.running, maxRunning) {
-		j := s.jobs[0]
+		t := turn{s.jobs[0], s}
 		s.jobs[0], s.jobs = job{}, s.jobs[1:]
 		s.running, q.running = s.running+1, q.running+1
-		go q.run(s, j)
+		if q.idle == 0 {
+			go q.work(t)
+			continue
+		}
+		q.idle--
+		q.turns <- t
 	}
 }
 
-func (q *queue) run(s *share, j job) {
-	defer q.unfinished.Done()
-	j.run(func() {
+// work runs t, and further turns for as long as it is needed.
+func (q *queue) work(t turn) {
+	taken := func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		s.queued, q.queued = s.queued-j.bytes, q.queued-j.bytes
-	})
+		t.share.queued, q.queued = t.share.queued-t.bytes, q.queued-t.bytes
+	}
+	for ok := true; ok; t, ok = <-q.turns {
+		t.run(taken)
+		if t.job = (job{}); !q.finish(t.share) {
+			return
+		}
+	}
+}
+
+// finish follows a job of s, and reports whether its worker is to wait for another.
+func (q *queue) finish(s *share) (stay bool) {
+	defer q.unfinished.Done()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if stay = !q.closed && q.idle+len(q.turns) < maxIdle; stay {
+		q.idle++
+	}
 	s.running, q.running = s.running-1, q.running-1
 	if q.start(s); s.running == 0 {
 		delete(q.clients, s.client)
 	}
+	return stay
 }
 
 // close refuses later jobs, and returns a channel that is closed when all have ended.
 func (q *queue) close() <-chan struct{} {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.closed = true
+	if !q.closed {
+		close(q.turns)
+	}
+	q.closed, q.idle = true, 0
 	ended := make(chan struct{})
 	go func() {
 		q.unfinished.Wait()

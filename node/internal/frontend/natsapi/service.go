@@ -42,7 +42,7 @@ type Service struct {
 	malformed func()
 	micro     micro.Service
 
-	queue          queue
+	queue          *queue
 	publishingLong sync.Mutex
 
 	ctx     context.Context
@@ -76,7 +76,7 @@ type tally struct{ answered, failed atomic.Uint64 }
 // Serve starts the service. It calls malformed for each request that it drops for
 // want of a reply subject that is safe to answer on.
 func Serve(nc *nats.Conn, subjects bus.Subjects, ex kv.Executor, memory *budget.Budget, version string, malformed func()) (*Service, error) {
-	s := &Service{nc: nc, executor: ex, memory: memory, malformed: malformed, queue: queue{clients: map[string]*share{}}}
+	s := &Service{nc: nc, executor: ex, memory: memory, malformed: malformed, queue: newQueue()}
 	endpoints := []endpoint{
 		{"get", subjects.ReadAPI("get"), "Read a key.", requestCost, s.single(verbGet)},
 		{"put", subjects.WriteAPI("put"), "Store the body under the Key header.", requestCost, s.single(verbPut)},
