@@ -1,6 +1,10 @@
 package kv
 
-import "github.com/pushgrid/pushgrid/ring"
+import (
+	"bytes"
+
+	"github.com/pushgrid/pushgrid/ring"
+)
 
 // Locate checks that ops make a valid call, and returns its home: the segment of the first.
 func Locate(ops []Op, segments int) (int, Code) {
@@ -31,11 +35,16 @@ func Locate(ops []Op, segments int) (int, Code) {
 // Spans reports whether the keys that ops name lie in more than one of so many segments.
 // With ring.Slots, that is more than one slot.
 func Spans(ops []Op, segments int) bool {
-	if len(ops) == 1 && !ops[0].Kind.is(hasDestination) {
-		return false
+	first, home := ops[0].Key, -1
+	away := func(key []byte) bool {
+		if bytes.Equal(key, first) { // Most calls name one key, which then needs no hash.
+			return false
+		}
+		if home < 0 {
+			home = ring.SegmentOf(ring.Slot(first), segments)
+		}
+		return ring.SegmentOf(ring.Slot(key), segments) != home
 	}
-	home := ring.SegmentOf(ring.Slot(ops[0].Key), segments)
-	away := func(key []byte) bool { return ring.SegmentOf(ring.Slot(key), segments) != home }
 	for i := range ops {
 		if op := &ops[i]; i > 0 && away(op.Key) || op.Kind.is(hasDestination) && away(op.Value) {
 			return true

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -31,9 +30,7 @@ type split struct {
 	number uint64
 	// atomic says that the parts are to be of one instant. Each then ends with a kv.Mark.
 	atomic bool
-	parts  []part
-	// order has the index in the call of each operation of the parts.
-	order []int
+	*division
 
 	began  time.Duration
 	tries  int
@@ -50,63 +47,21 @@ const (
 	locking
 )
 
-// part is the operations of a split on one segment or slot.
-type part struct {
-	kv.Call
-	segment int
-	// check is the part's second trip.
-	check kv.Call
-	// flight is the number of its call that is under way.
-	flight uint64
-}
-
 func onlyGets(ops []kv.Op) bool {
-	return !slices.ContainsFunc(ops, func(op kv.Op) bool { return op.Kind != kv.Get && op.Kind != kv.Stat })
+	for i := range ops {
+		if kind := ops[i].Kind; kind != kv.Get && kind != kv.Stat {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Router) submitSplit(call *kv.Call, w Waiter, atomic bool) uint64 {
 	r.next++
-	s := &split{router: r, call: call, waiter: w, number: r.next, atomic: atomic}
-	s.divide()
+	s := &split{router: r, call: call, waiter: w, number: r.next, atomic: atomic, division: divide(call, len(r.table.Routes), atomic)}
 	r.splits[s.number] = s
 	s.run()
 	return s.number
-}
-
-func (s *split) divide() {
-	ops, segments := s.call.Ops, len(s.router.table.Routes)
-	groups := make([]int, len(ops))
-	s.order = make([]int, len(ops))
-	for i := range ops {
-		if groups[i], s.order[i] = ring.Slot(ops[i].Key), i; s.atomic {
-			groups[i] = ring.SegmentOf(groups[i], segments)
-		}
-	}
-	slices.SortFunc(s.order, func(a, b int) int { return cmp.Or(groups[a]-groups[b], a-b) })
-	count := 1
-	for n := 1; n < len(ops); n++ {
-		if groups[s.order[n]] != groups[s.order[n-1]] {
-			count++
-		}
-	}
-	sorted, results, first := make([]kv.Op, 0, len(ops)+count), make([]kv.Result, len(ops)+count), 0
-	s.parts = make([]part, 0, count)
-	for n, i := range s.order {
-		if sorted = append(sorted, ops[i]); n+1 < len(ops) && groups[s.order[n+1]] == groups[i] {
-			continue
-		}
-		p := part{segment: groups[i], Call: kv.Call{Arena: s.call.Arena}}
-		if s.call.Room > 0 {
-			p.Room = max(s.call.Room/len(ops)*(len(sorted)-first), 1)
-		}
-		if s.atomic {
-			sorted = append(sorted, kv.Op{Kind: kv.Mark, Key: ops[i].Key})
-		} else {
-			p.segment = ring.SegmentOf(groups[i], segments)
-		}
-		p.Ops, p.Results = sorted[first:], results[first:first:len(sorted)]
-		s.parts, first = append(s.parts, p), len(sorted)
-	}
 }
 
 func (s *split) run() {
@@ -155,6 +110,10 @@ func (s *split) done() bool {
 
 // advance follows the end of a trip.
 func (s *split) advance() {
+	if s.phase == running && s.done() {
+		s.gather()
+		return
+	}
 	var tally kv.Tally
 	for i := range s.parts {
 		switch p := &s.parts[i]; {
@@ -173,7 +132,7 @@ func (s *split) advance() {
 		s.end(tally.Err())
 	case tally.Err() != nil:
 		s.end(s.firstError())
-	case s.phase == running && s.done(), s.phase == checking && !changed:
+	case s.phase == checking && !changed:
 		s.gather()
 	case s.giveUp != nil:
 		s.end(kv.NotApplied(s.giveUp))
@@ -249,11 +208,12 @@ func (s *split) gather() {
 		if s.atomic {
 			results = results[:len(results)-1]
 		}
-		for n, result := range results {
-			s.call.Results[order[n]] = result
+		for n := range results {
+			s.call.Results[order[n]] = results[n]
 		}
 		order = order[len(results):]
 	}
+	s.recycle() // After a failure, abandon or lock may still be using the parts.
 	s.end(nil)
 }
 

@@ -120,7 +120,7 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 		} else {
 			e.onKey(op, result)
 		}
-		if i < len(ops)-1 { // The next operation may edit the value, or end its loan.
+		if mayLookAgain(ops[i+1:]) { // That may edit the value, or end its loan.
 			result.Value = e.arena.Clone(result.Value)
 		}
 		if op.Kind == kv.Check && !result.Applied {
@@ -132,6 +132,11 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 			e.out.Code = kv.ErrCallTooLarge
 		}
 	}
+}
+
+// mayLookAgain reports whether the rest of a call may use the source.
+func mayLookAgain(rest []kv.Op) bool {
+	return len(rest) > 1 || len(rest) == 1 && rest[0].Kind != kv.Mark
 }
 
 // reserve sizes the scratch of a long call at once. Growing it would take longer than the call.

@@ -106,7 +106,7 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	}
 	var source resolve.Source = r.Copy
 	transacts := kv.Transacts(c.Ops)
-	if transacts {
+	if transacts && kv.Transacts(withoutMark(c.Ops)) {
 		s.guard = guard{Source: source, replica: r}
 		source = &s.guard
 	}
@@ -121,9 +121,18 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 		r.mark(c.Ops, &out)
 	}
 	r.countRead()
-	for _, result := range out.Results {
+	for i := range out.Results {
+		result := &out.Results[i]
 		result.Value = c.Arena.Clone(result.Value)
-		c.Results = append(c.Results, result)
 	}
+	c.Results = append(c.Results, out.Results...)
 	return true
+}
+
+// withoutMark leaves out a final kv.Mark, which looks at no key and so needs no guard.
+func withoutMark(ops []kv.Op) []kv.Op {
+	if last := len(ops) - 1; ops[last].Kind == kv.Mark {
+		return ops[:last]
+	}
+	return ops
 }
