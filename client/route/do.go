@@ -34,8 +34,21 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, expander kv.Expander,
 	for i := range calls {
 		b.numbers = append(b.numbers, r.submit(&calls[i], w, large[i]))
 	}
+	finished := b.left == 0
 	lock.Unlock()
 
+	// A select would take the lock of the context's channel, which many callers share.
+	if finished {
+		<-b.done
+	} else {
+		r.await(ctx, lock, b)
+	}
+	b.compressor.restore(calls)
+	expand(calls, expander)
+}
+
+// await waits for the calls of b, and abandons them if ctx ends first.
+func (r *Router) await(ctx context.Context, lock sync.Locker, b *batch) {
 	select {
 	case <-b.done:
 	case <-ctx.Done():
@@ -46,8 +59,6 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, expander kv.Expander,
 		lock.Unlock()
 		<-b.done
 	}
-	b.compressor.restore(calls)
-	expand(calls, expander)
 }
 
 // encodeLarge encodes, by their index, the calls that take too long to do so under the lock.

@@ -108,14 +108,18 @@ func (rs *Runs) End(run wire.Run, segments []int) {
 	}
 	rs.self.open = slices.DeleteFunc(rs.self.open, func(number uint64) bool { return number == run.Number })
 	rs.changes++
+	notDue := 0
 	for _, m := range rs.members {
-		m.behind = true
+		if m.behind = true; !m.due {
+			notDue++
+		}
 	}
+	rs.due = true
 	state := rs.host.State()
-	for _, segment := range segments {
-		for _, id := range state.Segments[segment].Chain {
-			if owner := rs.byID[id]; owner != nil {
-				owner.due, rs.due = true, true
+	for i := 0; i < len(segments) && notDue > 0; i++ {
+		for _, id := range state.Segments[segments[i]].Chain {
+			if owner := rs.byID[id]; owner != nil && !owner.due {
+				owner.due, notDue = true, notDue-1
 			}
 		}
 	}
