@@ -20,8 +20,9 @@ type history struct {
 	// unsure holds, for each key, the writes whose outcome was not known when it was last asked.
 	unsure map[string][]*call
 	// transactions are the calls on Accounts.
-	transactions []*transaction
-	open         int
+	transactions         []*transaction
+	doubtfulTransactions int
+	open                 int
 	// losses holds, for each LOST, when it landed and on which segment.
 	losses []loss
 	// acknowledged holds the highest version that a caller has seen in each segment.

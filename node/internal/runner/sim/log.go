@@ -64,6 +64,9 @@ func (l *Log) Append(a core.Append) bool {
 	if w.Trace != nil && applied {
 		w.tracef("log %d: %s %s", entry.Position, events.Describe(entry.Event, before), describeSegments(&l.State))
 	}
+	if before.Exists() && l.State.Grid.Format > before.Grid.Format {
+		w.tracef("the format rises")
+	}
 	w.checkEntry(entry.Event, before)
 	for _, n := range w.Nodes {
 		n.feedSoon()

@@ -318,6 +318,9 @@ func (p *process) delegate(e *core.Effects) {
 		w.Log.submit(p.Node, a)
 	}
 	w.Log.trim(e.Trim)
+	if len(e.Reads) > 0 && w.Trace != nil {
+		w.tracef("%s reads cold pages", p.Name)
+	}
 	for _, read := range e.Reads {
 		w.After(w.delay(w.Weather.Lag), func() { p.step(func(m *core.Machine) { m.Fetched(read) }) })
 	}

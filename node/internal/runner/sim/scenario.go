@@ -75,6 +75,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		s.tell(teller)
 	}
 	s.startPipeline()
+	s.inspect()
 	s.storm()
 	s.heal()
 	s.resolveAside()

@@ -41,6 +41,9 @@ func (t *transaction) Finished(*kv.Call) {
 	t.Ended, t.Transaction.Results = w.history.tick(), t.Call.Results
 	t.Failed = errors.Is(t.Err, kv.ErrCheckFailed) && t.Call.Ops[0].Kind == kv.Check
 	w.history.open--
+	if t.unanswered() && !t.refused() {
+		w.history.doubtfulTransactions++
+	}
 	if w.Trace != nil {
 		w.tracef("%v: %v", t.Transaction, t.Err)
 	}
@@ -64,6 +67,9 @@ func (w *World) checkTransactions() {
 		t.Unknown = t.unanswered() || t.Ended > end
 		if t.Began < end && !t.refused() && (!t.Unknown || kv.Writes(t.Call.Ops) && !t.Failed) {
 			h.Calls = append(h.Calls, t.Transaction)
+			if w.Trace != nil && !t.Unknown && kv.Writes(t.Call.Ops) && kv.Spans(t.Call.Ops, w.Segments) {
+				w.tracef("a write to several segments is checked (script: %t)", t.Partial)
+			}
 		}
 	}
 	if err := h.Check(); err != nil {
@@ -134,15 +140,7 @@ func (s *scenario) watch(by Caller, teller int, keys [][]byte, next func(*kv.Cal
 }
 
 // mayTransact is false once so many writes are in doubt that the checker would be slow.
-func (s *scenario) mayTransact() bool {
-	doubtful := 0
-	for _, t := range s.history.transactions {
-		if t.Ended != 0 && t.unanswered() && !t.refused() {
-			doubtful++
-		}
-	}
-	return doubtful < 3
-}
+func (s *scenario) mayTransact() bool { return s.history.doubtfulTransactions < 3 }
 
 func (s *scenario) transaction(keys [][]byte) (ops []kv.Op) {
 	switch kind := s.rand.IntN(10); {
