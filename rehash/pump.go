@@ -37,7 +37,8 @@ func (p *Pusher) pump(o *outlet) (more bool) {
 			return false
 		}
 		h := p.next(o)
-		if h == nil || backlog >= o.window {
+		// Records that keep the window full still leave the pages a turn for each window of them.
+		if h == nil || backlog >= o.window && o.sinceChunk <= o.window {
 			return false
 		}
 		read += p.chunk(h)
@@ -111,6 +112,7 @@ func (p *Pusher) chunk(h *push) (read int) {
 		return dst, uint64(h.cursor)
 	})
 	h.outlet.backlog += sent
+	h.outlet.sinceChunk = 0
 	p.allowance -= int64(sent)
 	p.bytesTotal += int64(sent)
 	h.outlet.progress.BytesSent += int64(sent)

@@ -95,6 +95,8 @@ type outlet struct {
 	// seen, with all that has been streamed since.
 	outrun  []*push
 	backlog int
+	// sinceChunk counts the bytes of the records forwarded since the last chunk.
+	sinceChunk int
 }
 
 // NewPusher returns a pusher with nothing to do.
@@ -185,6 +187,7 @@ func (p *Pusher) Forward(segment int, seq uint64, record []byte) {
 			continue
 		}
 		p.stream(h, wire.Message{Verb: wire.Forward, Number: seq, Body: record}, nil)
+		h.outlet.sinceChunk += len(record)
 		if wire.IsFence(record) { // Writes wait for it.
 			p.host.Send(h.outlet.to, wire.Message{Verb: wire.Overtake, Segment: segment, Epoch: h.epoch, Number: seq, Body: record})
 		}

@@ -37,6 +37,8 @@ func handoverRules() []rule {
 			edit{handover, "v.phase == moveFenced && m.Verb == wire.Ready", "false"}),
 		story("writes that outrun a push are slowed", "TestAPushEndsThoughWritesOutrunIt",
 			edit{"rehash/outrun.go", "if behind && !h.outrun {", "if behind && false {"}),
+		story("records leave pages a turn", "TestAFarOwnerHandsOverThoughFewWritesFillItsWindow",
+			edit{"rehash/pump.go", " && o.sinceChunk <= o.window", ""}),
 		story("writes that outrun a push never stop", "TestWritesThatOutrunAPushAreSlowedButNeverStop",
 			edit{"rehash/outrun.go", "Number: uint64(least)", "Number: 0"}),
 		story("an old copy gives its room to the push that replaces it", "TestAFullNodeThatWasFrozenGetsItsCopiesBack",

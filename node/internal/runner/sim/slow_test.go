@@ -185,6 +185,22 @@ func TestTheOnlyOwnerKeepsItsSegmentsUntilItHasHandedThemOver(t *testing.T) {
 	}
 }
 
+func TestAFarOwnerHandsOverThoughFewWritesFillItsWindow(t *testing.T) {
+	s := tell(t, sim.Setup{Owners: 1, Segments: 1})
+	a, b, _ := s.node(), s.node(), s.node()
+	s.place(a)
+	s.fill(a, 4*filled)
+	a.Slowness = far
+	w := &writer{story: s, client: s.client()}
+	for i := range filled {
+		key, _ := numbered(4*filled + i)
+		w.write(key)
+	}
+	s.runAvailable(time.Minute)
+	require.Empty(t, a.Machine().Copies())
+	s.expectFilled(b, 4*filled)
+}
+
 func TestBothOwnersOfASegmentMayBeOut(t *testing.T) {
 	s, nodes, _ := slowGrid(t, 4, 2)
 	s.view(slices.Repeat([]ring.Owners{owners(nodes[0], nodes[1])}, 8)...)
