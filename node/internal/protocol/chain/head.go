@@ -123,7 +123,8 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	defer func() {
 		clear(s.ops)
 		s.resolver.ForFormat1 = false
-		if c.long = c.long || s.work-began > longWork; !wait {
+		c.long = c.long || s.work-began > longWork
+		if s.ranLong = s.ranLong || c.isLong() && s.work > began; !wait {
 			c.fetch.finish()
 			c.transaction.End() // If it has been decided, it has ended already.
 		}

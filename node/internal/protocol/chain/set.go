@@ -116,6 +116,8 @@ type Set struct {
 	auditsDue bool
 	// work counts what has been done in this step.
 	work int
+	// ranLong says that a long call has done some of it.
+	ranLong bool
 
 	transactions
 	withheld withheld
@@ -256,7 +258,7 @@ func (s *Set) Pending() bool {
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
 func (s *Set) Flush() {
-	s.unsent, s.work = 0, 0
+	s.unsent, s.work, s.ranLong = 0, 0, false
 	if s.mayShowMore() {
 		s.showMore()
 	}

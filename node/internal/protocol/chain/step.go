@@ -18,12 +18,15 @@ const (
 
 func (s *Set) workedEnough() bool { return s.work >= s.StepWork }
 
-// putsOff reports whether c has to wait for its pages, or for another step.
+func (c *call) isLong() bool { return c.long || len(c.Ops) > longOps }
+
+// putsOff reports whether c has to wait for its pages, or for another step. The first long
+// call of a step runs in any case, or retries of others could use up one step after another.
 func (s *Set) putsOff(c *call) bool {
 	if c.fetch.underWay() {
 		return true
 	}
-	if (c.long || len(c.Ops) > longOps) && s.workedEnough() {
+	if c.isLong() && s.ranLong && s.workedEnough() {
 		s.woken = true
 		return true
 	}

@@ -201,3 +201,11 @@ func TestTheStateIsSavedOnceForManyEntries(t *testing.T) {
 	s.Run(time.Second)
 	require.Equal(t, 2, a.StateSaves()-saves)
 }
+
+func TestAScanThatHasWaitedRunsThoughRetriesUseUpEachStep(t *testing.T) {
+	s := tell(t, sim.Setup{Owners: 1, Tune: stepsOf(1)})
+	a := s.node()
+	s.fill(a, 4)
+	start(a, kv.Op{Kind: kv.Scan, Number: 4})
+	require.NotEmpty(t, s.result(start(a, kv.Op{Kind: kv.Scan, Number: 4})).Entries)
+}
