@@ -75,7 +75,9 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		s.tell(teller)
 	}
 	s.startPipeline()
-	s.inspect()
+	if s.chance(0.2) {
+		s.inspect()
+	}
 	s.storm()
 	s.heal()
 	s.resolveAside()
