@@ -191,10 +191,8 @@ func TestAFarOwnerHandsOverThoughFewWritesFillItsWindow(t *testing.T) {
 	s.place(a)
 	s.fill(a, 4*filled)
 	a.Slowness = far
-	w := &writer{story: s, client: s.client()}
-	for i := range filled {
-		key, _ := numbered(4*filled + i)
-		w.write(key)
+	for at := time.Duration(0); at < time.Minute; at += 20 * time.Millisecond {
+		s.After(at, func() { start(a, put("steady", "v")) })
 	}
 	s.runAvailable(time.Minute)
 	require.Empty(t, a.Machine().Copies())
