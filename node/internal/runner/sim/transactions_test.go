@@ -137,7 +137,7 @@ func TestATransactionWhoseCoordinatorDiesUndecidedChangesNothing(t *testing.T) {
 	records := s.delay(wire.Replicate, s.a, s.b)
 	s.transact(s.a, put(x, "1"), put(y, "1"))
 	s.await("the home has written its decision", records.struck)
-	s.Run(moment)
+	s.Run(5 * moment) // The home looks over its decisions at each tick.
 
 	s.a.Crash()
 	s.expect(s.e, "0", "0")
