@@ -10,6 +10,8 @@ BINDIR    ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell $(GO) env GOBIN),$(firstw
 VERSION   ?=
 
 PROGRAMS := pushgrid-node pushgrid-embedded pushgrid
+# These have tests that tests/norace skips under the race detector.
+NORACE   := ./node/internal/runner/sim ./node/internal/store/paged ./node/internal/runner/engine ./ring
 LDFLAGS   = $(if $(VERSION),-X github.com/pushgrid/pushgrid/node/version.stamp=$(VERSION))
 
 # $(call compile,DIR,FLAGS) names each program itself: go would call the first one "node".
@@ -28,7 +30,7 @@ install: build ## Copy them to GOBIN, or to PREFIX/bin
 
 test: ## Run all tests with the race detector
 	$(GO) test -race ./...
-	$(GO) test -run 'Disk|Reserve' ./node/internal/store/paged ./node/internal/runner/engine
+	$(GO) test $(NORACE)
 
 demo: ## Watch nodes join, leave and crash under load; FROM=DIR loads real files
 	$(GO) build -ldflags '$(LDFLAGS)' -o "$(BIN)/pushgrid-embedded" ./cmd/embedded-nats

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 const defaultSegments = 1024
@@ -43,6 +44,7 @@ func newGrid(tb testing.TB, segments, owners int) *grid {
 
 // eachOwners runs test for one to three owners, with a seed that its name gives.
 func eachOwners(t *testing.T, test func(t *testing.T, owners int, random *rand.Rand)) {
+	norace.Sequential(t)
 	for owners := 1; owners <= 3; owners++ {
 		t.Run(fmt.Sprintf("owners=seed=%d", owners), func(t *testing.T) {
 			test(t, owners, rand.New(rand.NewPCG(uint64(owners), 0)))

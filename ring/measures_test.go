@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 const mib = 1 << 20
@@ -299,6 +300,7 @@ func TestAReturningMemberIsGivenItsOldCopies(t *testing.T) {
 
 // Any table, members and measures must lead to a sound table, and to rest.
 func TestArbitraryMeasures(t *testing.T) {
+	norace.Sequential(t)
 	weights := []float64{1, 1, 1, 1, 2, 7, 0.01, 0, 1e-300, math.Inf(1)}
 	for seed := range uint64(5000) {
 		random := rand.New(rand.NewPCG(seed, 0))

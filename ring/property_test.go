@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 func TestJoinsAndLeavesStayEvenAndMoveLittle(t *testing.T) {
@@ -85,6 +86,7 @@ func TestLoadFollowsWeight(t *testing.T) {
 
 // Any table at all, with any members, must lead to a sound and stable plan.
 func TestArbitraryInput(t *testing.T) {
+	norace.Sequential(t)
 	weights := []float64{1, 1, 1, 1, 2, 7, 0.01, 0, -1, 1e-300, math.Inf(1), math.NaN()}
 	for seed := range uint64(5000) {
 		random := rand.New(rand.NewPCG(seed, 0))

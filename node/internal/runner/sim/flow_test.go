@@ -14,6 +14,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 // These stories run with the limits of real nodes.
@@ -135,6 +136,7 @@ func TestASmallWriteOvertakesALargeRecordOnlyOfAnotherSegment(t *testing.T) {
 }
 
 func TestAStuckChainHoldsUpOnlyItself(t *testing.T) {
+	norace.Sequential(t)
 	s := tell(t, sim.Setup{Segments: 2})
 	a, b, c := s.node(), s.node(), s.node()
 	s.view([]ring.Owners{owners(a, b), owners(a, c)}...)
@@ -252,6 +254,7 @@ func TestAWriteWithoutRoomForItsResultsIsNotApplied(t *testing.T) {
 }
 
 func TestResultsAreRememberedOnlyUntilTheirCallerHasThem(t *testing.T) {
+	norace.Sequential(t)
 	s, a, b, c := pairAndSpare(t)
 	var calls []*pending
 	for i := range 100 {
@@ -272,6 +275,7 @@ func TestResultsAreRememberedOnlyUntilTheirCallerHasThem(t *testing.T) {
 }
 
 func TestARetryOfACallWhoseResultsWereDroppedIsNotToldThatItFailed(t *testing.T) {
+	norace.Sequential(t)
 	s, a, _, c := pairAndSpare(t)
 	s.result(submit(a, 0, put("big", strings.Repeat("v", 5<<20))))
 	ran := s.dropIf(&c.Endpoint, func(frame []byte) bool { return wire.KindOf(frame) == wire.KindResponses && !holds(a, "big") })

@@ -9,15 +9,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 func TestSeeds(t *testing.T) {
+	norace.Sequential(t)
 	for seed := range uint64(300) {
 		require.NoError(t, sim.Play(seed, nil), sim.Replay(seed))
 	}
 }
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
+	norace.Sequential(t)
 	for seed := range uint64(20) {
 		var first, second bytes.Buffer
 		require.NoError(t, sim.Play(seed, &first))
@@ -28,6 +31,7 @@ func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 
 // A check that no scenario comes to passes too.
 func TestScenariosComeToAllThatTheyCheck(t *testing.T) {
+	norace.Sequential(t)
 	missing := []string{
 		"is slow, and the grid has to go on", "takes itself out", "the format rises", "reads cold pages",
 		"'s store is rolled back", "placement is keen", "the log is deleted", "the digests of segment 0 agree",

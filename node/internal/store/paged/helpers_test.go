@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -15,6 +13,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/node/internal/store/paged/page"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 const (
@@ -169,9 +168,7 @@ func audit(t testing.TB, s *Store) {
 // needsReadCounts skips a test under the race detector, which makes sync.Pool drop
 // things at random: among them the buffers in which Ristretto counts reads.
 func needsReadCounts(t *testing.T) {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("Ristretto loses its counts of reads under the race detector")
-	}
+	norace.Skip(t, "Ristretto loses its counts of reads under the race detector")
 }
 
 func liveHeap() int64 {
