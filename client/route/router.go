@@ -195,7 +195,10 @@ func (r *Router) launch(call *kv.Call, segment int, w Waiter, encoded []byte) ui
 	r.next++
 	number, f := r.next, r.blankFlight()
 	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
-	f.request.ID, f.request.Run = wire.CallID{Session: r.Session, Number: number}, runOf(w)
+	f.request.ID = wire.CallID{Session: r.Session, Number: number}
+	if u, ok := w.(*run); ok {
+		f.request.Run, u.segments = u.name, append(u.segments, segment)
+	}
 	if encoded == nil {
 		encoded = encodeOps(f.request.Ops, call.Ops)
 	}

@@ -3,7 +3,6 @@ package route
 import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
-	"github.com/pushgrid/pushgrid/ring"
 )
 
 // Runs is a member's account of the Ordered calls that its router has under way.
@@ -16,10 +15,11 @@ type Runs interface {
 
 // run is the Waiter of Ordered calls.
 type run struct {
-	router   *Router
-	name     wire.Run
-	waiter   Waiter
-	calls    int
+	router *Router
+	name   wire.Run
+	waiter Waiter
+	// left counts the calls that are yet to finish, and segments has those of the ones launched.
+	left     int
 	segments []int
 }
 
@@ -33,7 +33,7 @@ func (r *Router) Together(calls int, w Waiter) Waiter {
 	if !ok {
 		return w
 	}
-	return &run{router: r, name: name, waiter: w, calls: calls, segments: make([]int, 0, calls)}
+	return &run{router: r, name: name, waiter: w, left: calls, segments: make([]int, 0, calls)}
 }
 
 // runOf returns the name of the run whose Waiter w is, if it is one's.
@@ -46,8 +46,7 @@ func runOf(w Waiter) wire.Run {
 
 // Finished implements Waiter.
 func (u *run) Finished(call *kv.Call) {
-	u.segments = append(u.segments, ring.SegmentOf(ring.Slot(call.Ops[0].Key), len(u.router.table.Routes)))
-	if len(u.segments) == u.calls {
+	if u.left--; u.left == 0 {
 		u.router.Runs.End(u.name, u.segments)
 	}
 	u.waiter.Finished(call)

@@ -15,16 +15,16 @@ const keptRemovals = 32
 
 // past is what a copy knows of when its keys changed, beyond their versions.
 type past struct {
-	// removals is a ring of the latest, and no other is later than removedBy.
-	removals  []removal
-	oldest    int
-	removedBy uint64
-
 	// unlocked is the last record that applied a transaction's changes. Their versions are older.
 	unlocked uint64
 	// All up to steady has been shown for kv.SteadyFor, and all up to young since youngAt.
 	steady, young        uint64
 	youngAt, committedAt time.Duration
+
+	// removals is a ring of the latest, and no other is later than removedBy.
+	removals  []removal
+	oldest    int
+	removedBy uint64
 }
 
 type removal struct{ hash, seq uint64 }

@@ -16,60 +16,61 @@ import (
 var nobody ring.ID
 
 // Replica is a copy of a segment, with its place in the segment's history and chain.
+//
+// A member has hundreds, so most calls find theirs out of the processor's cache. The
+// fields are in order of use: by every call, by writes, and seldom.
 type Replica struct {
 	store.Copy
-	set        *Set
-	generation uint64
-	// epoch is the last at which the copy was known to be right.
-	epoch  uint64
-	ledger ledger
-	table  txn.Table
-	past   past
-	order  order
-	// No lock is granted until clearingUntil, so that a Clear gets its turn.
-	clearingUntil time.Duration
-	// listed says that it is in Set.transacting.
-	listed, tableUnsaved bool
-	aside                asideReason
-
-	// These are the last records that are applied, durable here, acknowledged by the
-	// next owner, and both. removed is the last that removed a key.
-	seq, durable, acked, committed uint64
-	removed                        uint64
-	// pending holds the records after committed, to be sent again if the chain changes.
-	pending []pending
-	// early holds, in order, the records of this epoch that have overtaken another or wait
-	// for cold pages. incoming is the last fetch for records, and expiring for the sweep.
-	early              []wire.Message
-	incoming, expiring *fetch
-	gatherings         []*gathering
-
+	set *Set
 	// chain is nil unless this member is in it.
-	chain      ring.Owners
-	prev, next ring.ID
-	// chainLoad is nil unless this member is the head.
-	chainLoad *load
+	chain ring.Owners
 	// leads says that this member is the head, and reads that it may answer reads.
 	leads, reads bool
 	// stored says that some owner has a store. It may lose a record that the later
 	// owners already have, so only the head can tell what is committed.
-	stored bool
+	stored                   bool
+	ackDue, unsaved, dropped bool
 	// Until quietUntil a former owner may still be answering on a lease.
 	quietUntil time.Duration
 	// unrecorded, unless 0, is the epoch of a change of chain that the store has yet to sync.
 	unrecorded uint64
 	gate
-	answers []answer
-
+	// These are the last records that are applied, durable here, acknowledged by the
+	// next owner, and both. removed is the last that removed a key.
+	seq, durable, acked, committed uint64
+	removed                        uint64
 	// calls counts those run on this copy, until they are taken.
 	calls uint64
+	table txn.Table
+	order order
+	past  past
+
+	generation uint64
+	// epoch is the last at which the copy was known to be right.
+	epoch      uint64
+	prev, next ring.ID
+	// chainLoad is nil unless this member is the head.
+	chainLoad *load
+	ledger    ledger
+	// pending holds the records after committed, to be sent again if the chain changes.
+	pending []pending
+	answers []answer
+	// early holds, in order, the records of this epoch that have overtaken another or wait
+	// for cold pages.
+	early      []wire.Message
+	gatherings []*gathering
+	audit      audit
 
 	// audited is the record of the last audit that is complete, and digest its outcome.
-	audit   audit
 	audited uint64
 	digest  events.Digest
-
-	ackDue, unsaved, dropped bool
+	// incoming is the last fetch for records, and expiring for the sweep.
+	incoming, expiring *fetch
+	// No lock is granted until clearingUntil, so that a Clear gets its turn.
+	clearingUntil time.Duration
+	// listed says that it is in Set.transacting.
+	listed, tableUnsaved bool
+	aside                asideReason
 }
 
 type pending struct {
