@@ -8,7 +8,7 @@ func slowRules() []rule {
 		unit("it keeps no other segments", "events", "TestASuccessorTakesOnlyTheSegmentsThatHaveNoOtherLiveOwner",
 			edit{impaired, " && !s.Available(g)", ""}),
 		story("its successor waits out the leases that it granted", "TestASuccessorWaitsOutTheLeasesOfTheMemberThatItReplaces",
-			edit{chain + "replica.go", "r.hush(r.set.Peers.GrantsEnd())", ""}),
+			edit{chain + "replica.go", "r.keepQuiet(r.set.Peers.GrantsEnd())", ""}),
 		story("impaired members are taken back when they are needed", "TestOfTwoMembersTheSlowOneGoesAndReturnsWhenItIsNeeded",
 			edit{impaired, "staying < impaired {", "staying < 0*impaired {"}),
 		story("a member goes only if half of the grid is clearly better", "TestSlownessThatMostShareTakesOutNobody",

@@ -71,8 +71,8 @@ type moment struct {
 	Text     string      `json:"text"`
 }
 
-// overseer makes overviews on demand.
-type overseer struct {
+// overviewSource makes overviews on demand.
+type overviewSource struct {
 	node Node
 
 	mu      sync.Mutex // held during a survey, so that viewers wait for the same one
@@ -81,7 +81,7 @@ type overseer struct {
 	expiry  time.Time
 }
 
-func (o *overseer) overview() *overview {
+func (o *overviewSource) overview() *overview {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if time.Now().After(o.expiry) {

@@ -18,7 +18,7 @@ func TestOverviewTellsDownFromSilentMembers(t *testing.T) {
 	grid := settledGrid(t, 4)
 	grid.down("b")
 	grid.setAdjust(func(s *admin.Status) bool { return s.Name != "c" })
-	o := (&overseer{node: grid}).overview()
+	o := (&overviewSource{node: grid}).overview()
 
 	type sight struct {
 		name           string
@@ -39,7 +39,7 @@ func TestVerdictIsNoOlderThanTheTimeline(t *testing.T) {
 	grid := settledGrid(t, 3)
 	grid.setAdjust(func(s *admin.Status) bool { return s.Name != "c" })
 	shown := make(chan *overview)
-	go func() { shown <- (&overseer{node: grid}).overview() }()
+	go func() { shown <- (&overviewSource{node: grid}).overview() }()
 	require.Eventually(t, func() bool { return grid.surveyCount() > 0 }, 10*time.Second, time.Millisecond)
 	grid.down("c") // The survey still waits for it.
 
@@ -50,14 +50,14 @@ func TestVerdictIsNoOlderThanTheTimeline(t *testing.T) {
 func TestOverviewOutlivesNATS(t *testing.T) {
 	grid := settledGrid(t, 2)
 	grid.nc.Close()
-	o := (&overseer{node: grid}).overview()
+	o := (&overviewSource{node: grid}).overview()
 	assert.NotNil(t, o.Nodes[0].Report)
 	assert.Nil(t, o.Nodes[1].Report)
 }
 
 func TestViewersShareASurvey(t *testing.T) {
 	grid := settledGrid(t, 3)
-	o := &overseer{node: grid}
+	o := &overviewSource{node: grid}
 	began := time.Now()
 	var viewers sync.WaitGroup
 	for range 200 {

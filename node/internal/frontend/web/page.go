@@ -15,7 +15,7 @@ func routePage(mux *http.ServeMux, node Node) {
 		http.ServeFileFS(w, r, pageFiles, "page/index.html")
 	})
 	mux.Handle("GET /page/{file}", http.FileServerFS(pageFiles))
-	o := &overseer{node: node}
+	o := &overviewSource{node: node}
 	mux.HandleFunc("GET /page/overview", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, o.overview())
 	})

@@ -19,16 +19,16 @@ func (r *Replica) sharesReads(g *events.Segment) bool {
 	return !r.stored && !g.Moving() && r.set.host.State().Grid.Eviction == events.EvictNone
 }
 
-// hush keeps r quiet until a time.
-func (r *Replica) hush(until time.Duration) {
+// keepQuiet stops r from committing or answering until a time.
+func (r *Replica) keepQuiet(until time.Duration) {
 	if until > max(r.quietUntil, r.set.host.Now()) {
-		r.quietUntil, r.set.hushed = until, append(r.set.hushed, r)
+		r.quietUntil, r.set.quieted = until, append(r.set.quieted, r)
 	}
 }
 
-// unhush commits what has waited for a lease to run out.
-func (s *Set) unhush() {
-	s.hushed = slices.DeleteFunc(s.hushed, func(r *Replica) bool {
+// endQuiet commits what has waited for a lease to run out.
+func (s *Set) endQuiet() {
+	s.quieted = slices.DeleteFunc(s.quieted, func(r *Replica) bool {
 		r.commit()
 		return s.host.Now() >= r.quietUntil
 	})
@@ -52,7 +52,7 @@ func (r *Replica) readable() bool {
 func (r *Replica) read(c *call) bool {
 	// Owners that answer too late for a lease confirm the read instead, by committing a record after it.
 	confirm := !r.readable()
-	if confirm && !(r.writable() && r.set.Peers.Answering(r.chain)) {
+	if confirm && (!r.writable() || !r.set.Peers.Answering(r.chain)) {
 		return false
 	}
 	out, ok := r.resolveAtHand(c)

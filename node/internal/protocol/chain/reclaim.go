@@ -34,7 +34,7 @@ const (
 // reports whether it found keys to remove or transactions to follow, and so has more to do soon.
 func (s *Set) Tick() (removed bool) {
 	s.woken = true
-	s.unhush()
+	s.endQuiet()
 	s.forgetSenders()
 	removed = s.attendTables()
 	state := s.host.State()

@@ -111,7 +111,7 @@ func (r *Replica) link(g *events.Segment) {
 		r.set.coordinator.Resign(r.Segment())
 	}
 	if !slices.Equal(r.chain, g.Chain) {
-		r.hush(r.set.Peers.GrantsEnd())
+		r.keepQuiet(r.set.Peers.GrantsEnd())
 		if place == 0 {
 			r.record(g.Epoch)
 		}

@@ -102,8 +102,8 @@ type Set struct {
 	// made durable yet, and changes that are.
 	acking, dirty []*Replica
 	syncing       []cut
-	// hushed replicas are waiting out a lease.
-	hushed []*Replica
+	// quieted replicas are waiting out a lease.
+	quieted []*Replica
 
 	rooms        map[ring.ID]*peerRoom
 	roomExpected time.Duration
@@ -221,7 +221,7 @@ func (s *Set) Reconcile(segment int) {
 		}
 		r.startAt(FirstVersion(g.Generation))
 		if g.Generation > 0 {
-			r.hush(s.host.Now() + liveness.Grant)
+			r.keepQuiet(s.host.Now() + liveness.Grant)
 		}
 		s.keep(r)
 	}

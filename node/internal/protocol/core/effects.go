@@ -133,8 +133,8 @@ func (m *Machine) Flush(e *Effects) {
 // maxDiskBacklog is how much of a push may wait for the disk before its senders do.
 const maxDiskBacklog = 8 << 20
 
-// nudge follows a frame, which may bring the acknowledgement or the lease that a rehash waits for.
-func (m *Machine) nudge() {
+// scheduleRehash follows a frame, which may bring the acknowledgement or the lease that a rehash waits for.
+func (m *Machine) scheduleRehash() {
 	m.rehashDue = m.rehashDue || m.pusher.Busy() || m.receiver.Pending() || m.handovers.Busy() ||
 		m.cfg.Store.Backlog() > 0
 }

@@ -128,8 +128,8 @@ type Machine struct {
 	out       outbox
 	beat      time.Duration
 	announced int64
-	// stirred says that something other than a heartbeat has come since the last tick.
-	stirred bool
+	// active says that something other than a heartbeat has come since the last tick.
+	active bool
 
 	summary   summary
 	refusals  refusals
@@ -209,8 +209,8 @@ func (m *Machine) Tick() (next time.Duration) {
 	if m.now-m.beat >= liveness.Interval-TickInterval/2 {
 		m.heartbeat()
 	}
-	busy := m.stirred || sweeping || len(verdict.Missing) > 0 || m.going || !m.readiness.reached || !m.router.Idle() || m.hasPartInChange()
-	if m.stirred = false; busy {
+	busy := m.active || sweeping || len(verdict.Missing) > 0 || m.going || !m.readiness.reached || !m.router.Idle() || m.hasPartInChange()
+	if m.active = false; busy {
 		return TickInterval
 	}
 	return m.beat + liveness.Interval - m.now

@@ -64,7 +64,7 @@ func (m *Machine) hear(frame []byte) error {
 	}
 	m.chains.HearRoom(&h)
 	m.chains.Wake()
-	m.nudge()
+	m.scheduleRehash()
 	return nil
 }
 

@@ -22,9 +22,9 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 	case wire.KindHeartbeat:
 		m.count(m.hear(frame))
 	case wire.KindLink:
-		m.stirred = true
+		m.active = true
 		m.count(m.links.Receive(frame, m.deliver))
-		m.nudge()
+		m.scheduleRehash()
 	case wire.KindResponses, wire.KindPiecesToCaller:
 		m.count(m.router.Receive(frame))
 	default:
@@ -38,7 +38,7 @@ func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
 		m.malformed++
 		return
 	}
-	m.stirred = true
+	m.active = true
 	if wire.KindOf(frame) == wire.KindPiecesToHead {
 		m.count(wire.ReadPieces(frame, func(p wire.Piece) { m.chains.TakePiece(replyTo, p, mayWrite) }))
 		return
