@@ -22,3 +22,10 @@ func Sequential(t testing.TB) {
 	t.Helper()
 	Skip(t, "it is long, and has one goroutine")
 }
+
+// FillsDisk skips a test that fills a whole disk. With the race detector Pebble also
+// checks its own invariants, which makes that some thirty times slower.
+func FillsDisk(t testing.TB) {
+	t.Helper()
+	Skip(t, "filling a disk takes too long under the race detector")
+}

@@ -1,6 +1,8 @@
 package chain
 
 import (
+	"slices"
+
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/ring"
@@ -25,7 +27,7 @@ func (g *guard) noteRuns(entry kv.Entry, found bool) {
 
 // meetsRuns reports whether c, as the guard has found it, is to wait for runs.
 func (s *Set) meetsRuns(c *call) bool {
-	runs := append(s.guard.runs, c.transaction.Runs()...)
+	runs := slices.Concat(s.guard.runs, c.transaction.Runs())
 	if s.allEnded(runs) || !s.seesSeveralSlots(c) {
 		return false
 	}

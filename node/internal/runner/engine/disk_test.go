@@ -23,6 +23,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/runner/engine"
 	"github.com/pushgrid/pushgrid/node/internal/store/paged"
 	"github.com/pushgrid/pushgrid/node/internal/store/paged/disk/disktest"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 // These tests run nodes in this process, where their disks can be small without a mount.
@@ -37,7 +38,7 @@ type node struct {
 }
 
 func startGrid(t *testing.T, eviction events.Eviction, names ...string) (nodes []*node) {
-	disktest.SkipUnderRace(t)
+	norace.FillsDisk(t)
 	server, err := natsserver.Start(natsserver.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = server.Close() })

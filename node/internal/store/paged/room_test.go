@@ -12,6 +12,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/node/internal/store/paged/disk/disktest"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 // Each value has a page of its own. Reading pages to add to them is slow under the race detector.
@@ -84,7 +85,7 @@ func awaitReserve(t *testing.T, s *Store) {
 }
 
 func TestRoomEndsBeforeTheDiskIsFullAndDeletesBringItBack(t *testing.T) {
-	disktest.SkipUnderRace(t)
+	norace.FillsDisk(t)
 	w := newWriter(t, disktest.New(smallDisk), testDir, false)
 	require.InEpsilon(t, smallDisk*0.85, w.Capacity(), 0.1)
 	w.fillTo(t, smallDisk*7/10)
@@ -157,7 +158,7 @@ func TestAStoreStartsAndDeletesOnADiskThatSomethingElseHasFilled(t *testing.T) {
 }
 
 func TestAStoreThatUsesUpItsReserveFailsAndCanBeOpenedAgain(t *testing.T) {
-	disktest.SkipUnderRace(t)
+	norace.FillsDisk(t)
 	t.Parallel()
 	disk := disktest.New(smallDisk)
 	w := newWriter(t, disk, testDir, false)
@@ -176,7 +177,7 @@ func TestAStoreThatUsesUpItsReserveFailsAndCanBeOpenedAgain(t *testing.T) {
 }
 
 func TestStoresShareADisk(t *testing.T) {
-	disktest.SkipUnderRace(t)
+	norace.FillsDisk(t)
 	disk := disktest.New(smallDisk)
 	writers := []*writer{newWriter(t, disk, "/a", false), newWriter(t, disk, "/b", false), newWriter(t, disk, "/c", false)}
 	var total int64
@@ -198,7 +199,7 @@ func TestStoresShareADisk(t *testing.T) {
 }
 
 func TestEvictionMakesRoomOnDiskWithoutEmptyingTheStore(t *testing.T) {
-	disktest.SkipUnderRace(t)
+	norace.FillsDisk(t)
 	w := newWriter(t, disktest.New(smallDisk), testDir, true)
 	fewest := int64(smallDisk)
 	for w.keys < smallDisk/noiseSize {
