@@ -19,13 +19,13 @@ func (m *Machine) openBase() {
 		"error":          raise,
 		"gcinfo":         func(c Call) int { return c.Return(lua.LNumber(c.allocated >> 10)) },
 		"getmetatable":   getMetatable,
-		"ipairs":         func(c Call) int { return c.Return(nextItem, c.table(1), lua.LNumber(0)) },
+		"ipairs":         func(c Call) int { return c.Return(nextItem, c.table(), lua.LNumber(0)) },
 		"load":           load,
 		"loadstring":     func(c Call) int { return c.load(c.String(1), c.optString(2, c.String(1))) },
-		"pairs":          func(c Call) int { return c.Return(nextPair, c.table(1), lua.LNil) },
+		"pairs":          func(c Call) int { return c.Return(nextPair, c.table(), lua.LNil) },
 		"pcall":          pcall,
 		"rawequal":       func(c Call) int { return c.Return(lua.LBool(c.Any(1) == c.Any(2))) },
-		"rawget":         func(c Call) int { return c.Return(c.table(1).RawGet(c.Any(2))) },
+		"rawget":         func(c Call) int { return c.Return(c.table().RawGet(c.Any(2))) },
 		"rawset":         rawSet,
 		"select":         selectArguments,
 		"setmetatable":   setMetatable,
@@ -130,7 +130,7 @@ func rawSet(c Call) int {
 }
 
 func next(c Call) int {
-	key, value := c.next(c.table(1), c.Arg(2))
+	key, value := c.next(c.table(), c.Arg(2))
 	if key == lua.LNil {
 		return c.Return(lua.LNil)
 	}
@@ -139,7 +139,7 @@ func next(c Call) int {
 
 func nextItem(c Call) int {
 	i := c.Int(2) + 1
-	if value := Item(c.table(1), i); value != lua.LNil {
+	if value := Item(c.table(), i); value != lua.LNil {
 		return c.Return(lua.LNumber(i), value)
 	}
 	return 0
@@ -161,7 +161,7 @@ func selectArguments(c Call) int {
 }
 
 func unpack(c Call) int {
-	t := c.table(1)
+	t := c.table()
 	first, last := c.OptInt(2, 1), c.OptInt(3, c.Length(t))
 	if last-first >= maxResults {
 		return c.Fail("too many results to unpack")

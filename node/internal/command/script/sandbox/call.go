@@ -82,10 +82,11 @@ func (c Call) optString(n int, otherwise string) string {
 	return c.String(n)
 }
 
-func (c Call) table(n int) *lua.LTable {
-	t, ok := c.Arg(n).(*lua.LTable)
+// table returns the first argument, which must be a table.
+func (c Call) table() *lua.LTable {
+	t, ok := c.Arg(1).(*lua.LTable)
 	if !ok {
-		c.wrongType(n, "table")
+		c.wrongType(1, "table")
 	}
 	return t
 }

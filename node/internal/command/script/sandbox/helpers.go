@@ -87,7 +87,7 @@ func payForKey(c Call) int {
 }
 
 func payForTable(c Call) int {
-	t := c.table(1)
+	t := c.table()
 	size := tableSize + arrayField(t).Cap()*itemSize
 	if fields := orderField(t).Len(); fields > 0 {
 		size += indexSize + fields*fieldSize

@@ -11,7 +11,7 @@ func (m *Machine) openTable() {
 		"concat":   tableConcat,
 		"foreach":  tableForEach,
 		"foreachi": tableForEachItem,
-		"getn":     func(c Call) int { return c.Return(lua.LNumber(c.Length(c.table(1)))) },
+		"getn":     func(c Call) int { return c.Return(lua.LNumber(c.Length(c.table()))) },
 		"insert":   tableInsert,
 		"maxn":     tableMaxN,
 		"remove":   tableRemove,
@@ -21,7 +21,7 @@ func (m *Machine) openTable() {
 }
 
 func tableConcat(c Call) int {
-	t, separator, joined := c.table(1), c.optString(2, ""), c.NewBuffer()
+	t, separator, joined := c.table(), c.optString(2, ""), c.NewBuffer()
 	for i, last := c.OptInt(3, 1), c.OptInt(4, c.Length(t)); i <= last; i++ {
 		item, ok := c.ToString(Item(t, i))
 		if !ok {
@@ -35,7 +35,7 @@ func tableConcat(c Call) int {
 }
 
 func tableForEach(c Call) int {
-	t, visit := c.table(1), c.function(2)
+	t, visit := c.table(), c.function(2)
 	for key, value := range c.Pairs(t) {
 		if result := c.invoke(visit, key, value); result != lua.LNil {
 			return c.Return(result)
@@ -45,7 +45,7 @@ func tableForEach(c Call) int {
 }
 
 func tableForEachItem(c Call) int {
-	t, visit := c.table(1), c.function(2)
+	t, visit := c.table(), c.function(2)
 	for i := range c.Length(t) {
 		if result := c.invoke(visit, lua.LNumber(i+1), Item(t, i+1)); result != lua.LNil {
 			return c.Return(result)
@@ -89,7 +89,7 @@ func tableRemove(c Call) int {
 
 func tableMaxN(c Call) int {
 	var greatest lua.LNumber
-	for key := range c.Pairs(c.table(1)) {
+	for key := range c.Pairs(c.table()) {
 		if n, ok := key.(lua.LNumber); ok {
 			greatest = max(greatest, n)
 		}

@@ -120,7 +120,7 @@ func (c Call) checkKey(key lua.LValue) {
 
 // writable returns the first argument, which must be a table that the script may change.
 func (c Call) writable() *lua.LTable {
-	t := c.table(1)
+	t := c.table()
 	if c.readOnly[t] {
 		c.Raise(lua.LString(readOnlyTable))
 	}
