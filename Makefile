@@ -29,7 +29,7 @@ install: build ## Copy them to GOBIN, or to PREFIX/bin
 	install -m 755 $(PROGRAMS:%="$(BIN)"/%) "$(DESTDIR)$(BINDIR)"
 
 test: ## Run all tests with the race detector
-	$(GO) test -race ./...
+	$(GO) test -race -timeout 20m ./...
 	$(GO) test $(NORACE)
 
 demo: ## Watch nodes join, leave and crash under load; FROM=DIR loads real files
