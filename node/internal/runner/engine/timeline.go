@@ -57,13 +57,14 @@ func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
 }
 
 func levelOf(event events.Event, before *events.State) slog.Level {
-	if resume, ok := event.(*events.Resume); ok && resume.Resumption(before).Risky() {
-		return slog.LevelWarn
-	}
-	switch event.Type() {
-	case events.TypeLost, events.TypeRestore:
+	switch event := event.(type) { // It is nil if the entry could not be read.
+	case *events.Resume:
+		if event.Resumption(before).Risky() {
+			return slog.LevelWarn
+		}
+	case *events.Lost, *events.Restore:
 		return slog.LevelError
-	case events.TypeHandover, events.TypeCheckpoint, events.TypeProbe, events.TypeWitness:
+	case *events.Handover, *events.Checkpoint, *events.Probe, *events.Witness:
 		return slog.LevelDebug
 	}
 	return slog.LevelInfo
