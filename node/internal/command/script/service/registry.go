@@ -49,7 +49,7 @@ func onBody(kind kv.Kind, sha script.SHA) kv.Op {
 func (r registry) do(ctx context.Context, ops ...kv.Op) (kv.Result, error) {
 	calls := []kv.Call{{Ops: ops}}
 	switch r.grid.Do(ctx, calls); {
-	case refused(&calls[0], kv.ErrCrossSlot): // So a grid of format 1 answers all that it cannot do.
+	case refused(&calls[0], kv.ErrOldFormat):
 		return kv.Result{}, errOldFormat
 	case calls[0].Err != nil:
 		return kv.Result{}, calls[0].Err
