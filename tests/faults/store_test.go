@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/tests/internal/workload"
 )
 
@@ -145,25 +147,32 @@ func TestAHoldEndsIfTheNodeDoesNotReturn(t *testing.T) {
 	g.checkClients("a")
 }
 
-func TestAFullDiskTakesItsNodeOutAndLosesNothing(t *testing.T) {
+func TestANodeWithASmallDiskStaysInAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	disk := smallDisk(t, 24*humanize.MiByte)
 	g := newGrid(t, setup{nodes: "ab", stores: true})
 	g.startWith("c", "--store-dir="+filepath.Join(disk, "store"))
 	g.settle()
-	g.startClients()
+	g.write(sample)
 
 	data := filler(48 * humanize.MiByte)
-	g.write(data)
-	assert.Equal(t, 1, g.exitCode(g.nodes["c"].Process))
-	assert.Contains(t, g.nodes["c"].Logs(), "no space left on device")
-	assert.NotContains(t, g.nodes["c"].Logs(), "goroutine ")
-	delete(g.up, "c")
-	g.settle()
+	stored := make([]bool, data.Keys)
+	g.must(data.Offer(g.ctx, g.client, func(i int, r client.Result) error {
+		if stored[i] = r.Err == nil; errors.Is(r.Err, client.ErrDiskFull) && errors.Is(r.Err, client.ErrNotApplied) {
+			return nil
+		}
+		return r.Err
+	}))
 
-	g.checkClients("c", anyNode)
-	g.checkData(data)
-	g.checkEvictions("c")
+	g.must(data.Read(g.ctx, g.client, func(i int, r client.Result) error {
+		if stored[i] {
+			return r.Err
+		}
+		assert.ErrorIs(t, r.Err, client.ErrNotFound, "a write that was refused")
+		return nil
+	}))
+	g.must(sample.Verify(g.ctx, g.client))
+	g.checkEvictions()
 }
 
 // smallDisk mounts a file system of its own, or skips the test if it may not.
