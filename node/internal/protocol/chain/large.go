@@ -121,9 +121,13 @@ func (s *Set) runLarge(t *largeCall) {
 		refusal, wait = s.fetch(t)
 	case t.turn.load != nil && !s.admitsLong(t.turn) && s.leads(t.Segment):
 		return // Running it, only to find that it has to wait, could copy a large value.
+	case t.awaitsLocks() && s.leads(t.Segment):
+		return // Running it would take the step's one turn for a long call from another.
 	default:
 		t.inTurn = true
-		refusal, wait = s.try(&t.call)
+		if refusal, wait = s.try(&t.call); wait && t.dependsOnOthers() && !s.setAside(t) {
+			refusal, wait = kv.ErrBusy, false
+		}
 	}
 	if refusal != kv.OK {
 		s.refuse(&t.call, refusal, 0)
@@ -131,6 +135,21 @@ func (s *Set) runLarge(t *largeCall) {
 	if !wait && t.answer == nil {
 		s.endLarge(t)
 	}
+}
+
+// setAside takes t's bytes off its chain's load, since the call that it waits for may
+// need that room. It reports false if too much is aside already.
+func (s *Set) setAside(t *largeCall) bool {
+	aside := &s.loads.aside
+	if t.charge.load == nil || t.charge.load == aside {
+		return true
+	}
+	if aside.large > 0 && aside.large+t.charge.bytes > s.Limits.Large {
+		return false
+	}
+	s.refund(t.charge)
+	t.charge = s.charge(aside, t.charge.bytes)
+	return true
 }
 
 func (s *Set) leads(segment int) bool {

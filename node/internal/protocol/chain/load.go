@@ -34,7 +34,9 @@ type charge struct {
 type loads struct {
 	byChain map[string]*load
 	// held is the large answers that callers are fetching.
-	held  load
+	held load
+	// aside is the large calls that have arrived, and wait for other calls.
+	aside load
 	total load
 }
 
@@ -108,9 +110,15 @@ func (s *Set) admitsLong(c charge) bool {
 		return true
 	}
 	for _, other := range s.loads.byChain {
-		if s.host.Now()-other.moved > stuckAfter {
-			moving -= other.large
-		}
+		moving -= s.stuck(other)
 	}
-	return moving < s.Limits.Large
+	return moving-s.stuck(&s.loads.aside) < s.Limits.Large
+}
+
+// stuck returns the large bytes of l if they make no headway.
+func (s *Set) stuck(l *load) int {
+	if s.host.Now()-l.moved > stuckAfter {
+		return l.large
+	}
+	return 0
 }

@@ -166,3 +166,8 @@ func (c *call) awaitsLocks() bool {
 	}
 	return waits
 }
+
+// dependsOnOthers reports whether c, which has to wait, may be waiting for another call.
+func (c *call) dependsOnOthers() bool {
+	return c.blocker != nil || c.transaction != nil || c.runs != nil
+}

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -162,6 +163,27 @@ func TestARepeatedUnlockChangesNothing(t *testing.T) {
 	s.lead(s.b, s.a)
 	s.rest()
 	s.expect(s.e, "1", "2")
+}
+
+func TestLargeCallsThatWaitForALockLetItsChangesIn(t *testing.T) {
+	s := openBank(t, false)
+	large := strings.Repeat("1", 5<<20)
+	records := s.delay(wire.Replicate, s.a, s.b)
+	s.transact(s.a, put(x, "1"), put(y, large))
+	s.await("y is locked", locked(s.d, 1))
+	var writes []*pending
+	for range 10 { // They are more than a head sets aside.
+		writes = append(writes, s.transact(s.e, put(y, large)))
+	}
+	s.Run(5 * moment)
+
+	records.mend()
+	s.Run(5 * time.Second)
+	for _, p := range writes {
+		require.NotNil(t, p.Call, "it still waits")
+		require.NoError(t, p.Err)
+	}
+	s.rest()
 }
 
 func TestASlowTransactionKeepsItsLocks(t *testing.T) {
