@@ -16,11 +16,11 @@ func Skip(t testing.TB, why string) {
 	}
 }
 
-// Sequential skips a long test that starts no goroutine. The race detector
+// Sequential skips a test that starts no goroutine. The race detector
 // would make it ten times as slow, and could find nothing.
 func Sequential(t testing.TB) {
 	t.Helper()
-	Skip(t, "it is long, and has one goroutine")
+	Skip(t, "it has one goroutine, and runs without the race detector")
 }
 
 // FillsDisk skips a test that fills a whole disk. With the race detector Pebble also

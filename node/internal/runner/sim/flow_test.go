@@ -14,7 +14,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 	"github.com/pushgrid/pushgrid/ring"
-	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 // These stories run with the limits of real nodes.
@@ -136,7 +135,6 @@ func TestASmallWriteOvertakesALargeRecordOnlyOfAnotherSegment(t *testing.T) {
 }
 
 func TestAStuckChainHoldsUpOnlyItself(t *testing.T) {
-	norace.Sequential(t)
 	s := tell(t, sim.Setup{Segments: 2})
 	a, b, c := s.node(), s.node(), s.node()
 	s.view([]ring.Owners{owners(a, b), owners(a, c)}...)
@@ -254,7 +252,6 @@ func TestAWriteWithoutRoomForItsResultsIsNotApplied(t *testing.T) {
 }
 
 func TestResultsAreRememberedOnlyUntilTheirCallerHasThem(t *testing.T) {
-	norace.Sequential(t)
 	s, a, b, c := pairAndSpare(t)
 	var calls []*pending
 	for i := range 100 {
@@ -275,7 +272,6 @@ func TestResultsAreRememberedOnlyUntilTheirCallerHasThem(t *testing.T) {
 }
 
 func TestARetryOfACallWhoseResultsWereDroppedIsNotToldThatItFailed(t *testing.T) {
-	norace.Sequential(t)
 	s, a, _, c := pairAndSpare(t)
 	s.result(submit(a, 0, put("big", strings.Repeat("v", 5<<20))))
 	ran := s.dropIf(&c.Endpoint, func(frame []byte) bool { return wire.KindOf(frame) == wire.KindResponses && !holds(a, "big") })

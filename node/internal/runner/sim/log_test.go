@@ -8,7 +8,6 @@ import (
 
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
-	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 func TestADamagedLogFreezesTheGridUntilItIsReseeded(t *testing.T) {
@@ -77,7 +76,6 @@ func TestADamagedLogFreezesTheGridUntilItIsReseeded(t *testing.T) {
 }
 
 func TestTheStateAndTheLogStayBounded(t *testing.T) {
-	norace.Sequential(t)
 	s := tell(t, sim.Setup{Segments: 4})
 	s.nodes(4)
 	s.fill(s.Nodes[0], 10)

@@ -12,7 +12,6 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
-	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 // outrunMove is the move of a 32 MiB segment from a to b, whose link is far slower
@@ -56,7 +55,6 @@ func (m *outrunMove) write(op kv.Op) {
 }
 
 func TestWritesThatOutrunAPushAreSlowedButNeverStop(t *testing.T) {
-	norace.Sequential(t)
 	m := beginOutrunMove(t)
 	slowed := m.Now()
 	m.await("the move ends", func() bool { return slices.Equal(m.segment().Chain, owners(m.b)) })
@@ -69,7 +67,6 @@ func TestWritesThatOutrunAPushAreSlowedButNeverStop(t *testing.T) {
 }
 
 func TestAReceiverThatFreezesWhileWritesAreSlowedLetsThemGo(t *testing.T) {
-	norace.Sequential(t)
 	m := beginOutrunMove(t)
 	m.b.Freeze()
 	m.Run(time.Second)

@@ -14,7 +14,6 @@ import (
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
-	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 // measuredGrid begins a story with so many nodes, 256 segments unless setup says
@@ -120,7 +119,6 @@ func (s *story) staysQuiet(do func()) {
 }
 
 func TestSkewedHashTagsAreBalancedAndStaySoThroughAJoinAndALeave(t *testing.T) {
-	norace.Sequential(t)
 	s := measuredGrid(t, 6, sim.Setup{})
 	keys := taggedKeys(600)
 	s.write(keys)
@@ -162,7 +160,6 @@ func TestSkewedCallsAreBalancedAndThenLeftAlone(t *testing.T) {
 }
 
 func TestAnEvenGridAppendsNothingUnderSteadyLoadAndBursts(t *testing.T) {
-	norace.Sequential(t)
 	s := measuredGrid(t, 4, sim.Setup{})
 	keys := plainKeys(8000)
 	s.write(keys)
@@ -178,7 +175,6 @@ func TestAnEvenGridAppendsNothingUnderSteadyLoadAndBursts(t *testing.T) {
 }
 
 func TestAFullEvictingGridAppendsNothing(t *testing.T) {
-	norace.Sequential(t)
 	s := measuredGrid(t, 4, sim.Setup{Eviction: events.EvictLFU, MaxMemory: 100_000})
 	keys := plainKeys(20_000)
 	s.write(keys[:6000])

@@ -14,7 +14,6 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 	"github.com/pushgrid/pushgrid/ring"
-	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 func (s *story) nodes(count int) {
@@ -143,7 +142,6 @@ func (s *story) when(reached func() bool, do func()) {
 
 // Forwarded writes fill the window, so that the pages would get hardly a turn.
 func TestAPushEndsThoughWritesOutrunIt(t *testing.T) {
-	norace.Sequential(t)
 	s := tell(t, sim.Setup{Owners: 1})
 	a, b := s.node(), s.node()
 	s.place(a)

@@ -16,6 +16,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 	"github.com/pushgrid/pushgrid/ring"
+	"github.com/pushgrid/pushgrid/tests/norace"
 )
 
 const (
@@ -39,6 +40,7 @@ type story struct {
 // tell begins a story. When the test ends, the simulator's checks must have held and
 // the history must be linearizable.
 func tell(t *testing.T, setup sim.Setup) *story {
+	norace.Sequential(t)
 	t.Parallel()
 	s := newStory(t, setup)
 	t.Cleanup(func() {
