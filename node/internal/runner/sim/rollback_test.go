@@ -207,7 +207,7 @@ func TestAStoreThatIsKnownToBeBehindResumesNothing(t *testing.T) {
 			s.settle()
 			s.overwrite()
 			other.Crash()
-			s.After(sim.ResumeAfter/2, other.Start)
+			s.After(sim.ResumeAfter-time.Second/2, other.Start) // By then it has been declared down.
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
