@@ -37,6 +37,7 @@ func TestNoPageIsLostBeyondTheLimit(t *testing.T) {
 		c := s.Create(0)
 		require.Positive(t, s.Room())
 		fill(t, s, 20_000, 256, c)
+		s.cache.insertQueued() // Only then can Ristretto drop a page.
 		require.Negative(t, s.Room())
 		require.Len(t, contents(t, c), 20_000)
 	}
