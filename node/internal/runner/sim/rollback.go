@@ -92,6 +92,10 @@ func (w *World) checkNewChain(e events.Event, before *events.State, segment int)
 	}
 	for _, n := range w.Nodes {
 		if n.rolledBack[segment] && slices.ContainsFunc(s.Survivors(s.Segments[segment].Chain), func(id ring.ID) bool {
+			// A process may have taken itself out just before the rollback. Its new incarnation proves nothing.
+			if m := s.Member(id); m.Joined == s.Position && (n.process == nil || n.process.id != m.Process) {
+				return false
+			}
 			return s.Member(id).Store == n.disk.id && !before.Segments[segment].Chain.Has(id) && n.rolledBackAt < s.Member(id).Joined
 		}) {
 			delete(n.rolledBack, segment)
