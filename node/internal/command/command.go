@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // Command describes a command. It has either Plan or Run, unless it only groups subcommands.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // Database is the one that a caller has selected. The zero value is database 0.

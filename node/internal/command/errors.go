@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // Refusal is an error reply, word for word. Clients match many of these texts, so

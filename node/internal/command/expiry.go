@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // timeUnit is one of the four ways in which Redis states a deadline.

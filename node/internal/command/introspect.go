@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // introspection returns COMMAND, which describes t.

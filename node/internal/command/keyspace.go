@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // maxScanCount is the largest page of SCAN, and the one that KEYS uses.

@@ -2,7 +2,7 @@ package command
 
 import (
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 func replyOK([]kv.Result) reply.Value { return reply.OK }

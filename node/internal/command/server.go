@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 )
 

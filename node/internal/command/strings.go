@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
 // onEachKey plans a command whose arguments are all keys.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"

@@ -10,8 +10,8 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/bus/wire"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/script/sandbox"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // labels are what a client has said about itself.

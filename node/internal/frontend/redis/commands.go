@@ -3,8 +3,8 @@ package redis
 import (
 	"context"
 
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // connectionCommands returns the commands that are about a connection or the

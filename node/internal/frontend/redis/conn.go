@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
 	"github.com/pushgrid/pushgrid/ring"
 )

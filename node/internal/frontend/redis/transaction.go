@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 )
 
 // transaction gathers WATCH and the commands after MULTI into one call.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/pushgrid/pushgrid/bus/buffer"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/client/route"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
-	"github.com/pushgrid/pushgrid/node/internal/command/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"
 )
 
