@@ -22,12 +22,16 @@ type Change struct {
 	Cause Cause
 	// Of the Traits, a removal has only the Space.
 	Traits
+	// Spliced says that a Written change has Splices in its Value, perhaps none. They edit
+	// the bytes that are stored, so the entry must be there, and they must Fit it. All else
+	// is set as by any write. It needs format 2.
+	Spliced  bool
 	Key      []byte
 	Value    []byte
 	Deadline int64
 }
 
-// Entry returns the entry that c leaves if it is Written.
+// Entry returns the entry that c leaves if it is Written and not Spliced.
 func (c *Change) Entry(version uint64) Entry {
 	return Entry{Key: c.Key, Value: c.Value, Version: version, Deadline: c.Deadline, Traits: c.Traits}
 }

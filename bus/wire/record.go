@@ -63,7 +63,7 @@ func (rec *Record) Encode(changes []kv.Change) []byte {
 	}
 	for i := range changes {
 		c := &changes[i]
-		dst = AppendEntry(append(dst, byte(c.Cause)), c.Entry(0))
+		dst = AppendEntry(append(dst, byte(c.Cause)|bit(c.Spliced, spliced)), c.Entry(0))
 	}
 	return dst
 }
@@ -105,10 +105,16 @@ func (rec *Record) Changes() iter.Seq[kv.Change] {
 	}
 }
 
+// spliced stands in the place of the cause of a change that is Written and Spliced.
+const spliced = 1 << 7
+
 func (r *Reader) change() kv.Change {
 	cause, e := kv.Cause(r.Byte()), r.Entry()
-	if cause > kv.Evicted {
+	c := kv.Change{Cause: cause, Traits: e.Traits, Key: e.Key, Value: e.Value, Deadline: e.Deadline}
+	if cause == spliced {
+		c.Cause, c.Spliced = kv.Written, true
+	} else if cause > kv.Evicted {
 		r.fail()
 	}
-	return kv.Change{Cause: cause, Traits: e.Traits, Key: e.Key, Value: e.Value, Deadline: e.Deadline}
+	return c
 }
