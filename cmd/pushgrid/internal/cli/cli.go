@@ -59,6 +59,7 @@ type commands struct {
 	Resolve     resolveCommand    `cmd:"" group:"Operate" help:"Choose between the copies that a node has set aside and what the grid serves."`
 	AcceptLoss  acceptLossCommand `cmd:"" group:"Operate" help:"Give up the data of segments that have no live owner."`
 	Reseed      reseedCommand     `cmd:"" group:"Operate" help:"Rebuild a lost or damaged log from the nodes."`
+	Destroy     destroyCommand    `cmd:"" group:"Operate" help:"Remove the log of a grid whose nodes have stopped."`
 
 	Export exportCommand `cmd:"" group:"Backups" help:"Write the keys to a file."`
 	Import importCommand `cmd:"" group:"Backups" help:"Copy keys from a file, Redis, Valkey or NATS KV."`

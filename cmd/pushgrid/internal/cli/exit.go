@@ -36,7 +36,7 @@ var exitCodes = []struct {
 	{exitDenied, []error{client.ErrDenied, nats.ErrPermissionViolation}},
 	{exitBadInput, []error{bus.ErrSettings, backup.ErrBadFile, client.ErrKeyTooLarge, client.ErrValueTooLarge, client.ErrBadExpiry}},
 	{exitNotFound, []error{client.ErrNotFound, operate.ErrNoMember, observer.ErrNotRetained}},
-	{exitCondition, []error{client.ErrExists, client.ErrVersionMismatch, operate.ErrUnsafe, operate.ErrOldFormat, operate.ErrLogInUse}},
+	{exitCondition, []error{client.ErrExists, client.ErrVersionMismatch, operate.ErrUnsafe, operate.ErrOldFormat, operate.ErrLogInUse, operate.ErrRunning}},
 	{exitUnavailable, []error{
 		client.ErrUnavailable, client.ErrTimeout, operate.ErrNoAnswer, observer.ErrNoGrid, bus.ErrNoJetStream, bus.ErrOldServer,
 		context.DeadlineExceeded,

@@ -43,10 +43,7 @@ type Survey struct {
 func (g Grid) Survey(ctx context.Context) (Survey, error) { return g.survey(ctx, answerWait) }
 
 func (g Grid) survey(ctx context.Context, wait time.Duration) (Survey, error) {
-	nodes, err := gather(ctx, g, g.Subjects.Status(), nil, wait, func(nodes []admin.Status) bool {
-		s := summarize(nodes)
-		return len(s.Members) > 0 && len(s.Silent) == 0
-	})
+	nodes, err := gather(ctx, g, g.Subjects.Status(), nil, wait, allAnswered)
 	switch {
 	case err != nil:
 		return Survey{}, err
@@ -54,6 +51,11 @@ func (g Grid) survey(ctx context.Context, wait time.Duration) (Survey, error) {
 		return Survey{}, fmt.Errorf("%w from any node of grid %q: start one, or check --grid", ErrNoAnswer, g.Subjects.Grid())
 	}
 	return summarize(nodes), nil
+}
+
+func allAnswered(nodes []admin.Status) bool {
+	s := summarize(nodes)
+	return len(s.Members) > 0 && len(s.Silent) == 0
 }
 
 func summarize(nodes []admin.Status) Survey {
