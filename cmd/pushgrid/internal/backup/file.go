@@ -41,6 +41,8 @@ type File struct {
 	Reader io.Reader
 	// Partial accepts an export that has been cut short or has had lines edited out.
 	Partial bool
+	// Gzip says that the file is compressed.
+	Gzip bool
 }
 
 // line has the fields of a header, an entry and a trailer.
@@ -57,7 +59,14 @@ type line struct {
 
 // Read implements Source.
 func (f File) Read(ctx context.Context, to Sink) error {
-	lines := bufio.NewScanner(transform.NewReader(f.Reader, unicode.BOMOverride(transform.Nop)))
+	contents := f.Reader
+	if f.Gzip {
+		var err error
+		if contents, err = gunzip(f.Reader, f.Partial); err != nil {
+			return err
+		}
+	}
+	lines := bufio.NewScanner(transform.NewReader(contents, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 0, 256<<10), maxLine)
 	lines.Split(splitLines(ctx))
 	frame, number := framing{partial: f.Partial}, 0
@@ -70,8 +79,8 @@ func (f File) Read(ctx context.Context, to Sink) error {
 			continue
 		}
 		l, err := parseLine(text)
-		if errors.Is(err, errCutShort) && frame.open && !lines.Scan() {
-			break // the missing trailer is the better explanation
+		if errors.Is(err, errCutShort) && frame.open && !lines.Scan() || err != nil && lines.Err() != nil {
+			break // the missing trailer, or the failure to read, is the better explanation
 		}
 		if err == nil {
 			err = frame.take(&l)
@@ -126,7 +135,7 @@ var lineOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.MatchCa
 
 func parseLine(text []byte) (l line, err error) {
 	if text[0] != '{' {
-		return l, fmt.Errorf(`%.30q does not start a JSON object such as {"key":"a","value":"b"}; the file must be uncompressed JSON Lines`, text)
+		return l, notJSON(text)
 	}
 	err = json.Unmarshal(text, &l, lineOptions)
 	mistyped, _ := errors.AsType[*json.SemanticError](err)

@@ -27,6 +27,7 @@ type stored struct {
 type contents map[string]stored
 
 func (c contents) Skip(string, int64)        {}
+func (c contents) Note(string)               {}
 func (c contents) Refuse(string, []byte)     {}
 func (c contents) LeaveBehind(string, int64) {}
 
@@ -37,7 +38,7 @@ func (c contents) Add(_ context.Context, e jsonkv.Entry) error {
 
 func read(text string, partial bool) (contents, error) {
 	c := contents{}
-	return c, File{strings.NewReader(text), partial}.Read(context.Background(), c)
+	return c, File{Reader: strings.NewReader(text), Partial: partial}.Read(context.Background(), c)
 }
 
 // The fixture was written by the first version. Every later one must read it.
@@ -190,7 +191,7 @@ func FuzzFile(f *testing.F) {
 	f.Add([]byte(text), false)
 	f.Add([]byte("\xff\xfe{\x00}\x00"), true)
 	f.Fuzz(func(t *testing.T, data []byte, partial bool) {
-		if err := (File{bytes.NewReader(data), partial}).Read(t.Context(), contents{}); err != nil {
+		if err := (File{Reader: bytes.NewReader(data), Partial: partial}).Read(t.Context(), contents{}); err != nil {
 			require.ErrorIs(t, err, ErrBadFile)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,6 +37,8 @@ type Sink interface {
 	Refuse(reason string, key []byte)
 	// LeaveBehind notes keys that the source has and does not read.
 	LeaveBehind(reason string, keys int64)
+	// Note tells the operator of something that cannot be counted.
+	Note(text string)
 }
 
 // Report says what an import did.
@@ -45,6 +48,8 @@ type Report struct {
 	Skipped map[string]int64 `json:"skipped"`
 	// LeftBehind counts those of them that were asked for, and that only the source has.
 	LeftBehind int64 `json:"left_behind"`
+	// Notes are sentences about what the source would not tell.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // The reasons for skipping a key that do not depend on its source.
@@ -63,6 +68,8 @@ type Import struct {
 	DB int
 	// Pattern, unless empty, is a glob that keys must match.
 	Pattern []byte
+	// Prefix is put before each key that matches.
+	Prefix []byte
 	// KeepExisting leaves a key that the grid has as it is.
 	KeepExisting bool
 	// Progress, unless nil, is called after each batch.
@@ -74,7 +81,7 @@ type Import struct {
 // outcome is unknown.
 func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 	batches := make(chan []jsonkv.Entry)
-	b := &batcher{pattern: im.Pattern, batches: batches, skipped: map[string]int64{}}
+	b := &batcher{pattern: im.Pattern, prefix: im.Prefix, batches: batches, skipped: map[string]int64{}}
 	var totals Totals
 	var existing int64
 
@@ -100,7 +107,7 @@ func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 	})
 	err := group.Wait()
 	b.Skip(skipExisting, existing)
-	return Report{totals, b.skipped, b.leftBehind}, err
+	return Report{totals, b.skipped, b.leftBehind, b.notes}, err
 }
 
 func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals, existing *int64) (failure error) {
@@ -136,12 +143,20 @@ func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals
 // batcher is the Sink of an import.
 type batcher struct {
 	pattern []byte
+	prefix  []byte
 	batches chan<- []jsonkv.Entry
 	batch   []jsonkv.Entry
 	bytes   int
 
 	skipped    map[string]int64
 	leftBehind int64
+	notes      []string
+}
+
+func (b *batcher) Note(text string) {
+	if !slices.Contains(b.notes, text) {
+		b.notes = append(b.notes, text)
+	}
 }
 
 func (b *batcher) Skip(reason string, keys int64) {
@@ -169,7 +184,7 @@ func (b *batcher) Add(ctx context.Context, e jsonkv.Entry) error {
 	switch {
 	case !b.wants(e.Key):
 		b.Skip(skipNoMatch, 1)
-	case len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize:
+	case len(b.prefix)+len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize:
 		b.LeaveBehind(skipTooLarge, 1)
 	case e.Deadline != 0 && e.Deadline <= time.Now().UnixMilli():
 		b.Skip(skipExpired, 1)
@@ -178,6 +193,9 @@ func (b *batcher) Add(ctx context.Context, e jsonkv.Entry) error {
 			if err := b.flush(ctx); err != nil {
 				return err
 			}
+		}
+		if len(b.prefix) > 0 {
+			e.Key = slices.Concat(b.prefix, e.Key)
 		}
 		b.batch, b.bytes = append(b.batch, e), b.bytes+len(e.Key)+len(e.Value)
 		if len(b.batch) >= batchEntries || b.bytes >= batchBytes {

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,30 +20,45 @@ import (
 const (
 	redisPage    = 1000
 	redisTimeout = 30 * time.Second
+	// redisProtocol is the version of RESP in which every server gives the same replies.
+	redisProtocol = 2
+
+	skipDenied = "that the user may not read (--match leaves those out)"
 )
 
-// Redis is a Source that reads the strings of a live Redis or Valkey, which may
-// be any node of a cluster. It only reads.
+// RedisConfig says where a Redis server is, and what to read of it.
+type RedisConfig struct {
+	// URL is redis:// or rediss://, and Password is for one that has none.
+	URL, Password string
+	// TLSCA, TLSCert and TLSKey name PEM files. All are optional.
+	TLSCA, TLSCert, TLSKey string
+	// Pattern, unless empty, is a glob for the server to pick keys by.
+	Pattern string
+}
+
+// Redis is a Source that reads a live Redis or Valkey, which may be any node of a
+// cluster. It only reads.
 type Redis struct {
 	options *redis.Options
+	pattern string
 	// chosen says that the URL names a database, so that the others are not wanted.
 	chosen bool
 }
 
-// NewRedis takes a redis:// or rediss:// URL, and a password for one that has none.
-// Its errors do not repeat either.
-func NewRedis(address, password string) (*Redis, error) {
-	options, err := redis.ParseURL(address)
+// NewRedis sends nothing yet. Its errors repeat neither the URL nor the password.
+func NewRedis(c RedisConfig) (*Redis, error) {
+	options, err := redis.ParseURL(c.URL)
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
 		return nil, errors.New("the URL is malformed: write redis://[USER:PASSWORD@]HOST:PORT[/DB], and percent-encode any punctuation in the password")
 	} else if err != nil {
 		return nil, err
 	}
-	options.Password = cmp.Or(options.Password, password)
+	options.Password = cmp.Or(options.Password, c.Password)
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, redisTimeout)
-	options.ContextTimeoutEnabled = true
-	u, _ := url.Parse(address) // ParseURL has parsed it once.
-	return &Redis{options, strings.Trim(u.Path, "/") != "" || u.Query().Has("db")}, nil
+	options.ContextTimeoutEnabled, options.Protocol = true, redisProtocol
+	options.ConnMaxIdleTime, options.PipelinePoolSize = -1, -1 // One connection is to do for all: see redisServer.run.
+	u, _ := url.Parse(c.URL)                                   // ParseURL has parsed it once.
+	return &Redis{options, c.Pattern, strings.Trim(u.Path, "/") != "" || u.Query().Has("db")}, c.loadTLS(options.TLSConfig)
 }
 
 // Read implements Source.
@@ -56,56 +70,80 @@ func (r *Redis) Read(ctx context.Context, to Sink) error {
 }
 
 func (r *Redis) read(ctx context.Context, to Sink) error {
-	o := r.options
-	single := redis.NewClient(o)
-	defer single.Close()
-	info, err := inspect(ctx, single)
-	if err != nil {
+	if err := checkTransport(ctx, r.options.Addr, r.options.TLSConfig); err != nil {
 		return err
 	}
-	if info["Cluster"]["cluster_enabled"] != "1" {
-		if err := copyServer(ctx, single, single, to); err != nil {
-			return err
-		}
-		return r.copyOtherDatabases(ctx, info, to)
+	named := r.connect(r.options.Addr, 0)
+	defer named.Close()
+	switch state, err := inspect(ctx, named.Client); {
+	case err != nil:
+		return err
+	case state.mode == "sentinel":
+		return sentinelError(ctx, named.Client)
+	case state.mode != "cluster":
+		return r.copyServer(ctx, r.options.Addr, to)
 	}
-	if o.DB != 0 {
-		return errors.New("only database 0 of a cluster can be read")
-	}
-	if err := checkSlots(ctx, single); err != nil {
+	if err := checkSlots(ctx, named.Client); err != nil {
 		return err
 	}
-
-	cluster := redis.NewClusterClient(&redis.ClusterOptions{
-		Addrs: []string{o.Addr}, Username: o.Username, Password: o.Password, TLSConfig: o.TLSConfig,
-		ReadTimeout: o.ReadTimeout, ContextTimeoutEnabled: true,
-	})
+	cluster := r.connectCluster(0)
 	defer cluster.Close()
 	var oneAtATime sync.Mutex
 	return cluster.ForEachMaster(ctx, func(ctx context.Context, primary *redis.Client) error {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
-		return copyServer(ctx, primary, cluster, to)
+		return r.copyServer(ctx, primary.Options().Addr, to)
 	})
 }
 
-// copyOtherDatabases copies each under its number, unless the URL has chosen one.
-func (r *Redis) copyOtherDatabases(ctx context.Context, info serverInfo, to Sink) error {
-	for _, name := range slices.Sorted(maps.Keys(info["Keyspace"])) {
-		options, keys := *r.options, int64(0)
-		if _, err := fmt.Sscanf(name+":"+info["Keyspace"][name], "db%d:keys=%d", &options.DB, &keys); err != nil || options.DB == r.options.DB {
-			continue
+// redisServer is a client of one database of one server.
+type redisServer struct {
+	*redis.Client
+	connections *atomic.Int64
+}
+
+func (r *Redis) connect(address string, db int) redisServer {
+	options, connections := *r.options, new(atomic.Int64)
+	options.Addr, options.DB = address, db
+	options.OnConnect = func(context.Context, *redis.Conn) error {
+		connections.Add(1)
+		return nil
+	}
+	return redisServer{redis.NewClient(&options), connections}
+}
+
+// run returns a name that changes if the server restarts. Without INFO, the only sign
+// that it has not is a connection that has lasted.
+func (s redisServer) run(state serverState) string {
+	return cmp.Or(state.info["Server"]["run_id"], fmt.Sprint("connection ", s.connections.Load()))
+}
+
+// connectCluster returns a client that follows redirections.
+func (r *Redis) connectCluster(db int) *redis.ClusterClient {
+	o := r.options
+	return redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: []string{o.Addr}, Username: o.Username, Password: o.Password, TLSConfig: o.TLSConfig,
+		Protocol: o.Protocol, ReadTimeout: o.ReadTimeout, ContextTimeoutEnabled: true,
+		NewClient: func(node *redis.Options) *redis.Client {
+			node.DB = db
+			return redis.NewClient(node)
+		},
+	})
+}
+
+// copyServer copies each database under its number, or the one that the URL has chosen.
+func (r *Redis) copyServer(ctx context.Context, address string, to Sink) error {
+	databases, err := r.databases(ctx, address, to)
+	if err != nil {
+		return err
+	}
+	for _, db := range databases {
+		sink := to
+		if !r.chosen {
+			sink = inDatabase{to, db}
 		}
-		switch reason := fmt.Sprint("in database ", options.DB); {
-		case r.chosen:
-			to.Skip(reason, keys)
-		case options.DB >= kv.Databases:
-			to.LeaveBehind(reason, keys)
-		default:
-			server := redis.NewClient(&options)
-			if err := errors.Join(copyServer(ctx, server, server, inDatabase{to, options.DB}), server.Close()); err != nil {
-				return err
-			}
+		if err := r.copyDatabase(ctx, address, db, sink); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -118,105 +156,32 @@ type inDatabase struct {
 }
 
 func (in inDatabase) Add(ctx context.Context, e jsonkv.Entry) error {
-	e.DB = in.db
+	if e.DB = in.db; e.DB >= kv.Databases {
+		in.Refuse(fmt.Sprint("in database ", e.DB), e.Key)
+		return nil
+	}
 	return in.Sink.Add(ctx, e)
 }
 
-// copyServer copies the keys of one server, which has to be sound from start to end.
-func copyServer(ctx context.Context, server *redis.Client, reader redis.Cmdable, to Sink) error {
-	before, err := inspect(ctx, server)
+// copyDatabase needs the server to be sound from start to end.
+func (r *Redis) copyDatabase(ctx context.Context, address string, db int, to Sink) error {
+	server := r.connect(address, db)
+	defer server.Close()
+	state, err := inspect(ctx, server.Client)
 	if err != nil {
 		return err
 	}
-	if err := copyKeys(ctx, server, reader, to); err != nil {
+	run, reader := server.run(state), redis.Cmdable(server)
+	if state.mode == "cluster" {
+		cluster := r.connectCluster(db)
+		defer cluster.Close()
+		reader = cluster
+	}
+	if err := copyKeys(ctx, server, reader, r.pattern, to); err != nil {
 		return err
 	}
-	after, err := inspect(ctx, server)
-	if err == nil && after["Server"]["run_id"] != before["Server"]["run_id"] {
-		return errors.New("it restarted during the copy, so keys may have been missed: import it again")
+	if state, err = inspect(ctx, server.Client); err == nil && server.run(state) != run {
+		return errors.New("it restarted during the copy, or may have, so keys may have been missed: import it again")
 	}
 	return err
-}
-
-// copyKeys lists the keys of one server, and reads them through a client that
-// follows redirections.
-func copyKeys(ctx context.Context, server, reader redis.Cmdable, to Sink) error {
-	for cursor := uint64(0); ; {
-		keys, next, err := server.Scan(ctx, cursor, "", redisPage).Result()
-		if err == nil {
-			err = copyPage(ctx, reader, keys, to)
-		}
-		if cursor = next; err != nil || cursor == 0 {
-			return err
-		}
-	}
-}
-
-// copyPage asks for the sizes first, so as to fetch a bounded amount at once.
-func copyPage(ctx context.Context, reader redis.Cmdable, keys []string, to Sink) error {
-	pipe := reader.Pipeline()
-	types, sizes := make([]*redis.StatusCmd, len(keys)), make([]*redis.IntCmd, len(keys))
-	for i, key := range keys {
-		types[i], sizes[i] = pipe.Type(ctx, key), pipe.StrLen(ctx, key)
-	}
-	_, _ = pipe.Exec(ctx) // each command has its own error
-
-	var wanted []string
-	var bytes int64
-	for i, key := range keys {
-		switch kind, err := types[i].Result(); {
-		case err != nil:
-			return err
-		case kind == "none":
-			to.Skip(skipVanished, 1)
-		case kind != "string":
-			to.Refuse("of type "+kind, []byte(key))
-		case sizes[i].Val() > kv.MaxValueSize:
-			to.Refuse(skipTooLarge, []byte(key))
-		default:
-			if wanted, bytes = append(wanted, key), bytes+sizes[i].Val(); bytes >= batchBytes {
-				if err := copyStrings(ctx, reader, wanted, to); err != nil {
-					return err
-				}
-				wanted, bytes = nil, 0
-			}
-		}
-	}
-	return copyStrings(ctx, reader, wanted, to)
-}
-
-const skipVanished = "deleted, expired or retyped during the copy"
-
-// copyStrings carries over the time that each key has left, so the two systems'
-// clocks need not agree.
-func copyStrings(ctx context.Context, reader redis.Cmdable, keys []string, to Sink) error {
-	const noKey = -2
-	pipe := reader.Pipeline()
-	values, ttls := make([]*redis.StringCmd, len(keys)), make([]*redis.Cmd, len(keys))
-	for i, key := range keys {
-		// PTTL's own method would overflow a Duration at 292 years.
-		values[i], ttls[i] = pipe.Get(ctx, key), pipe.Do(ctx, "pttl", key)
-	}
-	asked := time.Now().UnixMilli()
-	_, _ = pipe.Exec(ctx) // each command has its own error
-
-	for i, key := range keys {
-		value, err := values[i].Bytes()
-		ttl, ttlErr := ttls[i].Int64()
-		if errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE") || ttl == noKey {
-			to.Skip(skipVanished, 1)
-			continue
-		}
-		if err := cmp.Or(err, ttlErr); err != nil {
-			return err
-		}
-		entry := jsonkv.Entry{Key: []byte(key), Value: value}
-		if ttl >= 0 {
-			entry.Deadline = asked + ttl
-		}
-		if err := to.Add(ctx, entry); err != nil {
-			return err
-		}
-	}
-	return nil
 }

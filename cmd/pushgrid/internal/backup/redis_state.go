@@ -1,10 +1,13 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strconv"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -18,14 +21,62 @@ const maxPrimarySilence = 25
 // serverInfo is the answer to INFO, by section and field.
 type serverInfo map[string]map[string]string
 
-// inspect returns a server's INFO, or the reason why it may lack keys or have old values.
+// serverState is what a server says of itself.
+type serverState struct {
+	// mode is "standalone", "cluster" or "sentinel".
+	mode string
+	// info is nil if the user may not ask for it.
+	info serverInfo
+}
+
+// inspect returns a server's state, or the reason why it may lack keys or have old values.
 // Such a server answers reads all the same.
-func inspect(ctx context.Context, server *redis.Client) (serverInfo, error) {
+func inspect(ctx context.Context, server *redis.Client) (serverState, error) {
 	info, err := server.InfoMap(ctx).Result()
-	if err != nil {
-		return nil, err
+	if withheld(err) {
+		return greet(ctx, server)
+	} else if err != nil {
+		return serverState{}, err
 	}
-	return info, serverInfo(info).check()
+	state := serverState{cmp.Or(info["Server"]["redis_mode"], info["Server"]["server_mode"]), info}
+	if info["Cluster"]["cluster_enabled"] == "1" {
+		state.mode = "cluster"
+	}
+	return state, state.info.check()
+}
+
+// greet is inspect by HELLO, which every user may send.
+func greet(ctx context.Context, server *redis.Client) (serverState, error) {
+	hello := redis.NewMapStringInterfaceCmd(ctx, "hello", redisProtocol)
+	if err := server.Process(ctx, hello); err != nil {
+		return serverState{}, fmt.Errorf("it answers neither INFO nor HELLO: %w", err)
+	}
+	if hello.Val()["role"] == "replica" {
+		return serverState{}, errors.New("it is a replica, and only INFO tells whether it is up to date: import from the primary, or give the user +info")
+	}
+	mode, _ := hello.Val()["mode"].(string)
+	return serverState{mode: mode}, nil
+}
+
+// withheld reports whether a server lacks a command, or keeps it from the user.
+func withheld(err error) bool {
+	return redis.HasErrorPrefix(err, "unknown command") || redis.IsPermissionError(err) && !deniesKey(err)
+}
+
+// deniesKey reports whether the user may run a command, but not on this key or database.
+func deniesKey(err error) bool {
+	return redis.IsPermissionError(err) && !strings.Contains(err.Error(), "to run the")
+}
+
+// sentinelError names the servers that a Sentinel watches, if it tells.
+func sentinelError(ctx context.Context, sentinel *redis.Client) error {
+	watched := redis.NewMapStringStringSliceCmd(ctx, "sentinel", "masters")
+	_ = sentinel.Process(ctx, watched) // The advice holds without their names.
+	advice := "it is a Sentinel, which holds no keys: import from the primary"
+	for _, primary := range watched.Val() {
+		advice += fmt.Sprintf("; that of %q is %s", primary["name"], net.JoinHostPort(primary["ip"], primary["port"]))
+	}
+	return errors.New(advice)
 }
 
 func (info serverInfo) check() error {
@@ -52,12 +103,15 @@ func (info serverInfo) check() error {
 // checkSlots refuses a cluster that does not know where all of its keys are.
 func checkSlots(ctx context.Context, node *redis.Client) error {
 	ranges, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // Servers before Redis 7 lack its successor.
+	if err != nil {
+		return fmt.Errorf("it is a cluster, whose nodes CLUSTER SLOTS has to name: %w", err)
+	}
 	covered := 0
 	for _, r := range ranges {
 		covered += r.End - r.Start + 1
 	}
-	if err == nil && covered < ring.Slots {
+	if covered < ring.Slots {
 		return fmt.Errorf("its cluster has a primary for only %d of the %d slots", covered, ring.Slots)
 	}
-	return err
+	return nil
 }

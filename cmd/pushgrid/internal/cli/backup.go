@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ import (
 const standard = "-"
 
 type exportCommand struct {
-	File  raw  `arg:"" optional:"" default:"-" predictor:"file" help:"The file to write, which is replaced only by a whole export. Without one, standard output."`
+	File  raw  `arg:"" optional:"" default:"-" predictor:"file" help:"The file to write, which is replaced only by a whole export, and compressed if its name ends in .gz. Without one, standard output."`
 	Match raw  `placeholder:"GLOB" help:"Only the keys that match."`
 	DB    *int `name:"db" placeholder:"N" help:"Only this database, whose keys are then written without its number (default: all)."`
 }
@@ -64,6 +63,9 @@ func (c *exportCommand) Run(ctx context.Context, s *session) error {
 	if c.File == standard {
 		return write(s.Out)
 	}
+	if backup.NamesGzip(string(c.File)) {
+		write = backup.Gzipped(write)
+	}
 	if err := backup.Replace(string(c.File), write); err != nil {
 		return fmt.Errorf("cannot export to %s: %w", quoted(string(c.File)), err)
 	}
@@ -71,15 +73,19 @@ func (c *exportCommand) Run(ctx context.Context, s *session) error {
 }
 
 type importCommand struct {
-	Source       raw  `arg:"" predictor:"file" help:"A file, - for standard input, redis://HOST:PORT[/DB] (rediss:// for TLS), or kv://BUCKET."`
+	Source       raw  `arg:"" predictor:"file" help:"A file, which is gzip if its name ends in .gz, - for standard input, redis://HOST:PORT[/DB] (rediss:// for TLS), or kv://BUCKET."`
 	Match        raw  `placeholder:"GLOB" help:"Only the keys that match."`
 	DB           int  `name:"db" placeholder:"N" help:"The database for the keys of the source's database 0, or of the one that its URL names (default: 0)."`
+	Prefix       raw  `placeholder:"TEXT" help:"Put this before the name of each key."`
 	KeepExisting bool `help:"Leave the keys that the grid has as they are, instead of overwriting them."`
 	DryRun       bool `help:"Read the source and report, but write nothing."`
 	Partial      bool `help:"Take an export that has been cut short or edited."`
 	LeaveBehind  bool `help:"Succeed although the source has keys that cannot be imported, such as those of other types."`
 
 	SourcePassword string `env:"PUSHGRID_SOURCE_PASSWORD" placeholder:"SECRET" help:"Password of the Redis server. Prefer the environment variable: others can see flags."`
+	SourceTLSCA    string `name:"source-tls-ca" placeholder:"FILE" predictor:"file" help:"Authorities to trust for the Redis server's certificate, instead of the system's."`
+	SourceTLSCert  string `name:"source-tls-cert" placeholder:"FILE" predictor:"file" help:"Client certificate to show to the Redis server."`
+	SourceTLSKey   string `name:"source-tls-key" placeholder:"FILE" predictor:"file" help:"Private key of --source-tls-cert."`
 	SourceNATS     string `name:"source-nats" placeholder:"URL" help:"NATS system that has the bucket, if not the grid's."`
 	SourceContext  string `placeholder:"NAME" help:"Context of the nats CLI that reaches the bucket, if it is not in the grid's account."`
 }
@@ -88,7 +94,7 @@ func (c *importCommand) Run(ctx context.Context, s *session) error {
 	if _, err := kv.Database(c.DB); err != nil {
 		return badInput("--db: %w", err)
 	}
-	job := backup.Import{DB: c.DB, Pattern: []byte(c.Match), KeepExisting: c.KeepExisting}
+	job := backup.Import{DB: c.DB, Pattern: []byte(c.Match), Prefix: []byte(c.Prefix), KeepExisting: c.KeepExisting}
 	if !c.DryRun {
 		grid, err := s.client(ctx)
 		if err != nil {
@@ -118,6 +124,9 @@ func (c *importCommand) Run(ctx context.Context, s *session) error {
 		for _, reason := range slices.Sorted(maps.Keys(report.Skipped)) {
 			fmt.Fprintf(w, "Skipped %s: %s.\n", counted(report.Skipped[reason], "key"), quoted(reason))
 		}
+		for _, note := range report.Notes {
+			fmt.Fprintln(w, note)
+		}
 	})
 	if err == nil && report.LeftBehind > 0 && !c.LeaveBehind {
 		return coded{exitCondition, fmt.Errorf("the import leaves %s behind in the source (--leave-behind accepts that)", counted(report.LeftBehind, "key"))}
@@ -143,7 +152,11 @@ func (c *importCommand) open(ctx context.Context, s *session) (source backup.Sou
 		return source, 0, err
 	case scheme == "redis" || scheme == "rediss":
 		logging.Disable() // The library would print each failure that it also returns.
-		if source, err = backup.NewRedis(scheme+"://"+rest, c.SourcePassword); err != nil {
+		source, err = backup.NewRedis(backup.RedisConfig{
+			URL: scheme + "://" + rest, Password: c.SourcePassword, Pattern: string(c.Match),
+			TLSCA: c.SourceTLSCA, TLSCert: c.SourceTLSCert, TLSKey: c.SourceTLSKey,
+		})
+		if err != nil {
 			return nil, 0, badInput("%w", err)
 		}
 		return source, 0, nil
@@ -156,13 +169,13 @@ func (c *importCommand) open(ctx context.Context, s *session) (source backup.Sou
 func (c *importCommand) openFile(ctx context.Context, s *session) (backup.Source, int64, error) {
 	in := s.In
 	if c.Source != standard {
-		f, err := os.Open(string(c.Source))
+		f, err := backup.Open(string(c.Source))
 		if err != nil {
 			return nil, 0, badInput("%w", err)
 		}
 		in, s.closers = f, append(s.closers, func() { _ = f.Close() }) // it was only read
 	}
-	file := backup.File{Reader: in, Partial: c.Partial}
+	file := backup.File{Reader: in, Partial: c.Partial, Gzip: backup.NamesGzip(string(c.Source))}
 	seeker, start, seekable := positionOf(in)
 	if !seekable {
 		file.Reader = interruptible(ctx, in)

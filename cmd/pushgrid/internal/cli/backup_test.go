@@ -91,10 +91,16 @@ func freePort(t *testing.T) string {
 }
 
 func (s *shell) startValkey(args ...string) *redis.Client {
+	return s.startValkeyWith(`save ""`, args...)
+}
+
+func (s *shell) startValkeyWith(config string, args ...string) *redis.Client {
 	program := outside.Program(s.T, "valkey-server")
-	port := freePort(s.T)
+	port, dir := freePort(s.T), s.TempDir()
+	file := filepath.Join(dir, "valkey.conf")
+	require.NoError(s, os.WriteFile(file, []byte(config+"\n"), 0o600))
 	server := exec.CommandContext(s.Context(), program,
-		append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", s.TempDir(), "--requirepass", "pw"}, args...)...)
+		append([]string{file, "--bind", "127.0.0.1", "--port", port, "--dir", dir, "--requirepass", "pw"}, args...)...)
 	require.NoError(s, server.Start())
 	s.Cleanup(func() { _ = server.Wait() }) // it has been killed
 	c := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, Password: "pw"})
@@ -169,21 +175,48 @@ func TestImportRefusesAReplicaThatIsNotUpToDate(t *testing.T) {
 	require.Contains(t, s.ok("import", source), "Imported 1 key")
 }
 
+// startCluster starts a Valkey cluster of two primaries, and returns them and a client for each of two databases.
+func (s *shell) startCluster() (nodes [2]*redis.Client, databases [2]*redis.ClusterClient) {
+	var busPort string
+	for i := range nodes {
+		busPort = freePort(s.T)
+		nodes[i] = s.startValkey("--cluster-enabled", "yes", "--cluster-port", busPort, "--cluster-databases", "4")
+		require.NoError(s, nodes[i].ClusterAddSlotsRange(s.ctx, 8192*i, 8192*i+8191).Err())
+	}
+	host, port, _ := strings.Cut(nodes[1].Options().Addr, ":")
+	require.NoError(s, nodes[0].Do(s.ctx, "cluster", "meet", host, port, busPort).Err())
+	for _, c := range nodes {
+		require.Eventually(s, func() bool { return strings.Contains(c.ClusterInfo(s.ctx).Val(), "cluster_state:ok") }, 30*time.Second, 20*time.Millisecond)
+	}
+	for db := range databases {
+		databases[db] = redis.NewClusterClient(&redis.ClusterOptions{
+			Addrs: []string{nodes[0].Options().Addr}, Password: "pw",
+			NewClient: func(o *redis.Options) *redis.Client { o.DB = db; return redis.NewClient(o) },
+		})
+		s.Cleanup(func() { require.NoError(s, databases[db].Close()) })
+	}
+	return nodes, databases
+}
+
 func TestImportFromAValkeyCluster(t *testing.T) {
 	t.Parallel()
 	s := newShell(t, embedded.Config{Nodes: 1})
-	busPort := freePort(t)
-	a := s.startValkey("--cluster-enabled", "yes", "--cluster-port", busPort)
-	b := s.startValkey("--cluster-enabled", "yes", "--cluster-port", freePort(t))
-	require.NoError(t, a.ClusterAddSlotsRange(s.ctx, 0, 8191).Err())
-	require.Contains(t, s.fails(exitFailed, "import", "redis://:pw@"+a.Options().Addr), "only 8192 of the 16384 slots")
-	require.NoError(t, b.ClusterAddSlotsRange(s.ctx, 8192, 16383).Err())
-	host, port, _ := strings.Cut(a.Options().Addr, ":")
-	require.NoError(t, b.Do(s.ctx, "cluster", "meet", host, port, busPort).Err())
-	for _, c := range []*redis.Client{a, b} {
-		require.Eventually(t, func() bool { return strings.Contains(c.ClusterInfo(s.ctx).Val(), "cluster_state:ok") }, 30*time.Second, 20*time.Millisecond)
+	half := s.startValkey("--cluster-enabled", "yes", "--cluster-port", freePort(t))
+	require.NoError(t, half.ClusterAddSlotsRange(s.ctx, 0, 8191).Err())
+	require.Contains(t, s.fails(exitFailed, "import", "redis://:pw@"+half.Options().Addr), "only 8192 of the 16384 slots")
+
+	nodes, databases := s.startCluster()
+	for _, key := range []string{"a", "b"} { // One lies on each primary.
+		require.NoError(t, databases[1].Set(s.ctx, key, "v", 0).Err())
 	}
-	cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{a.Options().Addr}, Password: "pw"})
-	defer cluster.Close()
-	s.requireImport(cluster, b.Options().Addr)
+	address := nodes[1].Options().Addr
+	s.requireImport(databases[0], address)
+	require.Equal(t, "2\n", s.ok("count", "--db", "1"))
+	require.Contains(t, s.ok("import", "redis://:pw@"+address+"/1", "--db", "7"), "Imported 2 keys")
+	require.Equal(t, "2\n", s.ok("count", "--db", "7"))
+
+	for _, node := range nodes {
+		require.NoError(t, node.ACLSetUser(s.ctx, "mover", "on", ">secret", "~*", "+@read", "+select", "+cluster|slots").Err())
+	}
+	require.Contains(t, s.ok("import", "redis://mover:secret@"+address, "--match", "[ab]"), "Imported 2 keys")
 }
