@@ -5,7 +5,7 @@ package reply
 // Kind says what a Value is, and so which of its fields count.
 type Kind uint8
 
-// The kinds of values.
+// The kinds of values. Their numbers are part of the results of operations.
 const (
 	// KindNull is the absence of a string, and KindNullArray that of an array.
 	KindNull Kind = iota
@@ -22,14 +22,22 @@ const (
 	KindArray
 	KindSet
 	KindMap
-	// Only scripts give the rest, and the numbers of all kinds are part of their results.
 	// KindBool has 0 or 1 in Int. KindDouble and KindBigNumber have a number's text in Bytes,
 	// and KindVerbatim has three letters of format, a colon and the text.
 	KindBool
 	KindDouble
 	KindBigNumber
 	KindVerbatim
+	// KindPairs and KindNamed have the halves of pairs in turn in Items. How they look
+	// depends on the version of the protocol: see Value.In.
+	KindPairs
+	KindNamed
 )
+
+// HasItems reports whether a value of kind k is made of others.
+func (k Kind) HasItems() bool {
+	return k == KindArray || k == KindSet || k == KindMap || k == KindPairs || k == KindNamed
+}
 
 // Value is a reply. Its bytes may be those of a command's arguments or results, so
 // they last no longer than these and are not to be changed.
@@ -81,6 +89,35 @@ func Set(items ...Value) Value { return Value{Kind: KindSet, Items: items} }
 
 // Map returns pairs of a key and a value.
 func Map(pairs ...Value) Value { return Value{Kind: KindMap, Items: pairs} }
+
+// Pairs returns pairs whose order counts, such as members with their scores.
+func Pairs(halves ...Value) Value { return Value{Kind: KindPairs, Items: halves} }
+
+// Named returns pairs of a name and what it stands for, such as streams with their entries.
+func Named(halves ...Value) Value { return Value{Kind: KindNamed, Items: halves} }
+
+// In returns v in the shape that it has in a version of the protocol, 2 or 3:
+//
+//	         2                 3
+//	Pairs    [a b c d]         [[a b] [c d]]
+//	Named    [[a b] [c d]]     {a: b, c: d}
+//
+// Other kinds, and the items of these, stay as they are.
+func (v Value) In(protocol int) Value {
+	switch {
+	case v.Kind != KindPairs && v.Kind != KindNamed:
+		return v
+	case v.Kind == KindPairs && protocol == 2:
+		return Array(v.Items...)
+	case v.Kind == KindNamed && protocol != 2:
+		return Map(v.Items...)
+	}
+	pairs := make([]Value, len(v.Items)/2)
+	for i := range pairs {
+		pairs[i] = Array(v.Items[2*i : 2*i+2]...)
+	}
+	return Array(pairs...)
+}
 
 // Each returns the reply that as gives for each of list.
 func Each[T any](list []T, as func(T) Value) []Value {

@@ -76,7 +76,8 @@ var (
 	infiniteSyntax = regexp.MustCompile(`(?i)^[+-]?inf(inity)?$`)
 )
 
-func parseFloat(text []byte) (*big.Float, bool) {
+// ParseFloat reads a number, perhaps an infinite one, that is to be added to another.
+func ParseFloat(text []byte) (*big.Float, bool) {
 	switch {
 	case len(text) >= floatMaxText:
 		return nil, false
@@ -92,18 +93,23 @@ func parseFloat(text []byte) (*big.Float, bool) {
 }
 
 func addFloat(d *draft, text []byte) ([]byte, kv.Code) {
-	by, ok := parseFloat(text)
+	by, ok := ParseFloat(text)
 	sum := new(big.Float)
 	if ok && d.present {
-		sum, ok = parseFloat(numeral(d))
+		sum, ok = ParseFloat(numeral(d))
 	}
-	switch {
-	case !ok:
+	if !ok {
 		return nil, kv.ErrNotFloat
-	case sum.IsInf() || by.IsInf() || sum.Add(sum, by).MantExp(nil) > floatMaxExp:
+	}
+	return AddFloats(sum, by)
+}
+
+// AddFloats adds by to sum, and returns the text of the result or kv.ErrNotFinite.
+func AddFloats(sum, by *big.Float) ([]byte, kv.Code) {
+	if sum.IsInf() || by.IsInf() || sum.Add(sum, by).MantExp(nil) > floatMaxExp {
 		return nil, kv.ErrNotFinite
 	}
-	text = bytes.TrimSuffix(bytes.TrimRight(sum.Append(nil, 'f', floatDecimals), "0"), []byte("."))
+	text := bytes.TrimSuffix(bytes.TrimRight(sum.Append(nil, 'f', floatDecimals), "0"), []byte("."))
 	if string(text) == "-0" {
 		text = text[1:]
 	}

@@ -28,7 +28,7 @@ func FuzzNumbers(f *testing.F) {
 		assert.True(t, !ok || got == want)
 
 		if sum, code := addFloat(&draft{}, []byte(text)); code == kv.OK {
-			_, ok := parseFloat(sum)
+			_, ok := ParseFloat(sum)
 			assert.True(t, ok, "the sum %s cannot be added to", sum)
 		}
 	})

@@ -95,7 +95,7 @@ func arguments(c sandbox.Call, args [][]byte) ([][]byte, error) {
 	for n := 1; n <= c.Args(); n++ {
 		start := len(bytes)
 		if number, ok := c.Arg(n).(lua.LNumber); ok {
-			bytes = appendNumber(bytes, float64(number))
+			bytes = reply.AppendDouble(bytes, float64(number)+0) // The sum turns -0 into 0.
 		} else {
 			bytes = append(bytes, c.String(n)...)
 		}
@@ -204,6 +204,13 @@ func (r *run) toLua(v reply.Value) lua.LValue {
 		return tagged(m, "err", m.CopyString(v.Bytes))
 	case reply.KindArray, reply.KindSet, reply.KindMap:
 		return r.itemsToLua(v)
+	case reply.KindPairs, reply.KindNamed:
+		return r.itemsToLua(v.In(r.protocol))
+	case reply.KindDouble:
+		if r.protocol == 3 {
+			n, _ := strconv.ParseFloat(string(v.Bytes), 64)
+			return tagged(m, "double", lua.LNumber(n))
+		}
 	}
 	return m.CopyString(v.Bytes)
 }

@@ -1,11 +1,7 @@
 package script
 
 import (
-	"bytes"
 	"log/slog"
-	"math"
-	"strconv"
-	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -102,7 +98,7 @@ func (r *run) writeTable(t *lua.LTable, depth int) {
 		}
 	}
 	if n, ok := t.RawGetString("double").(lua.LNumber); ok {
-		r.writeText(reply.KindDouble, string(appendNumber(nil, float64(n))))
+		r.writeText(reply.KindDouble, string(reply.AppendDouble(nil, float64(n))))
 		return
 	}
 	if verbatim, ok := t.RawGetString("verbatim_string").(*lua.LTable); ok {
@@ -150,24 +146,4 @@ func (r *run) writeFailure(failure *sandbox.Failure) {
 		text += " script: on @" + failure.Place + "."
 	}
 	r.writeText(reply.KindError, text)
-}
-
-// appendNumber writes a number as Valkey does for a command or a client: with all the
-// digits that tell it from its neighbours, and an exponent only if that saves much.
-func appendNumber(dst []byte, n float64) []byte {
-	switch {
-	case math.Abs(n) <= 1<<62 && n == math.Trunc(n):
-		return strconv.AppendInt(dst, int64(n), 10)
-	case math.IsNaN(n) || math.IsInf(n, 0):
-		return append(dst, sandbox.FormatNumber(n, 0)...)
-	}
-	var buffer [32]byte
-	mantissa, exponentText, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], n, 'e', -1, 64), []byte("e"))
-	exponent, _ := strconv.Atoi(string(exponentText))
-	_, fraction, _ := bytes.Cut(mantissa, []byte("."))
-	if zeros := exponent - len(fraction); zeros >= 0 && zeros < 8 || zeros < 0 && (zeros > -7 || max(exponent, -exponent) < 4) {
-		return strconv.AppendFloat(dst, n, 'f', -1, 64)
-	}
-	dst = append(append(dst, mantissa...), 'e', exponentText[0])
-	return append(dst, strings.TrimPrefix(string(exponentText[1:]), "0")...)
 }

@@ -119,6 +119,8 @@ func (w *Writer) Write(v reply.Value) {
 		w.oneLine('-', v.Bytes)
 	case reply.KindArray, reply.KindSet, reply.KindMap:
 		w.aggregate(v.Kind, v.Items)
+	case reply.KindPairs, reply.KindNamed:
+		w.Write(v.In(w.Protocol))
 	default:
 		w.typed(v)
 	}
