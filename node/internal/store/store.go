@@ -110,6 +110,9 @@ type Copy interface {
 	Get(space kv.Space, key []byte) (kv.Entry, bool)
 	Peek(space kv.Space, key []byte) (kv.Entry, bool)
 	Put(e kv.Entry)
+	// Splice is Put for an entry whose Value is that of the present one, after edits. It
+	// changes nothing, and reports false, if there is none or they do not fit it.
+	Splice(e kv.Entry, edits kv.Splices) (fits bool)
 	Delete(space kv.Space, key []byte)
 	// Clear removes every entry and keeps the notes.
 	Clear()
@@ -137,7 +140,7 @@ type Copy interface {
 	// Import adds the entries of the next chunk. It may keep the chunk's bytes, and
 	// with them the buffer that they lie in, which has the given size.
 	// Chunks come in order. Between them the copy may be cleared, and keys at
-	// positions already imported may be put and deleted. A malformed chunk is an error.
+	// positions already imported may be changed. A malformed chunk is an error.
 	Import(chunk []byte, buffer int) error
 
 	// SetNote keeps a small record of the protocol's beside the entries, on disk only.

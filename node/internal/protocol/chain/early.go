@@ -33,7 +33,8 @@ func (r *Replica) followEarly() {
 		m := r.early[0]
 		r.early = dropFirst(r.early, 1)
 		if _, err := r.follow(m.Number, m.Body, m.Asker); err != nil {
-			panic("chain: a record that has been read once cannot be read again")
+			r.set.host.CannotRead(r.prev, err)
+			return
 		}
 	}
 }

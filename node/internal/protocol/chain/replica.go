@@ -176,10 +176,12 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 			return 0, err
 		}
 	}
+	if err := r.apply(seq, &rec, kv.End); err != nil {
+		return 0, err
+	}
 	r.seq = seq
 	r.noteRuns(cmp.Or(rec.Version, seq), rec.Runs)
 	r.spendAllowance(len(record))
-	r.apply(seq, &rec, kv.End)
 	if rec.Marks&wire.MarkCall != 0 {
 		r.countWrite()
 		r.ledger.remember(&rec, r.set.host.Now())
@@ -202,7 +204,7 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 }
 
 // apply makes those changes of a record that lie before a position.
-func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) {
+func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) error {
 	if rec.Marks&wire.MarkClear != 0 {
 		r.Clear()
 		r.removed, r.past.removedBy, r.audit.seq = seq, seq, 0 // What the audit had yet to see is gone.
@@ -212,16 +214,24 @@ func (r *Replica) apply(seq uint64, rec *wire.Record, before kv.Position) {
 	}
 	for c := range rec.Changes() {
 		if before == kv.End || r.Position(c.Space, c.Key) < before {
-			r.change(seq, cmp.Or(rec.Version, seq), &c)
+			if err := r.change(seq, cmp.Or(rec.Version, seq), &c); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
-func (r *Replica) change(seq, version uint64, c *kv.Change) {
+func (r *Replica) change(seq, version uint64, c *kv.Change) error {
 	r.audit.digest += r.unaudited(c.Space, c.Key)
-	if c.Cause == kv.Written {
+	switch {
+	case c.Spliced:
+		if !r.Splice(c.Entry(version), c.Value) {
+			return errMisfit
+		}
+	case c.Cause == kv.Written:
 		r.Put(c.Entry(version))
-	} else {
+	default:
 		r.Delete(c.Space, c.Key)
 		r.removed = seq
 		r.past.noteRemoval(c.Space, c.Key, seq)
@@ -230,6 +240,7 @@ func (r *Replica) change(seq, version uint64, c *kv.Change) {
 	for _, g := range r.gatherings {
 		delete(g.entries, string(c.Key))
 	}
+	return nil
 }
 
 // commit advances over the records that are durable here and with all later owners.
@@ -282,10 +293,10 @@ func (s *Set) tellChanges(p pending) {
 // pages still to come will have the rest.
 func (r *Replica) Preview(seq uint64, record []byte, before kv.Position) error {
 	rec, err := wire.ReadRecord(record)
-	if err == nil {
-		r.apply(seq, &rec, before)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.apply(seq, &rec, before)
 }
 
 // AppendLedger appends the calls that the copy remembers, its unshown records, and its locks

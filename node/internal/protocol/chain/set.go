@@ -44,6 +44,9 @@ type Host interface {
 	Submit(call *kv.Call, w route.Waiter)
 	// Applied is told of each record that LAST_OWNER applies.
 	Applied(segment int, seq uint64, record []byte)
+	// CannotRead is told of a record that has waited for its turn, and is then found
+	// unreadable. It does what an error from Receive would.
+	CannotRead(from ring.ID, cause error)
 }
 
 // Caller says where a response is to go.

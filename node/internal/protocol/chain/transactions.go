@@ -124,7 +124,10 @@ func (r *Replica) resolveUnlock(c *call) (out resolve.Outcome, ok bool) {
 			out.Cold = append(out.Cold, at)
 		}
 	}
-	return out, true
+	if len(out.Cold) == 0 && !r.fits(out.Changes) {
+		c.refusal = kv.ErrInvalid
+	}
+	return out, c.refusal == kv.OK
 }
 
 // resolveInquiry says whether a transaction of this home may commit, or has.

@@ -54,6 +54,8 @@ func (h host) Window(to ring.ID) int { return h.links.BulkWindow(to) }
 
 func (h host) Applied(segment int, seq uint64, record []byte) { h.pusher.Forward(segment, seq, record) }
 
+func (h host) CannotRead(from ring.ID, cause error) { h.stopIfUnread(from, cause) }
+
 func (h host) Source(segment int) rehash.Source {
 	if r := h.chains.Replica(segment); r != nil {
 		return r

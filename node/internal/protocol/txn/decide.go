@@ -33,13 +33,13 @@ func (t *Transaction) Split(ops []kv.Op, out *resolve.Outcome, version uint64, t
 			own = append(own, c)
 			continue
 		}
+		f := t.fetched[Key{c.Space, string(c.Key)}]
 		if c.Cause == kv.Written {
-			size := int64(len(c.Key) + len(c.Value))
+			size := f.sizeAfter(&c)
 			grows[place], out.Grows = grows[place]+size, out.Grows-size
 		}
 		// A key's expiry may come just before its new state.
 		if before := changes[place]; len(before) == 0 || before[len(before)-1].Space != c.Space || !bytes.Equal(before[len(before)-1].Key, c.Key) {
-			f := t.fetched[Key{c.Space, string(c.Key)}]
 			grows[place], out.Grows = grows[place]-f.size, out.Grows+int64(len(f.Key)+len(f.Value))
 		}
 		changes[place] = append(changes[place], c)
@@ -59,6 +59,15 @@ func (t *Transaction) Split(ops []kv.Op, out *resolve.Outcome, version uint64, t
 		}
 	}
 	return appendDecision(table.appendForgets(nil), &d), kv.OK
+}
+
+// sizeAfter returns the size of the key and the value that a write to f leaves.
+func (f *Fetched) sizeAfter(c *kv.Change) int64 {
+	size := len(c.Value)
+	if c.Spliced {
+		size, _, _ = kv.Splices(c.Value).Fit(int(f.size) - len(c.Key))
+	}
+	return int64(len(c.Key) + size)
 }
 
 // placeOf returns the index of the grant that covers a key, or nowhere for one of the home.

@@ -109,6 +109,12 @@ func TestAMemberThatCannotReadARecordStopsAndItsChainGoesOn(t *testing.T) {
 	for name, message := range map[string]wire.Message{
 		"an unknown verb": {Verb: 255},
 		"an unknown mark": {Verb: wire.Replicate, Body: []byte{1 << 7}},
+		"a splice of no entry": {Verb: wire.Replicate, Body: new(wire.Record).Encode([]kv.Change{
+			{Spliced: true, Key: []byte("absent")},
+		})},
+		"a splice that cuts too much": {Verb: wire.Replicate, Body: new(wire.Record).Encode([]kv.Change{
+			{Spliced: true, Key: []byte("key0"), Value: kv.Splices{}.Add(0, 41, nil)},
+		})},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := stopAt(t, wire.Complete)

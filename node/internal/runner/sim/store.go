@@ -204,6 +204,16 @@ func (t *table) Put(e kv.Entry) {
 	t.replace(e.Space, e.Key, e)
 }
 
+func (t *table) Splice(e kv.Entry, edits kv.Splices) bool {
+	old, found := t.Get(e.Space, e.Key)
+	if _, _, fits := edits.Fit(len(old.Value)); !found || !fits {
+		return false
+	}
+	e.Value = edits.Apply(bytes.Clone(old.Value))
+	t.Put(e)
+	return true
+}
+
 func (t *table) Delete(space kv.Space, key []byte) { t.replace(space, key) }
 
 func (t *table) replace(space kv.Space, key []byte, with ...kv.Entry) {

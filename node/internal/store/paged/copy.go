@@ -78,8 +78,7 @@ func (c *segmentCopy) Put(e kv.Entry) {
 		c.addExtent(0)
 	}
 	if entry.Size() > maxSharedSize {
-		c.cut(pos)
-		c.cut(pos + 1)
+		c.isolate(pos)
 	}
 	x, _ := c.table.find(pos)
 	r := c.load(x)
@@ -99,10 +98,38 @@ func (c *segmentCopy) Put(e kv.Entry) {
 		c.table.countIn(e.Space, +1)
 		s.evictor.warmIfEvicted(&r.Page, hash)
 	}
+	c.stored(x, r, pos, e.Deadline)
+}
 
-	due := x.due
-	if e.Deadline != 0 {
-		due = min(due, e.Deadline)
+func (c *segmentCopy) Splice(e kv.Entry, edits kv.Splices) (fits bool) {
+	s := c.store
+	hash := s.hash(e.Space, e.Key)
+	x, r, i := c.lookUp(hash, e.Space, e.Key)
+	if i < 0 {
+		return false
+	}
+	s.copyBorrowedBytes(r)
+	s.evictor.warm(&r.Page, i)
+	splice := s.packer.PackSplice(hash, e, edits)
+	if !r.Splice(i, splice, s.pool) {
+		return false
+	}
+	s.journal.splice(c, x, splice)
+	grown := int64(r.Size()) - x.size
+	added := max(int64(splice.Size()), grown)
+	s.journal.count(added, added-grown)
+	large := grown > 0 && r.Size() > maxSharedSize
+	if c.stored(x, r, position(hash), e.Deadline); large {
+		c.isolate(position(hash))
+	}
+	return true
+}
+
+// stored follows a write to r, the page of x, of an entry with this position and deadline.
+func (c *segmentCopy) stored(x *extent, r *resident, pos kv.Position, deadline int64) {
+	oldSize, due := x.size, x.due
+	if deadline != 0 {
+		due = min(due, deadline)
 	}
 	c.changed(x, r, due)
 	switch {
@@ -111,6 +138,12 @@ func (c *segmentCopy) Put(e kv.Entry) {
 	case x.size < oldSize:
 		c.mergeAround(pos)
 	}
+}
+
+// isolate gives a position an extent of its own.
+func (c *segmentCopy) isolate(pos kv.Position) {
+	c.cut(pos)
+	c.cut(pos + 1)
 }
 
 func (c *segmentCopy) Delete(space kv.Space, key []byte) {

@@ -133,19 +133,33 @@ func readPage(db *disk.DB, name disk.Copy, x *extent, pool *page.Pool) (p page.P
 	return p, nil
 }
 
-// patch notes a change that is about to be made to the page of x. Once patches
-// outweigh half the page, a new image replaces them.
+// patch notes a change to the page of x, which has yet to be described anew.
 func (j *journal) patch(c *segmentCopy, x *extent, edit page.Edit, r page.Entry) {
-	if j == nil || x.patched == stale {
-		return
+	if j.takesPatch(c, x, r.Size()) {
+		j.addPatch(c, x, page.AppendPatch(j.scratch[:0], edit, r))
 	}
-	if x.patched+int64(r.Size()) > x.size/2 {
+}
+
+// splice is patch for a splice.
+func (j *journal) splice(c *segmentCopy, x *extent, s page.Splice) {
+	if j.takesPatch(c, x, s.Size()) {
+		j.addPatch(c, x, s.AppendPatch(j.scratch[:0]))
+	}
+}
+
+// takesPatch reports whether a change of a size is to be stored as one. Once patches
+// outweigh half the page, a new image replaces them.
+func (j *journal) takesPatch(c *segmentCopy, x *extent, size int) bool {
+	if j != nil && x.patched != stale && x.patched+int64(size) > x.size/2 {
 		j.rewrite(c, x)
-		return
 	}
-	j.scratch = page.AppendPatch(j.scratch[:0], edit, r)
-	j.batch.PatchPage(c.name, x.start, j.scratch)
-	x.patched += int64(len(j.scratch))
+	return j != nil && x.patched != stale
+}
+
+func (j *journal) addPatch(c *segmentCopy, x *extent, patch []byte) {
+	j.scratch = patch
+	j.batch.PatchPage(c.name, x.start, patch)
+	x.patched += int64(len(patch))
 	j.dirty[place{c.table, x.from()}] = c
 }
 

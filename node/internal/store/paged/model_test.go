@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -72,10 +73,28 @@ func (w *workload) value() []byte {
 	return w.noise[from : from+size]
 }
 
-// change is a put, or a delete.
+// change is a put, a splice or a delete.
 type change struct {
 	kv.Entry
 	deletes bool
+	// edits, unless nil, lead to the entry's value.
+	edits kv.Splices
+}
+
+// edit returns up to three edits to a value, and what they make of it.
+func (w *workload) edit(value string) (kv.Splices, []byte) {
+	edits := kv.Splices{}
+	for range w.IntN(4) {
+		offset, insert := w.IntN(len(value)+10), w.value()
+		cut := w.IntN(max(len(value)-offset, 0) + 1)
+		if w.IntN(2) == 0 {
+			cut = min(cut, len(insert), 8)
+			insert = insert[:cut]
+		}
+		value += strings.Repeat("\x00", max(offset-len(value), 0))
+		edits, value = edits.Add(offset, cut, insert), value[:offset]+string(insert)+value[offset+cut:]
+	}
+	return edits, []byte(value)
 }
 
 func (w *workload) next() change {
@@ -89,15 +108,21 @@ func (w *workload) next() change {
 }
 
 func (ch change) apply(c store.Copy) {
-	if ch.deletes {
+	switch {
+	case ch.deletes:
 		c.Delete(ch.Space, ch.Key)
-	} else {
+	case ch.edits == nil:
 		c.Put(ch.Entry)
+	case !c.Splice(ch.Entry, ch.edits):
+		panic("a splice does not fit")
 	}
 }
 
 func (w *workload) change(c store.Copy, m model) change {
 	ch := w.next()
+	if old, found := m[string(ch.Key)]; found && w.IntN(2) == 0 {
+		ch.edits, ch.Value = w.edit(old.value)
+	}
 	ch.apply(c)
 	if ch.deletes {
 		delete(m, string(ch.Key))

@@ -97,6 +97,8 @@ type Edit byte
 const (
 	Stored Edit = iota + 1
 	Deleted
+	// spliced is followed by the edits to the entry's value. It needs format 2.
+	spliced
 )
 
 const patchHeaderSize = 3
@@ -140,6 +142,8 @@ func (p *Page) patch(src []byte, pool *Pool) (rest []byte, err error) {
 		p.Put(i, e, pool)
 	case edit == Deleted && i >= 0:
 		p.Delete(i, pool)
+	case edit == spliced && i >= 0:
+		return p.spliceFrom(rest, i, e, pool)
 	default:
 		return nil, ErrMalformed
 	}

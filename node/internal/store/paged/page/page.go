@@ -181,7 +181,7 @@ func (p *Page) Put(i int, e Entry, pool *Pool) {
 		e.block = pool.clone(e.block)
 	}
 	if i >= 0 {
-		p.remove(i, pool)
+		pool.put(p.remove(i))
 	}
 	p.buf = pool.fit(p.buf, len(p.buf)+slotSize+len(e.body))
 	p.add(e)
@@ -189,7 +189,7 @@ func (p *Page) Put(i int, e Entry, pool *Pool) {
 
 // Delete removes entry i.
 func (p *Page) Delete(i int, pool *Pool) {
-	p.remove(i, pool)
+	pool.put(p.remove(i))
 	p.buf = pool.fit(p.buf, len(p.buf))
 }
 
@@ -211,11 +211,12 @@ func (p *Page) add(e Entry) {
 	}
 }
 
-func (p *Page) remove(i int, pool *Pool) {
+// remove takes out entry i, and returns its block if it has one.
+func (p *Page) remove(i int) (block []byte) {
 	ends, marks, tags := p.ends(), p.marks(), p.tags()
 	if marks[i]&hasBlock != 0 {
 		b := p.blocksBefore(i)
-		pool.put(p.blocks[b])
+		block = p.blocks[b]
 		p.blocks = slices.Delete(p.blocks, b, b+1)
 	}
 	start, end := p.bounds(i)
@@ -228,6 +229,7 @@ func (p *Page) remove(i int, pool *Pool) {
 	buf = append(append(buf, marks[:i]...), marks[i+1:]...)
 	p.buf = append(append(buf, tags[:i]...), tags[i+1:]...)
 	p.n--
+	return block
 }
 
 // Select returns a page of the entries whose index keep accepts. It shares their

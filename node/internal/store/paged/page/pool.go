@@ -3,6 +3,8 @@ package page
 import (
 	"bytes"
 	"slices"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
 // maxPooled is the allocator's largest size class. Above that it hands out heapPages.
@@ -50,6 +52,18 @@ func (p *Pool) fit(buf []byte, size int) []byte {
 	return moved
 }
 
+// grow is fit for a buffer that may grow again, and is not to shrink. Above the size
+// classes it leaves an eighth to spare, as they do, so that appends move it rarely.
+func (p *Pool) grow(buf []byte, size int) []byte {
+	if size <= cap(buf) {
+		return buf
+	}
+	if size > maxPooled {
+		size = min(size+size/8, kv.MaxValueSize)
+	}
+	return p.fit(buf, size)
+}
+
 // loose reports whether size bytes should move to less than this capacity. The
 // margin keeps a page at the edge of a class from moving with every write.
 func (p *Pool) loose(capacity, size int) bool {
@@ -90,6 +104,9 @@ func (p *Pool) take(class int) []byte {
 // put offers buf for reuse. The classes make room in turn, so that sizes which are
 // no longer asked for do not keep the pool full.
 func (p *Pool) put(buf []byte) {
+	if cap(buf) == 0 {
+		return
+	}
 	class, exact := slices.BinarySearch(p.sizes, cap(buf))
 	if !exact {
 		return
