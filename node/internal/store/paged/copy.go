@@ -102,6 +102,11 @@ func (c *segmentCopy) Put(e kv.Entry) {
 }
 
 func (c *segmentCopy) Splice(e kv.Entry, edits kv.Splices) (fits bool) {
+	// A failed disk loses pages and changes. That is for Err to report, and no fault of the edits.
+	return c.splice(e, edits) || c.store.Err() != nil
+}
+
+func (c *segmentCopy) splice(e kv.Entry, edits kv.Splices) (fits bool) {
 	s := c.store
 	hash := s.hash(e.Space, e.Key)
 	x, r, i := c.lookUp(hash, e.Space, e.Key)
