@@ -81,6 +81,13 @@ func (c Copy) Apply(out resolve.Outcome, version uint64) {
 			delete(c, name(change.Space, change.Key))
 			continue
 		}
+		if change.Spliced {
+			old, found := c[name(change.Space, change.Key)]
+			if _, _, fits := kv.Splices(change.Value).Fit(len(old.Value)); !found || !fits {
+				panic("resolvetest: a splice does not fit its entry")
+			}
+			change.Value = kv.Splices(change.Value).Apply(bytes.Clone(old.Value))
+		}
 		change.Key, change.Value = bytes.Clone(change.Key), bytes.Clone(change.Value)
 		c[name(change.Space, change.Key)] = change.Entry(version)
 	}
