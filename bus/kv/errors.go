@@ -44,6 +44,7 @@ const (
 	ErrNoScript
 	ErrScriptTooLong
 	ErrOldFormat
+	ErrTooMuchWork
 )
 
 var codes = [...]struct{ name, text string }{
@@ -67,11 +68,12 @@ var codes = [...]struct{ name, text string }{
 	ErrForgotten:     {"forgotten", "the segment no longer remembers whether it applied the call"},
 	ErrMoved:         {"moved", "the node is not the segment's head"},
 	ErrBusy:          {"busy", "the segment's head could not take the call in time"},
-	ErrWrongType:     {"wrong_type", "the key holds a value that is not a string"},
+	ErrWrongType:     {"wrong_type", "the key holds a value of another type"},
 	ErrConflict:      {"conflict", "other transactions kept changing the keys"},
-	ErrDamaged:       {"damaged", "a stored value cannot be expanded: write its key again, or delete it"},
+	ErrDamaged:       {"damaged", "a stored value cannot be read: write its key again, or delete it"},
 	ErrNoScript:      {"no_script", "the head needs the script's body"},
 	ErrOldFormat:     {"old_format", "this needs every node upgraded from release 0.1.0: pushgrid status shows their versions"},
+	ErrTooMuchWork:   {"too_much_work", "the call would read or change too many members at once: go through the collection in parts"},
 	ErrScriptTooLong: {"script_too_long", "the script needs more time or memory than a head gives it"},
 }
 

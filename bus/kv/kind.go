@@ -52,7 +52,23 @@ const (
 	Script
 	// ReadScript is Script for one that may not write.
 	ReadScript
+	// Command runs a Redis command on Key alone. Value has its words, as wire.CommandOp packs
+	// them, and Result.Value its reply. Number limits the reply's size, as for Get.
+	Command
+	// ReadCommand is Command for one that may not write.
+	ReadCommand
+	// WideCommand and WideReadCommand are those two for a command that has further keys.
+	WideCommand
+	WideReadCommand
+	// Load reads an entry of any type as it is stored, into Result.Entries.
+	Load
+	// Store undoes Load, with the Type in Number, or removes the entry if that is NoEntry. It
+	// does nothing about a collection's tree.
+	Store
 )
+
+// NoEntry is a Number for Store.
+const NoEntry = -1
 
 // SteadyFor is longer than a round trip, even under load.
 const SteadyFor = 100 * time.Millisecond
@@ -101,10 +117,14 @@ const (
 	transacts
 	// strays kinds may name further keys as they run.
 	strays
+	// typed kinds know of collections, and so need format 2.
+	typed
+	// fetches kinds only read, and have a value in their result.
+	fetches
 )
 
 var natures = [1 << 8]nature{
-	Get:            onKey | needsString,
+	Get:            onKey | needsString | fetches,
 	Stat:           onKey,
 	Check:          onKey | blind,
 	Put:            onKey | writes | blind,
@@ -122,6 +142,13 @@ var natures = [1 << 8]nature{
 	Script:         onKey | writes | transacts | strays,
 	ReadScript:     onKey | transacts | strays,
 
+	Command:         onKey | writes | typed,
+	ReadCommand:     onKey | typed | fetches,
+	WideCommand:     onKey | writes | typed | strays,
+	WideReadCommand: onKey | typed | strays,
+	Load:            onKey | typed,
+	Store:           onKey | writes | typed | blind,
+
 	Count:   onSegment,
 	Scan:    onSegment,
 	Dump:    onSegment,
@@ -138,6 +165,12 @@ func (k Kind) OnSegment() bool { return k.is(onSegment) }
 
 // IsScript reports whether k runs a script.
 func (k Kind) IsScript() bool { return k == Script || k == ReadScript }
+
+// IsCommand reports whether k runs a command.
+func (k Kind) IsCommand() bool { return Command <= k && k <= WideReadCommand }
+
+// Fetches reports whether k reads a value from one key, within the limit in Op.Number.
+func (k Kind) Fetches() bool { return k.is(fetches) }
 
 // Writes reports whether k may change the grid.
 func (k Kind) Writes() bool { return k.is(writes) }

@@ -56,6 +56,9 @@ func Spans(ops []Op, segments int) bool {
 // Strays reports whether any of ops may name further keys as it runs.
 func Strays(ops []Op) bool { return some(ops, strays) }
 
+// Typed reports whether any of ops knows of collections, and so needs format 2.
+func Typed(ops []Op) bool { return some(ops, typed) }
+
 // Transacts reports whether any of ops is about transactions or hidden entries, and so needs format 2.
 func Transacts(ops []Op) bool {
 	for i := range ops {
@@ -85,7 +88,7 @@ func (op *Op) check() Code {
 		return ErrValueTooLarge
 	case op.Expiry.Mode > At:
 		return ErrBadExpiry
-	case op.Compressed && (op.Kind != Put || PlainSize(op.Value, true) == 0):
+	case op.Compressed && (op.Kind != Put && op.Kind != Store || PlainSize(op.Value, true) == 0):
 		return ErrInvalid
 	}
 	return OK

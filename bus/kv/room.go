@@ -32,7 +32,7 @@ func LikelyResultSize(ops []Op, valueSize int) int {
 	size, reads := LeastRoom, false
 	for i := range ops {
 		switch op := &ops[i]; op.Kind {
-		case Get, Script, ReadScript:
+		case Get, Script, ReadScript, Command, ReadCommand, WideCommand, WideReadCommand:
 			size, reads = size+valueSize, true
 		case Scan:
 			return LeastRoom + scanKey*int(min(max(op.Number, 64), scanPage/scanKey))

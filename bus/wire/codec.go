@@ -61,6 +61,9 @@ func openFrame(frame []byte, kind Kind) Reader {
 // More reports whether there is anything left to read.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
 
+// Len returns the number of bytes that are left.
+func (r *Reader) Len() int { return len(r.rest) }
+
 // Err returns ErrMalformed if any read has failed.
 func (r *Reader) Err() error {
 	if r.failed {

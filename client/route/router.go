@@ -149,7 +149,7 @@ func (r *Router) submit(call *kv.Call, w Waiter, encoded []byte) uint64 {
 	case segments == 0:
 		code = kv.ErrUnavailable
 	case code != kv.OK:
-	case r.table.Format < 2 && !kv.InMainSpace(call.Ops):
+	case r.table.Format < 2 && (!kv.InMainSpace(call.Ops) || kv.Typed(call.Ops)):
 		code = kv.ErrOldFormat
 	case call.Ordered && runOf(w) == wire.Run{}:
 		code = kv.ErrCrossSlot

@@ -49,7 +49,7 @@ const (
 
 func onlyGets(ops []kv.Op) bool {
 	for i := range ops {
-		if kind := ops[i].Kind; kind != kv.Get && kind != kv.Stat {
+		if kind := ops[i].Kind; !kind.Fetches() && kind != kv.Stat {
 			return false
 		}
 	}

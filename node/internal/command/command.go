@@ -12,9 +12,10 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/reply"
+	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 )
 
-// Command describes a command. It has either Plan or Run, unless it only groups subcommands.
+// Command describes a command. It has one of Plan, Eval and Run, unless it only groups subcommands.
 type Command struct {
 	// Name is in lower case; a subcommand's is like "client|id".
 	Name string
@@ -28,6 +29,8 @@ type Command struct {
 	// Plan is for a command that is only operations on keys. Whoever calls it runs
 	// them, and so may join those of many commands in one call.
 	Plan Planner
+	// Eval is for one that runs at the head. The table gives it a Plan, of one operation.
+	Eval Evaluator
 	// Run is for any other, and must come after the caller's earlier commands have ended.
 	Run Runner
 
@@ -40,6 +43,10 @@ type Planner func(p *Plan, args [][]byte) (Replier, error)
 
 // A Replier returns a command's reply, given one result for each of its operations.
 type Replier func(results []kv.Result) reply.Value
+
+// An Evaluator does what a command means. It may be run several times for one call, so it
+// depends on nothing but its parameters. An error undoes nothing.
+type Evaluator func(k *resolve.Keys, args [][]byte) (reply.Value, error)
 
 // A Runner does all that a command does. Failure gives the reply for its error.
 type Runner func(ctx context.Context, c Caller, args [][]byte) (reply.Value, error)

@@ -20,6 +20,9 @@ func NewTable(own ...Command) Table {
 
 func (t Table) add(commands ...Command) {
 	for _, cmd := range commands {
+		if cmd.Eval != nil {
+			cmd.Plan = cmd.planAtHead
+		}
 		t[cmd.Name[strings.IndexByte(cmd.Name, '|')+1:]] = &cmd
 	}
 }

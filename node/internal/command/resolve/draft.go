@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/collection"
 )
 
 // draft is a key as the call has left it so far.
@@ -15,7 +16,13 @@ type draft struct {
 	// borrowed says that Value belongs to the source.
 	borrowed bool
 	changed  bool
-	expired  bool
+	// spliced says that Value is the source's, with splices applied.
+	spliced bool
+	splices kv.Splices
+	// expired, unless nil, is the entry that the source has, whose deadline has passed.
+	expired *kv.Entry
+	// opened, unless nil, is the collection that the running command has for this root.
+	opened *collection.Collection
 	// removed is the version that the key has if it is absent.
 	removed uint64
 	// stored is the size of the key's entry in the source.
@@ -45,7 +52,7 @@ func (d *draft) equals(value []byte) bool {
 	return ok && bytes.Equal(plain, value)
 }
 
-// drafts holds the keys that a call has changed or found expired.
+// drafts holds the entries that a call has changed, found expired, or used for a collection.
 type drafts struct {
 	list []draft
 	// index is built only for a call with too many keys to search one by one.
@@ -91,16 +98,14 @@ func (ds *drafts) keep(d *draft) {
 // lookUp is Source.Get or Source.Peek.
 type lookUp func(Source, kv.Space, []byte) (kv.Entry, bool)
 
-// load returns the present state of key. A borrowed value is valid until the next load.
+// load returns the present state of key.
 func (e *Resolver) load(space kv.Space, key []byte, look lookUp) draft {
 	if d := e.drafts.find(space, key); d != nil {
 		return *d
 	}
 	d := draft{Entry: absent(space, key)}
-	if at, cold := e.src.Cold(space, key); cold {
-		// The call goes on as if the key were absent, to learn what else it needs.
-		e.out.Cold = append(e.out.Cold, at)
-		return d
+	if !e.atHand(space, key) {
+		return d // The call goes on as if the key were absent, to learn what else it needs.
 	}
 	entry, found := look(e.src, space, key)
 	if !found {
@@ -110,13 +115,27 @@ func (e *Resolver) load(space kv.Space, key []byte, look lookUp) draft {
 	e.out.Newest = max(e.out.Newest, entry.Version)
 	d.stored = len(key) + len(entry.Value)
 	if entry.Expired(e.now) {
-		e.out.Absence, d.expired, d.removed = true, true, e.version
+		e.out.Absence, d.expired, d.removed = true, new(entry), e.version
+		d.expired.Key = key
 		e.drafts.keep(&d)
 		return d
 	}
-	d.Value, d.Version, d.Deadline, d.Traits = entry.Value, entry.Version, entry.Deadline, entry.Traits
-	d.present, d.borrowed = true, true
+	d.borrow(&entry)
 	return d
+}
+
+func (d *draft) borrow(entry *kv.Entry) {
+	d.Value, d.Version, d.Deadline, d.Traits = entry.Value, entry.Version, entry.Deadline, entry.Traits
+	d.present, d.borrowed, d.spliced, d.stored = true, true, true, len(d.Key)+len(entry.Value)
+}
+
+// atHand reports whether an entry is, and otherwise has it fetched.
+func (e *Resolver) atHand(space kv.Space, key []byte) bool {
+	at, cold := e.src.Cold(space, key)
+	if cold {
+		e.out.Cold = append(e.out.Cold, at)
+	}
+	return !cold
 }
 
 func absent(space kv.Space, key []byte) kv.Entry {
@@ -125,8 +144,9 @@ func absent(space kv.Space, key []byte) kv.Entry {
 
 // replace gives d a value that nobody may edit.
 func (e *Resolver) replace(d *draft, value []byte, traits kv.Traits) {
+	e.abandonTree(d)
 	traits.Space = d.Space
-	d.Value, d.Traits, d.private, d.borrowed = value, traits, false, false
+	d.Value, d.Traits, d.private, d.borrowed, d.spliced = value, traits, false, false, false
 	e.written += d.size()
 }
 
@@ -155,22 +175,47 @@ func (e *Resolver) store(d *draft, deadline int64) {
 		e.remove(d)
 		return
 	}
-	if d.borrowed {
-		d.Value, d.borrowed = bytes.Clone(d.Value), false
+	if d.borrowed && d.Type == kv.String {
+		d.Value, d.borrowed, d.spliced = bytes.Clone(d.Value), false, false
 		e.written += d.size()
 	}
+	e.touch(d)
+	e.drafts.keep(d)
+}
+
+// touch makes d present, with the call's version.
+func (e *Resolver) touch(d *draft) {
 	if !d.changed {
 		e.written += len(d.Key)
 	}
 	d.Version, d.present, d.changed = e.version, true, true
-	e.drafts.keep(d)
+}
+
+// edit splices d's value. The splice is logged, for as long as the log is the shorter to replicate.
+func (e *Resolver) edit(d *draft, edit kv.Splice) {
+	const slack, usualLog = 64, 48
+	if !d.private {
+		value := e.arena.Make(len(d.Value) + len(edit.Insert) + slack)
+		d.Value, d.private, d.borrowed = value[:copy(value, d.Value)], true, false
+		e.work += len(d.Value)
+	}
+	d.Value = edit.Apply(d.Value)
+	e.written += len(edit.Insert)
+	if d.spliced {
+		if d.splices == nil {
+			d.splices = e.arena.Make(usualLog + len(edit.Insert))[:0]
+		}
+		d.splices = d.splices.Add(edit.Offset, edit.Cut, edit.Insert)
+		d.spliced = len(d.splices) < len(d.Value)
+	}
 }
 
 func (e *Resolver) remove(d *draft) {
+	e.abandonTree(d) // That may move the drafts, so d is kept anew.
 	d.Entry = absent(d.Space, d.Key)
 	if d.present {
 		d.removed = e.version
-		d.present, d.private, d.borrowed, d.changed = false, false, false, true
+		d.present, d.private, d.borrowed, d.spliced, d.changed = false, false, false, false, true
 		e.drafts.keep(d)
 	}
 }
@@ -179,25 +224,23 @@ func (e *Resolver) remove(d *draft) {
 func (e *Resolver) settle() {
 	for i := range e.drafts.list {
 		d := &e.drafts.list[i]
-		if d.expired {
-			e.expire(d.Space, d.Key, d.stored)
+		if d.expired != nil {
+			e.drop(kv.Expired, d.expired)
 			d.stored = 0
 		}
-		if !d.changed || e.out.Code != kv.OK {
+		if !d.changed || e.out.Code != kv.OK || !d.present && d.Space == kv.TreeSpace && d.stored == 0 {
 			continue
 		}
 		change := kv.Change{Cause: kv.Deleted, Traits: kv.Traits{Space: d.Space}, Key: d.Key}
 		if d.present {
 			change = kv.Change{Cause: kv.Written, Traits: d.Traits, Key: d.Key, Value: d.Value, Deadline: d.Deadline}
+			if change.Spliced = d.spliced && !e.Unspliced; change.Spliced {
+				change.Value = d.splices
+			}
 			e.out.Grows += int64(len(d.Key) + len(d.Value))
 		}
 		e.out.Grows -= int64(d.stored)
 		e.out.Changes = append(e.out.Changes, change)
 	}
 	e.drafts = drafts{list: emptied(e.drafts.list)}
-}
-
-func (e *Resolver) expire(space kv.Space, key []byte, stored int) {
-	e.out.Changes = append(e.out.Changes, kv.Change{Cause: kv.Expired, Traits: kv.Traits{Space: space}, Key: key})
-	e.out.Grows -= int64(stored)
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/collection"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
@@ -32,14 +34,16 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 		}
 		r.Value, r.Compressed = d.Value, d.Compressed
 	case op.Kind == kv.Stat:
-		r.Number = int64(d.size())
+		r.Number = int64(d.size()) + collection.TreeSize(d.Entry)
 	case op.Kind == kv.Unchanged:
 		if max(d.Version, d.removed) > op.Version {
 			e.out.Code = kv.ErrCheckFailed
 		}
-	case op.Kind == kv.Lock:
+	case op.Kind == kv.Lock, op.Kind == kv.Load:
 		e.lend(op, &d, r)
 		return
+	case op.Kind == kv.Store:
+		e.restore(op, &d)
 	default:
 		deadline, valid := e.deadline(op, &d)
 		if !valid {
@@ -51,17 +55,32 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 	r.Version, r.Deadline = d.Version, d.Deadline
 }
 
-// lend gives a transaction the entry of a key that it locks.
+// lend gives out an entry as it is stored. Whoever replaces a root needs its value, for the note.
 func (e *Resolver) lend(op *kv.Op, d *draft, r *kv.Result) {
 	if r.Version = d.removed; !d.present {
 		return
 	}
 	entry := d.Entry
-	if r.Number, entry.Value = int64(len(d.Value)), nil; op.Number != kv.WithoutValue {
+	if r.Number, entry.Value = int64(len(d.Value)), nil; op.Number != kv.WithoutValue || d.Type != kv.String {
 		entry.Value = e.arena.Clone(d.Value)
 		e.returned += len(entry.Value)
 	}
 	r.Entries = []kv.Entry{entry}
+}
+
+// restore does Store.
+func (e *Resolver) restore(op *kv.Op, d *draft) {
+	switch d.Type = kv.String; { // No note is left.
+	case op.Number == kv.NoEntry:
+		e.remove(d)
+	case op.Number < 0 || op.Number >= int64(kv.Types):
+		e.out.Code = kv.ErrInvalid
+	default:
+		e.replace(d, op.Value, kv.Traits{Type: kv.Type(op.Number), Compressed: op.Compressed})
+		d.Deadline = op.Expiry.Millis
+		e.touch(d)
+		e.drafts.keep(d)
+	}
 }
 
 // write applies an operation whose condition holds.
@@ -121,17 +140,21 @@ func (e *Resolver) splice(d *draft, offset int64, part []byte) kv.Code {
 
 // transfer does Copy and Rename. The version and deadline in r are the destination's.
 func (e *Resolver) transfer(op *kv.Op, r *kv.Result) {
-	// The condition is tested first: loading the source ends the loan of this value.
 	to := e.load(op.ToSpace, op.Value, Source.Peek)
 	allowed := holds(op, &to, to.Deadline)
 	from := e.load(op.Space, op.Key, Source.Peek)
 	r.Found, r.Type, r.Applied = from.present, from.Type, from.present && allowed
 	if r.Applied && (from.Space != to.Space || !bytes.Equal(from.Key, to.Key)) {
-		value := from.Value
-		if from.borrowed || from.private {
-			value = bytes.Clone(value)
+		value, traits := bytes.Clone(from.Value), from.Traits
+		switch {
+		case collection.TreeSize(from.Entry) == 0:
+			value = collection.Detached(value, from.Type)
+		case op.Kind == kv.Rename && ring.Slot(from.Key) == ring.Slot(to.Key):
+			from.Type = kv.String // The tree goes with the value, so no note is left.
+		default:
+			value = e.copyTree(&from, to.Key)
 		}
-		e.replace(&to, value, from.Traits)
+		e.replace(&to, value, traits)
 		e.store(&to, from.Deadline)
 		if op.Kind == kv.Rename {
 			e.remove(&from)

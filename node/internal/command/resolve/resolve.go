@@ -3,10 +3,18 @@
 // replicates the changes, and every owner applies the same ones.
 package resolve
 
-import "github.com/pushgrid/pushgrid/bus/kv"
+import (
+	"math/rand/v2"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+)
+
+// Seed must be another for each call that writes, since the ids of new trees come from it. If
+// it is the same for each run of one call, they pick the same members and so need the same nodes.
+type Seed [2]uint64
 
 // Source is the copy that a call runs against. The bytes that it returns are
-// valid until it is next used.
+// valid until it changes.
 type Source interface {
 	// Cold reports whether a key's entry is not at hand, and if so, where it lies.
 	Cold(space kv.Space, key []byte) (at kv.Position, cold bool)
@@ -29,10 +37,10 @@ type Outcome struct {
 	// no Changes but for the keys that were found expired.
 	Code kv.Code
 	// Results has one result for each operation. Their bytes are valid until the
-	// next Run, or the next use of the source.
+	// next Run, or the next change to the source.
 	Results []kv.Result
 	// Changes are to be applied in order. Each key has only its last state, which
-	// its expiry may precede. Their bytes are fresh or the operations' own.
+	// its expiry may precede. Their bytes are valid until the next Run.
 	Changes []kv.Change
 	// Clear says that every entry is to be removed.
 	Clear bool
@@ -48,8 +56,12 @@ type Outcome struct {
 type Resolver struct {
 	// ForFormat1 says that the caller knows only plain strings, as release 0.1.0 does.
 	ForFormat1 bool
-	// Scripts, unless nil, runs scripts. Without it they are invalid.
+	// Scripts, unless nil, runs scripts and commands. Without it they are invalid.
 	Scripts Interpreter
+	// Unspliced has each change carry its whole value.
+	Unspliced bool
+	// Seed decides all that is random in the next Run, which changes it.
+	Seed Seed
 
 	src     Source
 	now     int64
@@ -61,6 +73,10 @@ type Resolver struct {
 	entries []kv.Entry
 	// stepResults are those of a script's latest command.
 	stepResults []kv.Result
+	// keys is for the command that is running. lacking says that one has not found a node.
+	keys    Keys
+	lacking bool
+	random  rand.PCG
 	// glob is the last scan's pattern, prepared.
 	glob    *kv.Glob
 	pattern []byte
@@ -80,20 +96,33 @@ func (e *Resolver) Work() int { return e.work + e.returned + e.written }
 // Run evaluates ops, which have passed kv.Locate, at Unix millisecond now. Keys
 // that change get version. Each operation sees the effects of those before it.
 func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outcome {
-	e.src, e.now, e.version, e.returned, e.written = src, now, version, 0, 0
-	e.out = Outcome{Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
-	e.arena.Reset()
+	e.begin(src, now, version)
 	e.work = len(ops) * opWork
 	if ops[0].Kind.OnSegment() {
 		e.out.Results = append(e.out.Results, e.onSegment(&ops[0]))
 	} else {
 		e.reserve(ops)
-		e.each(ops, &e.out.Results)
+		// A node that is cold or elsewhere has the call run again, whatever its outcome.
+		if e.each(ops, &e.out.Results); e.lacking {
+			e.out.Code = kv.ErrDamaged
+		}
 		e.settle()
 	}
 	if e.ForFormat1 && e.out.Code == kv.OK {
 		e.out.Code = e.toFormat1(e.out.Results)
 	}
+	return e.end()
+}
+
+func (e *Resolver) begin(src Source, now int64, version uint64) {
+	e.src, e.now, e.version, e.work, e.returned, e.written, e.lacking = src, now, version, 0, 0, 0, false
+	e.out = Outcome{Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
+	e.arena.Reset()
+	e.random.Seed(e.Seed[0], e.Seed[1])
+	e.Seed[1]++
+}
+
+func (e *Resolver) end() Outcome {
 	if len(e.out.Cold) > 0 {
 		e.out = Outcome{Cold: e.out.Cold, Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
 	}
@@ -115,12 +144,15 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 			continue
 		}
 		result := &(*results)[i]
-		if op.Kind.IsScript() {
+		switch {
+		case op.Kind.IsScript():
 			e.onScript(op, result)
-		} else {
+		case op.Kind.IsCommand():
+			e.onCommand(op, result)
+		default:
 			e.onKey(op, result)
 		}
-		if mayLookAgain(ops[i+1:]) { // That may edit the value, or end its loan.
+		if mayLookAgain(ops[i+1:]) { // That may edit the value, or use its buffer.
 			result.Value = e.arena.Clone(result.Value)
 		}
 		if op.Kind == kv.Check && !result.Applied {

@@ -1,13 +1,18 @@
 package resolve
 
-import "github.com/pushgrid/pushgrid/bus/kv"
+import (
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
+)
 
-// Interpreter runs the script of an operation. Package script has the only one, which
+// Interpreter runs the script or command of an operation. Package script has the only one, which
 // needs the commands and so cannot be here.
 type Interpreter interface {
 	// Interpret returns the result's Value, which is valid until it is next called, or
 	// the code that ends the whole call.
 	Interpret(op *kv.Op, steps Steps) ([]byte, kv.Code)
+	// Evaluate returns the reply of a command.
+	Evaluate(k *Keys, args [][]byte) reply.Value
 }
 
 // Steps lets a script take part in the call that is being resolved.

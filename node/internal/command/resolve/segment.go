@@ -52,9 +52,10 @@ func Walks(src Source, op *kv.Op) bool {
 
 func toClear(src Source, op *kv.Op) (doomed, kept int) {
 	for space := range math.MaxUint8 + 1 {
-		if count := src.Count(kv.Space(space)); clears(op, kv.Space(space)) {
+		switch space, count := kv.Space(space), src.Count(kv.Space(space)); {
+		case clears(op, space):
 			doomed += count
-		} else {
+		case space != kv.TreeSpace && space != kv.NoteSpace: // These go too, if all roots do.
 			kept += count
 		}
 	}
@@ -67,15 +68,16 @@ func (e *Resolver) clear(op *kv.Op) kv.Result {
 	if e.out.Clear = kept == 0; e.out.Clear || doomed == 0 {
 		return r
 	}
+	var found []kv.Entry
 	handled := 0
 	r.Cursor = e.src.Walk(op.Cursor, func(entry kv.Entry) bool {
 		if handled += entryOverhead + len(entry.Key); clears(op, entry.Space) {
 			handled += opWork
-			e.out.Changes = append(e.out.Changes, kv.Removal(kv.Deleted, entry.Space, entry.Key))
-			e.out.Grows -= int64(len(entry.Key) + len(entry.Value))
+			found = append(found, entry)
 		}
 		return handled < scanBytes/4
 	}) % kv.End
+	e.dropAll(kv.Deleted, found)
 	e.work += handled
 	return r
 }
@@ -84,6 +86,7 @@ func (e *Resolver) scan(op *kv.Op) kv.Result {
 	pattern, from, count, values := op.Key, op.Cursor, op.Number, op.Kind == kv.Dump
 	r := kv.Result{Entries: emptied(e.entries)}
 	handled, glob := 0, e.globFor(pattern)
+	var lapsed []kv.Entry
 	next := e.src.Walk(from, func(entry kv.Entry) bool {
 		r.Number++
 		handled += entryOverhead + max(len(entry.Key), glob.Steps(entry.Key))
@@ -91,7 +94,7 @@ func (e *Resolver) scan(op *kv.Op) kv.Result {
 		switch {
 		case entry.Space != op.Space:
 		case entry.Expired(e.now):
-			e.expire(entry.Space, bytes.Clone(entry.Key), len(entry.Key)+len(entry.Value))
+			lapsed = append(lapsed, entry)
 		case len(pattern) == 0 || glob.Match(entry.Key):
 			if !values {
 				entry.Value, entry.Compressed = nil, false
@@ -107,6 +110,7 @@ func (e *Resolver) scan(op *kv.Op) kv.Result {
 		}
 		return r.Number < count && handled < scanBytes
 	})
+	e.dropAll(kv.Expired, lapsed)
 	e.work += handled
 	r.Cursor, e.entries = next%kv.End, r.Entries
 	return r

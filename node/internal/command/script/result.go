@@ -11,20 +11,13 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command/script/sandbox"
 )
 
-// The Value of a script's result is its reply, and then the lines that it has logged. A
-// reply is its reply.Kind and then a number, bytes, or items up to endOfItems.
-const endOfItems = 0xff
+// replyItemSize is what a reply.Value takes once the result is read.
+const replyItemSize = 96
 
-const (
-	maxReplyDepth = 1000
-	// replyItemSize is what a reply.Value takes once the result is read.
-	replyItemSize = 96
-)
-
-// ReadResult returns the reply in a script's result, and passes each of its lines to log.
+// ReadResult returns the reply in a script's result, and passes the lines that follow it to log.
 func ReadResult(result *kv.Result, log func(level slog.Level, line []byte)) reply.Value {
 	r := wire.NewReader(result.Value)
-	value := readReply(&r, reply.Kind(r.Byte()), 0)
+	value := reply.Read(&r)
 	for r.More() {
 		log(slog.Level(r.Int()), r.Bytes())
 	}
@@ -34,26 +27,13 @@ func ReadResult(result *kv.Result, log func(level slog.Level, line []byte)) repl
 	return value
 }
 
-func readReply(r *wire.Reader, kind reply.Kind, depth int) reply.Value {
-	value := reply.Value{Kind: kind}
-	switch kind {
-	case reply.KindNull:
-	case reply.KindInt, reply.KindBool:
-		value.Int = r.Int()
-	case reply.KindArray, reply.KindSet, reply.KindMap:
-		for kind := r.Byte(); kind != endOfItems && r.Err() == nil && depth <= maxReplyDepth; kind = r.Byte() {
-			value.Items = append(value.Items, readReply(r, reply.Kind(kind), depth+1))
-		}
-	default:
-		value.Bytes = r.Bytes()
-	}
-	return value
-}
-
 func (r *run) writeText(kind reply.Kind, text string) {
 	r.machine.Allocate(len(text))
 	r.result = append(wire.AppendUint(append(r.result, byte(kind)), uint64(len(text))), text...)
 }
+
+// beginItems leaves their count at 0, since it is not known yet.
+func (r *run) beginItems(kind reply.Kind) { r.result = append(r.result, byte(kind), 0) }
 
 func (r *run) writeNumber(kind reply.Kind, n int64) {
 	r.result = wire.AppendInt(append(r.result, byte(kind)), n)
@@ -68,7 +48,7 @@ func (r *run) writeReply(value lua.LValue, depth int) {
 	case lua.LNumber:
 		r.writeNumber(reply.KindInt, sandbox.Truncate(float64(v)))
 	case *lua.LTable:
-		if depth == maxReplyDepth {
+		if depth == reply.MaxDepth {
 			r.machine.Abort(sandbox.ErrStack)
 		}
 		r.writeTable(v, depth+1)
@@ -109,12 +89,12 @@ func (r *run) writeTable(t *lua.LTable, depth int) {
 		}
 	}
 	r.writeItems(t, depth)
-	r.result = append(r.result, endOfItems)
+	r.result = append(r.result, reply.EndOfItems)
 }
 
 func (r *run) writeItems(t *lua.LTable, depth int) {
 	if pairs, ok := t.RawGetString("map").(*lua.LTable); ok {
-		r.result = append(r.result, byte(reply.KindMap))
+		r.beginItems(reply.KindMap)
 		for key, value := range r.machine.Pairs(pairs) {
 			r.writeReply(key, depth)
 			r.writeReply(value, depth)
@@ -122,13 +102,13 @@ func (r *run) writeItems(t *lua.LTable, depth int) {
 		return
 	}
 	if members, ok := t.RawGetString("set").(*lua.LTable); ok {
-		r.result = append(r.result, byte(reply.KindSet))
+		r.beginItems(reply.KindSet)
 		for member := range r.machine.Pairs(members) {
 			r.writeReply(member, depth)
 		}
 		return
 	}
-	r.result = append(r.result, byte(reply.KindArray))
+	r.beginItems(reply.KindArray)
 	for i := 1; sandbox.Item(t, i) != lua.LNil; i++ {
 		r.writeReply(sandbox.Item(t, i), depth)
 	}

@@ -161,7 +161,7 @@ func allPending(calls []kv.Call) bool {
 
 func gets(ops []kv.Op) (n int) {
 	for i := range ops {
-		if ops[i].Kind == kv.Get {
+		if ops[i].Kind.Fetches() {
 			n++
 		}
 	}

@@ -148,7 +148,7 @@ func (b *batch) classify(ops []kv.Op, slot int) (_ stepKind, gets int) {
 	stats, overwrites := 0, 0
 	for i := range ops {
 		switch op := &ops[i]; {
-		case op.Kind == kv.Get:
+		case op.Kind.Fetches():
 			gets++
 		case op.Kind == kv.Stat:
 			stats++

@@ -59,7 +59,7 @@ func (b *batch) limitSharedReads(reads, room int) {
 
 func limitReads(ops []kv.Op, bytes int) {
 	for i := range ops {
-		if ops[i].Kind == kv.Get {
+		if ops[i].Kind.Fetches() {
 			ops[i].Number = int64(bytes)
 		}
 	}

@@ -56,7 +56,7 @@ func (g *guard) look(space kv.Space, key []byte, local func(resolve.Source, kv.S
 	t, foreign := g.transaction, g.foreign(key)
 	f, locked := t.Fetched(space, key, g.replica.set.host.Wall())
 	switch l := g.replica.table.Holder(space, key); {
-	case !locked && (foreign || t.LocksHome()):
+	case !locked && (foreign || t.LocksHome() && space != kv.TreeSpace): // A root's lock covers its tree.
 		g.missing = append(g.missing, txn.Key{Space: space, Name: string(key)})
 	case l != nil && l.Writes:
 		g.meet(l)

@@ -119,7 +119,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 		return kv.OK, true
 	}
 	began := s.work
-	s.resolver.ForFormat1 = c.Room == 0
+	s.resolver.ForFormat1, s.resolver.Seed = c.Room == 0, resolve.Seed{c.ID.Session, c.ID.Number}
 	defer func() {
 		clear(s.ops)
 		s.resolver.ForFormat1 = false
@@ -145,7 +145,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	}
 	c.spans = kv.Strays(s.ops) || kv.Spans(s.ops, len(state.Segments))
 	c.transacts = c.spans || kv.Transacts(s.ops)
-	if state.Grid.Format < 2 && (c.transacts || kv.Compressed(s.ops)) {
+	if state.Grid.Format < 2 && (c.transacts || kv.Compressed(s.ops) || kv.Typed(s.ops)) {
 		return kv.OK, true // The caller may know of a rise that is yet to be folded.
 	}
 	switch r, refusal, wait := s.headFor(c); {

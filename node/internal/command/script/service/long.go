@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,14 +59,12 @@ func (l *longRuns) run(ctx context.Context, call *kv.Call) error {
 	for giveUp := time.Now().Add(l.timeLimit); ; {
 		began := time.Now()
 		read := &snapshot{grid: l.grid}
-		results, commit, err := l.resolve(ctx, call.Ops, read, needed)
-		if err != nil {
-			return err
-		}
-		switch err = l.commit(ctx, commit); {
+		results, commit, refusal := l.resolve(ctx, call.Ops, read, needed)
+		err := l.commit(ctx, commit)
+		switch {
 		case err == nil:
 			call.Results = results
-			return nil
+			return refusal
 		case !errors.Is(err, kv.ErrCheckFailed):
 			return err
 		}
@@ -76,7 +75,7 @@ func (l *longRuns) run(ctx context.Context, call *kv.Call) error {
 		if time.Now().After(giveUp) {
 			return ended("Script is too long to lock its keys, and other clients kept changing them while it ran")
 		}
-		needed = read.order
+		needed = slices.DeleteFunc(read.order, func(at address) bool { return at.space == kv.TreeSpace })
 		time.Sleep(rand.N(min(time.Since(began), l.timeLimit/50) + 1)) // Rivals fall out of step.
 	}
 }
@@ -99,7 +98,7 @@ func watches(ops []kv.Op) (checks []kv.Op) {
 	return checks
 }
 
-// resolve returns the results of ops, and the call that makes them true.
+// resolve returns the results of ops, and the call that makes them, or its error, true.
 func (l *longRuns) resolve(ctx context.Context, ops []kv.Op, read *snapshot, needed []address) (_ []kv.Result, commit []kv.Op, _ error) {
 	interpreter, ctx, release, err := l.acquire(ctx)
 	if err != nil {
@@ -117,12 +116,15 @@ func (l *longRuns) resolve(ctx context.Context, ops []kv.Op, read *snapshot, nee
 			ops[i] = kv.Op{Kind: kv.Stat, Space: op.Space, Key: op.Key}
 		}
 	}
-	out := (&resolve.Resolver{Scripts: interpreter}).Run(read, ops, time.Now().UnixMilli(), 1)
+	resolver := resolve.Resolver{Scripts: interpreter, Seed: resolve.Seed{rand.Uint64(), rand.Uint64()}, Unspliced: true}
+	out := resolver.Run(read, ops, time.Now().UnixMilli(), 1)
 	switch {
 	case read.err != nil:
 		return nil, nil, cmp.Or(context.Cause(ctx), read.err)
 	case out.Code == kv.ErrScriptTooLong:
 		return nil, nil, worded(interpreter.Aborted)
+	case out.Code == kv.ErrDamaged: // So a tree seems that has changed while it was read.
+		return nil, read.appendChecks(commit), kv.NotApplied(out.Code)
 	case out.Code != kv.OK:
 		return nil, nil, kv.NotApplied(out.Code)
 	}
@@ -144,19 +146,14 @@ func worded(cause error) error {
 	return ended("Script failed: %v", cause)
 }
 
-// appendChanges appends the operations that make changes. A key's expiry is left to its head.
+// appendChanges appends the operations that make changes.
 func appendChanges(ops []kv.Op, changes []kv.Change) []kv.Op {
 	for _, c := range changes {
-		op := kv.Op{Kind: kv.Put, Space: c.Space, Key: c.Key, Value: c.Value}
-		if c.Cause != kv.Written {
-			op.Kind = kv.Delete
+		op := kv.Op{Kind: kv.Store, Space: c.Space, Key: c.Key, Value: c.Value, Number: int64(c.Type), Compressed: c.Compressed}
+		if op.Expiry = (kv.Expiry{Mode: kv.At, Millis: c.Deadline}); c.Cause != kv.Written {
+			op.Number = kv.NoEntry
 		}
-		if c.Deadline != 0 {
-			op.Expiry = kv.Expiry{Mode: kv.At, Millis: c.Deadline}
-		}
-		if c.Cause != kv.Expired {
-			ops = append(ops, op)
-		}
+		ops = append(ops, op)
 	}
 	return ops
 }

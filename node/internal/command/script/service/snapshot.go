@@ -75,7 +75,7 @@ func (s *snapshot) fetch(keys ...address) {
 				s.entries[at], s.order = marked{}, append(s.order, at)
 				key := []byte(at.key)
 				calls = append(calls, kv.Call{Room: usualSize, Ops: []kv.Op{
-					{Kind: kv.Get, Space: at.space, Key: key}, {Kind: kv.Mark, Space: at.space, Key: key},
+					{Kind: kv.Load, Space: at.space, Key: key}, {Kind: kv.Mark, Space: at.space, Key: key},
 				}})
 			}
 		}
@@ -97,21 +97,25 @@ func (s *snapshot) take(call *kv.Call) error {
 		return call.Err
 	}
 	op, got := &call.Ops[0], &call.Results[0]
-	if got.Code != kv.OK {
-		return kv.NotApplied(got.Code)
+	var entry kv.Entry
+	if len(got.Entries) > 0 {
+		entry = got.Entries[0]
 	}
-	if s.size += len(op.Key) + len(got.Value); s.size > kv.MaxCallSize || len(s.order) > kv.MaxCallOps {
+	if s.size += len(op.Key) + len(entry.Value); s.size > kv.MaxCallSize || len(s.order) > kv.MaxCallOps {
 		return kv.NotApplied(kv.ErrCallTooLarge)
 	}
-	entry := kv.Entry{Key: op.Key, Value: got.Value, Version: got.Version, Deadline: got.Deadline, Traits: kv.Traits{Space: op.Space}}
+	entry.Key, entry.Space = op.Key, op.Space
 	s.entries[address{op.Space, string(op.Key)}] = marked{entry, got.Found, call.Results[1].Version}
 	return nil
 }
 
 // appendChecks appends the operations that fail a call unless all is still as it was read.
+// A root is read before its tree, and changes with it.
 func (s *snapshot) appendChecks(ops []kv.Op) []kv.Op {
 	for _, at := range s.order {
-		ops = append(ops, kv.Op{Kind: kv.Unchanged, Space: at.space, Key: s.entries[at].Key, Version: s.entries[at].mark})
+		if at.space != kv.TreeSpace {
+			ops = append(ops, kv.Op{Kind: kv.Unchanged, Space: at.space, Key: s.entries[at].Key, Version: s.entries[at].mark})
+		}
 	}
 	return ops
 }

@@ -1,0 +1,28 @@
+package collection
+
+import "iter"
+
+// List has elements in a row, which are its items.
+type List Collection
+
+// Len returns the number of elements.
+func (l *List) Len() int { return l.items.Len() }
+
+// Range yields the elements of a range of ranks.
+func (l *List) Range(from, to int) iter.Seq[[]byte] {
+	return (*Collection)(l).yielding(l.items.Range(from, to))
+}
+
+// Backward is Range from its last element to its first.
+func (l *List) Backward(from, to int) iter.Seq[[]byte] {
+	return (*Collection)(l).yielding(l.items.Backward(from, to))
+}
+
+// Insert adds an element at a rank, which may be Len.
+func (l *List) Insert(at int, element []byte) { l.items.Insert(at, element) }
+
+// Replace is Insert in place of the element that has the rank.
+func (l *List) Replace(at int, element []byte) { l.items.Replace(at, element) }
+
+// Delete removes the elements of a range of ranks.
+func (l *List) Delete(from, to int) { l.items.DeleteRange(from, to) }
