@@ -22,6 +22,10 @@ type cluster interface {
 	Prepare(ctx context.Context, joiners int) error
 	Join(ctx context.Context) (system.Move, error)
 	Leave(ctx context.Context) (system.Move, error)
+	// KeyOfJoiner returns a key that a Leave will move.
+	KeyOfJoiner(ctx context.Context) (string, error)
+	// CatchUp waits until the replicas have all that has been written.
+	CatchUp(ctx context.Context) error
 	Profile(ctx context.Context, phase string, work func() error) error
 }
 
@@ -31,6 +35,8 @@ type contender struct {
 	side report.Side
 	// light knows what the cluster should hold, once it has been filled.
 	light *load.Light
+	// otherKeys counts those that it holds besides.
+	otherKeys int
 	// reserves holds one for each rehash that has been prepared.
 	reserves []*system.Reserve
 }
@@ -135,6 +141,7 @@ func (b *bench) fillOne(ctx context.Context, c *contender, data load.Dataset) er
 // awaitCopies waits because the peers' replicas lag.
 func (c *contender) awaitCopies(ctx context.Context) error {
 	least, most := c.light.Keys()
+	least, most = least+c.otherKeys, most+c.otherKeys
 	return system.Await(ctx, func() error {
 		copies, err := c.Copies(ctx)
 		if err == nil && (copies < system.Owners*least || copies > system.Owners*most) {
@@ -142,6 +149,14 @@ func (c *contender) awaitCopies(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+// verify compares a grid's copies.
+func (c *contender) verify(ctx context.Context) error {
+	if grid, ours := c.cluster.(*system.Grid); ours {
+		return grid.Command(ctx, "verify")
+	}
+	return nil
 }
 
 // underLoad profiles some work, with the light load around it.

@@ -100,7 +100,7 @@ func scenarios() []scenario {
 		{"disk-store", diskStore},
 		{"disk-beyond", beyondMemory},
 		{"bulk", bulkTransfers},
-	}, longWorkScenarios())
+	}, collectionScenarios(), longWorkScenarios())
 }
 
 func scenarioNames() string {

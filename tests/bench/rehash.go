@@ -87,10 +87,7 @@ func (r rehash) measure(ctx context.Context, b *bench, data load.Dataset, t *rep
 		if err := r.joinAndLeave(ctx, b, c, t); err != nil {
 			return err
 		}
-		if grid, ours := c.cluster.(*system.Grid); ours {
-			return grid.Command(ctx, "verify")
-		}
-		return nil
+		return c.verify(ctx)
 	})
 }
 

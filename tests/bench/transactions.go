@@ -46,27 +46,10 @@ func pipelinesAgainstFirstRelease(ctx context.Context, b *bench) error {
 // crowds measures a grid beside one server of each peer, since their clusters refuse keys of several slots.
 func (b *bench) crowds(ctx context.Context, subject string, rows ...crowdRow) error {
 	t := b.peerTable(fmt.Sprintf("%s through one node, %d connections", subject, crowdSize), "A peer is one server, without a replica.")
-	m, err := b.startSolo(ctx, system.GridConfig{})
+	data := b.uniform(smallValues)
+	servers, err := b.startServers(ctx, data.Fill)
 	if err != nil {
 		return err
-	}
-	type server struct {
-		side report.Side
-		addr string
-	}
-	servers := []server{{report.Ours, m.ours().Endpoint().Addrs[0]}}
-	for _, p := range b.chosenPeers() {
-		s, err := p.StartServer(ctx)
-		if err != nil {
-			return err
-		}
-		b.running, servers = append(b.running, s), append(servers, server{p.side, s.Addr})
-	}
-	data := b.uniform(smallValues)
-	for _, s := range servers {
-		if err := data.Fill(ctx, load.Endpoint{Addrs: []string{s.addr}}); err != nil {
-			return err
-		}
 	}
 	return b.repeat(func() error {
 		for _, s := range servers {
@@ -76,6 +59,36 @@ func (b *bench) crowds(ctx context.Context, subject string, rows ...crowdRow) er
 		}
 		return nil
 	})
+}
+
+// server is where one side of a table is reached.
+type server struct {
+	side report.Side
+	addr string
+}
+
+// startServers starts a grid and one server of each peer, and fills them.
+func (b *bench) startServers(ctx context.Context, fills ...func(context.Context, load.Endpoint) error) ([]server, error) {
+	m, err := b.startSolo(ctx, system.GridConfig{})
+	if err != nil {
+		return nil, err
+	}
+	servers := []server{{report.Ours, m.ours().Endpoint().Addrs[0]}}
+	for _, p := range b.chosenPeers() {
+		s, err := p.StartServer(ctx)
+		if err != nil {
+			return nil, err
+		}
+		b.running, servers = append(b.running, s), append(servers, server{p.side, s.Addr})
+	}
+	for _, s := range servers {
+		for _, fill := range fills {
+			if err := fill(ctx, load.Endpoint{Addrs: []string{s.addr}}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return servers, nil
 }
 
 func (b *bench) crowdsAt(ctx context.Context, t *report.Table, side report.Side, addr string, data load.Dataset, rows []crowdRow) error {

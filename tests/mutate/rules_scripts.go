@@ -8,7 +8,7 @@ func scriptRules() []rule {
 	)
 	return []rule{
 		unit("a long script commits only if what it read is unchanged", listener, "TestALongScriptRunsAgainIfWhatItReadHasChanged",
-			edit{service + "long.go", "read.appendChecks(commit)", "commit"}),
+			edit{service + "long.go", "appendChanges(read.appendChecks(commit),", "appendChanges(commit,"}),
 		unit("a long script respects its transaction's watched keys", listener, "TestALongScriptKeepsToItsTransaction",
 			edit{service + "long.go", "checks = append(checks, op)", "_ = op"}),
 		unit("SCRIPT FLUSH waits until every node has forgotten", listener, "TestAScriptIsKnownThroughEveryNodeUntilItIsFlushed",

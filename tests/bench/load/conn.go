@@ -25,6 +25,8 @@ type Command struct {
 	Verb       Verb
 	Key, Value []byte
 	TTL        time.Duration
+	// Members, unless nil, are the arguments after the key of a command on a collection.
+	Members [][]byte
 }
 
 // Reply answers a Command. Value is nil unless a Get found its key.
@@ -63,6 +65,8 @@ func (c *conn) queue(cmd Command) {
 		c.out = resptest.AppendCommand(c.out, "WAIT", "1", "0")
 	case cmd.Verb == Lock || cmd.Verb == Limit:
 		c.out = resptest.AppendCommand(c.out, "EVALSHA", shas[cmd.Verb], []byte("1"), cmd.Key, cmd.Value)
+	case cmd.Members != nil:
+		c.out = resptest.AppendCommand(c.out, string(cmd.Verb), append([][]byte{cmd.Key}, cmd.Members...)...)
 	case cmd.Verb != Set:
 		c.out = resptest.AppendCommand(c.out, string(cmd.Verb), cmd.Key)
 	case cmd.TTL == 0:

@@ -15,6 +15,8 @@ import (
 type Request struct {
 	data    []byte
 	replies int
+	// It is a client's request with this number.
+	client, number int
 }
 
 func (r *Request) add(name string, args ...[]byte) {
@@ -91,7 +93,7 @@ func (c Crowd) Rate(ctx context.Context, addr string, data Dataset, window time.
 	}
 	rate, err = Rate(ctx, window, c.Clients, func(n int) error {
 		conn, request := &conns[n], &requests[n]
-		*request = Request{data: request.data[:0]}
+		*request = Request{data: request.data[:0], client: n, number: done[n]}
 		c.Recipe(request, pick)
 		conn.Recycle()
 		err := conn.Send(ctx, request.data, time.Now().Add(patience))

@@ -175,6 +175,16 @@ func (c *Cluster) Processes() (processes []*rig.Process) {
 	return processes
 }
 
+// CatchUp waits until each replica has all that its primary has now.
+func (c *Cluster) CatchUp(ctx context.Context) error {
+	for _, s := range slices.Concat(c.founders, c.joiners) {
+		if err := s.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Copies counts the keys on primaries and replicas.
 func (c *Cluster) Copies(ctx context.Context) (int, error) { return countKeys(ctx, c.servers) }
 

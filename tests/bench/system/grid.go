@@ -153,6 +153,9 @@ func Status(ctx context.Context, n *rig.Node) (status admin.Status, err error) {
 	return status, err
 }
 
+// CatchUp has nothing to wait for, since every owner has what is acknowledged.
+func (*Grid) CatchUp(context.Context) error { return nil }
+
 // Copies counts the copies of keys on all members.
 func (g *Grid) Copies(ctx context.Context) (int, error) { return entries(ctx, g.members()) }
 

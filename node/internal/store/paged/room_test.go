@@ -189,11 +189,19 @@ func TestStoresShareADisk(t *testing.T) {
 		}
 	}
 	require.Greater(t, total, int64(smallDisk*4/10))
+	reserves := func() (bytes int64) {
+		for _, w := range writers {
+			bytes += w.Disk().Reserve
+		}
+		return bytes
+	}
+	reservedWhenFull := reserves()
 	for _, w := range writers {
 		deleteEvery(t, w.Store, w.copy, 0, 2, w.keys)
 	}
 	for _, w := range writers {
-		awaitRoom(t, w.Store, total/8)
+		// A store whose compactions fall behind enlarges its reserve, from the space that is freed.
+		await(t, w.Store, "room", func() bool { return w.Room() > 0 && w.Room() >= total/8-max(reserves()-reservedWhenFull, 0)/2 })
 		audit(t, w.Store)
 	}
 }
