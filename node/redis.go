@@ -10,6 +10,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -21,6 +22,7 @@ type redisGrid struct {
 		State() *events.State
 		Status() admin.Status
 	}
+	hub     *pubsub.Hub
 	process uuid.UUID
 	started time.Time
 	latest  atomic.Pointer[stateLayout]
@@ -31,6 +33,9 @@ type stateLayout struct {
 	state  *events.State
 	layout redis.Layout
 }
+
+// Hub implements redis.Grid.
+func (g *redisGrid) Hub() *pubsub.Hub { return g.hub }
 
 // Layout implements redis.Grid.
 func (g *redisGrid) Layout() *redis.Layout {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/fx"
@@ -11,6 +12,7 @@ import (
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
@@ -25,6 +27,7 @@ type stage struct {
 	Startup startup
 	Exit    *exit
 	Engine  *reporter
+	Hub     *pubsub.Hub
 	Log     *slog.Logger
 }
 
@@ -48,6 +51,22 @@ func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {
 		}))
 }
 
+func servePubSub(s stage, member events.Node) {
+	const lastMessagesTimeout = time.Second
+	var stop func()
+	s.Life.Append(fx.StartStopHook(
+		func() (err error) {
+			stop, err = s.Hub.Serve(s.Engine, member.Process, s.Engine.ToMembers(), s.Engine.ToPrograms())
+			return err
+		},
+		func() {
+			ctx, cancel := context.WithTimeout(s.Exit.hurried, lastMessagesTimeout)
+			defer cancel()
+			_ = s.Hub.Drain(ctx) // A member that does not answer is likely to be stopping too.
+			stop()
+		}))
+}
+
 func serveNATS(s stage, ex *traffic.Meter, memory *budget.Budget) {
 	serve := func(nc *nats.Conn) (func(), error) {
 		service, err := natsapi.Serve(nc, s.Engine.Subjects(), ex, memory, version.String(), s.Engine.Malformed)
@@ -63,7 +82,7 @@ func serveNATS(s stage, ex *traffic.Meter, memory *budget.Budget) {
 }
 
 func serveRESP(s stage, l *redis.Listener, ex *traffic.Meter, memory *budget.Budget, member events.Node) {
-	grid := &redisGrid{Executor: ex, node: s.Engine, process: member.Process, started: s.Startup.began}
+	grid := &redisGrid{Executor: ex, node: s.Engine, hub: s.Hub, process: member.Process, started: s.Startup.began}
 	s.Life.Append(fx.StartStopHook(
 		func() { l.Serve(grid, memory, s.Log) },
 		func() { s.drain("Redis", l.Shutdown) }))

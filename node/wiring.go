@@ -16,6 +16,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/hot"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/web"
@@ -29,8 +30,8 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter, newBudget),
-	fx.Invoke(serveHTTP, joinGrid, serveNATS, serveRESP, handOver),
+	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter, newBudget, pubsub.New),
+	fx.Invoke(serveHTTP, joinGrid, servePubSub, serveNATS, serveRESP, handOver),
 )
 
 type hostname string
@@ -107,13 +108,13 @@ func newLogger(cfg *Config, id *identity.Identity) *slog.Logger {
 	return cfg.Logger.With("node", id.Name)
 }
 
-func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, values *hot.Cache, log *slog.Logger) (e *engine.Engine) {
+func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, values *hot.Cache, hub *pubsub.Hub, log *slog.Logger) (e *engine.Engine) {
 	settings := engine.Config{
 		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: version.String(),
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
 		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
-		OnPush: cfg.OnPush, Expander: values.Expand,
+		OnPush: cfg.OnPush, Expander: values.Expand, Receivers: hub.Receivers,
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.

@@ -22,7 +22,6 @@ var unsupported = func() map[string]string {
 		"bitmaps":            "setbit getbit bitcount bitpos bitop bitfield bitfield_ro",
 		"HyperLogLogs":       "pfadd pfcount pfmerge",
 		"geospatial indexes": "geoadd geopos geodist geohash geosearch geosearchstore georadius georadiusbymember",
-		"Pub/Sub; use NATS":  "publish spublish subscribe psubscribe ssubscribe unsubscribe punsubscribe sunsubscribe pubsub",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			features[name] = feature

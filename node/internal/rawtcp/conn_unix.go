@@ -32,7 +32,7 @@ type transfer struct {
 func New(tcp *net.TCPConn) (*Conn, error) {
 	raw, err := tcp.SyscallConn()
 	c := &Conn{TCPConn: tcp, raw: raw}
-	c.in.attempt = func(fd uintptr) bool { return c.in.step(fd, read) }
+	c.in.attempt = func(fd uintptr) bool { return c.in.step(fd, read) || !c.in.waits }
 	c.out.attempt = func(fd uintptr) bool {
 		for len(c.out.rest) > 0 && c.out.err == nil {
 			if !c.out.step(fd, write) {
@@ -75,8 +75,15 @@ func (c *Conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	c.in.rest = p
+	c.in.rest, c.in.waits = p, true
 	return c.in.end(p, c.raw.Read(c.in.attempt))
+}
+
+// ReadNow reads what has arrived, if anything has, into a p that is not empty.
+func (c *Conn) ReadNow(p []byte) int {
+	c.in.rest, c.in.waits = p, false
+	n, _ := c.in.end(p, c.raw.Read(c.in.attempt)) // the next read will meet the same error
+	return n
 }
 
 func (c *Conn) Write(p []byte) (int, error) {

@@ -34,8 +34,12 @@ const (
 var commands = sync.OnceValue(func() command.Table {
 	var theirs []command.Command
 	for name := range strings.FieldsSeq("multi exec discard watch unwatch hello auth quit reset client cluster " +
-		"readonly readwrite asking eval evalsha eval_ro evalsha_ro script") {
+		"readonly readwrite asking eval evalsha eval_ro evalsha_ro script " +
+		"subscribe unsubscribe psubscribe punsubscribe ssubscribe sunsubscribe pubsub") {
 		theirs = append(theirs, command.Command{Name: name, Arity: -1})
+	}
+	for _, name := range []string{"publish", "spublish"} {
+		theirs = append(theirs, command.Command{Name: name, Arity: 3, Flags: command.Writes})
 	}
 	return command.NewTable(theirs...)
 })
@@ -131,6 +135,8 @@ func (r *run) dispatch(args [][]byte) (reply.Value, error) {
 		return reply.Null, command.Refusef("ERR A script cannot call '%s', which covers the whole grid and would not be atomic", cmd.Name)
 	case cmd.Plan != nil:
 		return r.onKeys(cmd, args)
+	case cmd.Name == "publish" || cmd.Name == "spublish":
+		return r.publish(args)
 	case cmd.Name == "time":
 		now := r.plan.Now
 		return reply.Array(reply.String(strconv.FormatInt(now/1000, 10)), reply.String(strconv.FormatInt(now%1000*1000, 10))), nil

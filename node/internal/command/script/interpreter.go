@@ -2,6 +2,7 @@ package script
 
 import (
 	"errors"
+	"slices"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/command/script/modules"
 	"github.com/pushgrid/pushgrid/node/internal/command/script/sandbox"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -33,6 +35,8 @@ type Interpreter struct {
 	// Check, unless nil, replaces the head's limit of steps. It is called every so often,
 	// and ends the script by returning an error.
 	Check func() error
+	// Receivers, unless nil, counts the subscribers that a message would reach.
+	Receivers func(topic.Message) int
 	// Aborted is why the latest script was ended, if it was.
 	Aborted error
 
@@ -53,7 +57,9 @@ type run struct {
 	protocol int
 	caller
 
-	result, log []byte
+	receivers func(topic.Message) int
+
+	messages, result, log []byte
 }
 
 const anySlot = -1
@@ -77,6 +83,7 @@ func (in *Interpreter) Interpret(op *kv.Op, steps resolve.Steps) ([]byte, kv.Cod
 		limits.Steps = own + min(max(in.reserve, 0), drawnSteps)
 	}
 	r := in.run.begin(op, steps, q.oneSlot)
+	r.receivers = in.Receivers
 	spent, err := r.machine.Run(limits, q.seed, func() { r.execute(s, &q) })
 	in.reserve, in.Aborted = in.reserve-max(spent-own, 0), err
 	steps.Worked(spent * workPerStep)
@@ -172,7 +179,7 @@ func (r *run) end() []byte {
 	r.machine.SetGlobal("KEYS", lua.LFalse)
 	r.machine.SetGlobal("ARGV", lua.LFalse)
 	r.caller.end()
-	r.result = append(r.result, r.log...)
+	r.result, r.messages = append(slices.Insert(r.result, 0, r.messages...), r.log...), nil
 	result := r.result
 	if cap(result) > keep {
 		r.result = nil

@@ -9,14 +9,16 @@ import (
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/command/script/sandbox"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 )
 
 // replyItemSize is what a reply.Value takes once the result is read.
 const replyItemSize = 96
 
 // ReadResult returns the reply in a script's result, and passes the lines that follow it to log.
+// Before it come the messages that ReadMessages visits.
 func ReadResult(result *kv.Result, log func(level slog.Level, line []byte)) reply.Value {
-	r := wire.NewReader(result.Value)
+	r := wire.NewReader(ReadMessages(result, func(topic.Message) {}))
 	value := reply.Read(&r)
 	for r.More() {
 		log(slog.Level(r.Int()), r.Bytes())

@@ -12,6 +12,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -48,6 +49,8 @@ type conn struct {
 	batch    batch
 	tx       transaction
 	keyspace command.Keyspace
+	// subscriber is nil until the client first needs one.
+	subscriber *pubsub.Subscriber
 }
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
@@ -91,10 +94,12 @@ func (c *conn) serve() {
 	if c.listener.cfg.Password == "" {
 		c.setAuthenticated(true)
 	}
+	defer c.endPushes()
 	for c.fill() == nil {
 		c.follow(c.listener.grid.Layout())
 		c.dispatchBuffered()
 		c.runBatch()
+		c.writePushes()
 		if c.out.Flush() != nil || c.closing {
 			return
 		}
@@ -110,10 +115,13 @@ func (c *conn) follow(layout *Layout) {
 	}
 }
 
-// fill waits for input. A client that sends none for a while gives back its spare memory.
+// fill waits for input or pushes. A client that sends none for a while gives back its spare memory.
 func (c *conn) fill() error {
 	for {
 		err := c.in.Fill(c.listener.ctx)
+		if errors.Is(err, errWoken) {
+			return nil
+		}
 		if !errors.Is(err, errQuiet) {
 			return err
 		}
@@ -209,7 +217,10 @@ func (c *conn) dispatch(args [][]byte) {
 	default:
 		c.batch.run(c.listener.ctx, c.out)
 		c.selectDatabase(c.keyspace.Database)
-		c.out.Write(c.run(cmd, args))
+		c.writePushes()
+		if value := c.run(cmd, args); value.Kind != kindPushed {
+			c.out.Write(value)
+		}
 		c.batch.release()
 	}
 }
@@ -217,8 +228,11 @@ func (c *conn) dispatch(args [][]byte) {
 func (c *conn) run(cmd *command.Command, args [][]byte) reply.Value {
 	defer c.keepForReply(c.unassigned())
 	value, err := cmd.Run(c.listener.ctx, c, args)
-	if err != nil {
+	switch {
+	case err != nil:
 		return command.Failure(err)
+	case c.onlyListens() && cmd.Name == "ping":
+		return pongWhileListening(args)
 	}
 	return value
 }
@@ -236,6 +250,8 @@ func (c *conn) admit(cmd *command.Command, args [][]byte) error {
 	switch {
 	case !c.authenticated && !cmd.Is(command.NoAuth):
 		return errNoAuth
+	case c.onlyListens():
+		return admitWhileListening(cmd)
 	case c.tx.open && cmd.Is(command.NoMulti):
 		return command.Refusef("ERR Command '%s' not allowed inside a transaction", cmd.Name)
 	case c.tx.open && cmd.Is(command.WholeGrid) && !c.batch.oneServer:

@@ -9,6 +9,7 @@ package redis
 import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -20,6 +21,7 @@ type Grid interface {
 	// for every batch.
 	Layout() *Layout
 	Info() command.Node
+	Hub() *pubsub.Hub
 }
 
 // Layout says who heads each segment. It is never changed in place.

@@ -17,6 +17,8 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
+	"github.com/pushgrid/pushgrid/ring"
 	"github.com/pushgrid/pushgrid/tests/resptest"
 )
 
@@ -28,6 +30,7 @@ const (
 // testGrid is a node of a grid that lives in maps.
 type testGrid struct {
 	*resolvetest.Executor
+	hub    *pubsub.Hub
 	layout atomic.Pointer[Layout]
 	// intercept, if set, stands in for Do.
 	intercept func(ctx context.Context, calls []kv.Call)
@@ -35,7 +38,9 @@ type testGrid struct {
 }
 
 func newTestGrid() *testGrid {
-	g := &testGrid{Executor: resolvetest.NewExecutor(testSegments)}
+	g := &testGrid{Executor: resolvetest.NewExecutor(testSegments), hub: pubsub.New()}
+	g.hub.SetMembers(ring.ID{1}, []ring.ID{{1}})
+	g.Scripts.Receivers = g.hub.Receivers
 	g.layout.Store(&Layout{Transacts: true})
 	return g
 }
@@ -59,6 +64,8 @@ func (g *testGrid) failing(fail func(ops []kv.Op) error) *testGrid {
 	}
 	return g
 }
+
+func (g *testGrid) Hub() *pubsub.Hub { return g.hub }
 
 func (g *testGrid) Layout() *Layout { return g.layout.Load() }
 

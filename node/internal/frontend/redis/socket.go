@@ -50,12 +50,14 @@ var longAgo = time.Unix(1, 0)
 // write, neither would ever finish. It is the input that is kept meanwhile, rather
 // than the replies, because a few bytes of it can ask for many megabytes.
 //
-// It lies beneath TLS. Except for stop and Close, one goroutine uses it. Errors from
+// It lies beneath TLS. Except for stop, Wake, Drop and Close, one goroutine uses it. Errors from
 // setting deadlines are dropped: they mean that it is closed, as the next use will say.
 type socket struct {
 	*rawtcp.Conn
 	patience patience
 	trusted  bool
+	// loginBy is the deadline of a client that is not trusted.
+	loginBy time.Time
 	// account is the connection's. The backlog has another, since it is filled on
 	// another goroutine.
 	account *budget.Account
@@ -65,9 +67,10 @@ type socket struct {
 	timed    bool
 	quietFor time.Duration
 
-	// stopping keeps the deadline that stop sets from cutting hangUp short.
-	stopping sync.Mutex
-	stopped  atomic.Bool
+	// interrupting is held to set one of these flags together with the deadline that
+	// announces it. No such deadline then comes late, to cut another read short.
+	interrupting   sync.Mutex
+	stopped, woken atomic.Bool
 }
 
 func newSocket(tcp *net.TCPConn, l *Listener) (*socket, error) {
@@ -82,23 +85,22 @@ func newSocket(tcp *net.TCPConn, l *Listener) (*socket, error) {
 // trust says whether the client has logged in. One that has not gets a deadline,
 // and no backlog.
 func (s *socket) trust(trusted bool) {
-	var deadline time.Time
-	if s.trusted = trusted; !trusted {
-		deadline = time.Now().Add(s.patience.login)
+	if s.trusted, s.loginBy = trusted, (time.Time{}); !trusted {
+		s.loginBy = time.Now().Add(s.patience.login)
 	}
-	_ = s.SetDeadline(deadline)
+	_ = s.SetDeadline(s.loginBy)
 }
 
 // stop makes Read end once the backlog is used up.
 func (s *socket) stop() {
-	s.stopping.Lock()
-	defer s.stopping.Unlock()
+	s.interrupting.Lock()
+	defer s.interrupting.Unlock()
 	if !s.stopped.Swap(true) {
 		_ = s.SetReadDeadline(longAgo)
 	}
 }
 
-// Read ends with errQuiet now and then, while the connection holds memory.
+// Read ends with errQuiet now and then, while the connection holds memory, and with errWoken.
 func (s *socket) Read(p []byte) (int, error) {
 	if s.backlog.size > 0 {
 		runtime.Gosched() // See readAhead.
@@ -114,11 +116,17 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.stopped.Load() {
 		return 0, io.EOF
 	}
+	if s.woken.Load() {
+		return s.readWoken(p)
+	}
 	n, err := s.Conn.Read(p)
 	switch {
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 		s.quietFor = 0
 		return n, err
+	case s.woken.Load():
+		s.takeWake()
+		return 0, errWoken
 	case !s.timed:
 		return 0, io.EOF
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/pipeline"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
@@ -71,6 +72,8 @@ type Config struct {
 	// No run lasts for LongestRun, since its calls time out.
 	Runs       *pipeline.Runs
 	LongestRun time.Duration
+	// Receivers, if set, counts for a script the subscribers that a message would reach. It must be quick.
+	Receivers func(topic.Message) int
 	// OnChange, if set, is told of the changes that this member commits as a head.
 	OnChange func(c kv.Change, version uint64)
 }
@@ -137,7 +140,7 @@ func NewSet(host Host, cfg Config) *Set {
 	s.senders = map[Caller]sender{}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
 	s.coordinator = txn.NewCoordinator(coordinatorHost{s}, cfg.Seed)
-	s.resolver.Scripts = new(script.Interpreter)
+	s.resolver.Scripts = &script.Interpreter{Receivers: cfg.Receivers}
 	s.fetches.ahead = map[runStart]bool{}
 	return s
 }

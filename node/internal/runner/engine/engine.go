@@ -21,6 +21,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/clock"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -52,6 +53,8 @@ type Config struct {
 	// OnChange, if set, is told of the changes that the node commits as a head. It
 	// must not block.
 	OnChange func(c kv.Change, version uint64)
+	// Receivers, if set, counts for a script the subscribers that a message would reach. It must be quick.
+	Receivers func(topic.Message) int
 	// OnPush, if set, is told of each frame that a push brings. It must be quick.
 	OnPush func()
 }
@@ -114,7 +117,7 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 		Node: cfg.Node, Buries: cfg.Buries,
 		Grid:      events.Created{Owners: cfg.Owners, Segments: cfg.Segments, Eviction: cfg.Eviction},
 		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
-		KeyEvents: cfg.OnChange != nil, Tuning: tuning,
+		KeyEvents: cfg.OnChange != nil, Receivers: cfg.Receivers, Tuning: tuning,
 		Inbox: e.subjects.Inbox, Store: s, Random: rand.Reader, Logger: logger,
 	}, time.Now().UnixMilli())
 	return e
@@ -197,8 +200,8 @@ func (e *Engine) Subjects() bus.Subjects { return e.subjects }
 // to be kept, since one that closes is replaced.
 func (e *Engine) Conn() *nats.Conn { return e.net.data.conn() }
 
-// KeyEventsConn is like Conn, for the connection that a node with Config.OnChange has for key events.
-func (e *Engine) KeyEventsConn() *nats.Conn { return e.net.keyEvents.conn() }
+// KeyEventsConn is like Conn, for the connection that carries key events.
+func (e *Engine) KeyEventsConn() *nats.Conn { return e.net.events.conn() }
 
 // Subscribe runs subscribe on the NATS API's connection, and on each of its replacements
 // until cancel is called, except while the node is impaired.

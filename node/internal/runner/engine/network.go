@@ -24,7 +24,7 @@ type network struct {
 	pulse, data, bulk connection
 	// A server holds back a connection that publishes to a client which has stopped
 	// reading. These two publish to clients that have no flow control.
-	api, keyEvents connection
+	api, events connection
 	// opened is the log as it was first reached. Use log or logVia.
 	opened atomic.Pointer[bus.Log]
 	// bulkFrames feeds the goroutine that publishes on bulk.
@@ -42,11 +42,7 @@ type address struct {
 }
 
 func (n *network) connections() []*connection {
-	all := []*connection{&n.pulse, &n.data, &n.bulk, &n.api}
-	if n.keyEvents.conn() != nil {
-		all = append(all, &n.keyEvents)
-	}
-	return all
+	return []*connection{&n.pulse, &n.data, &n.bulk, &n.api, &n.events}
 }
 
 func (n *network) log() *bus.Log { return n.logVia(&n.pulse) }
@@ -63,10 +59,7 @@ func (e *Engine) connect(ctx context.Context) error {
 		*connection
 		role   string
 		tuning nats.Option
-	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", dialRaw}, {&n.api, "api", dialRaw}, {&n.keyEvents, "key events", nil}} {
-		if c.connection == &n.keyEvents && e.cfg.OnChange == nil {
-			continue
-		}
+	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", dialRaw}, {&n.api, "api", dialRaw}, {&n.events, "events", dialRaw}} {
 		c.logger, c.closed = e.logger.With("connection", c.role), make(chan struct{}, 1)
 		c.dial = func(extra ...nats.Option) (*nats.Conn, error) {
 			name := fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role)

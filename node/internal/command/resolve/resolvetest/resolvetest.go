@@ -95,6 +95,9 @@ func (c Copy) Apply(out resolve.Outcome, version uint64) {
 
 // Executor is a kv.Executor with every segment in this process.
 type Executor struct {
+	// Scripts may be set up before the first call.
+	Scripts script.Interpreter
+
 	mu       sync.Mutex
 	copies   []Copy
 	resolver resolve.Resolver
@@ -106,7 +109,7 @@ type Executor struct {
 // NewExecutor returns an empty grid of so many segments.
 func NewExecutor(segments int) *Executor {
 	ex := &Executor{copies: make([]Copy, segments), removed: map[string]uint64{}}
-	ex.resolver.Scripts = new(script.Interpreter)
+	ex.resolver.Scripts = &ex.Scripts
 	for i := range ex.copies {
 		ex.copies[i] = Copy{}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 )
 
 const errNoScript = command.Refusal("NOSCRIPT No matching script.")
@@ -45,7 +46,10 @@ func (s *Service) bySHA(text []byte) (*script.Script, error) {
 }
 
 func (s *Service) evaluating(find func([]byte) (*script.Script, error), readOnly bool) command.Planner {
-	replier := func(results []kv.Result) reply.Value { return script.ReadResult(&results[0], s.logLine) }
+	replier := func(results []kv.Result) reply.Value {
+		script.ReadMessages(&results[0], s.publish)
+		return script.ReadResult(&results[0], s.logLine)
+	}
 	return func(p *command.Plan, args [][]byte) (command.Replier, error) {
 		keys, err := command.CountKeys(args)
 		if err != nil {
@@ -69,6 +73,13 @@ func (s *Service) evaluating(find func([]byte) (*script.Script, error), readOnly
 		}
 		p.Add(op)
 		return replier, nil
+	}
+}
+
+// publish cannot fail the script, whose writes stand.
+func (s *Service) publish(m topic.Message) {
+	if _, err := s.publisher.Publish(s.ctx, m); err != nil && s.lines.Allow() {
+		s.log.Warn("lost a message that a script has published", "error", err)
 	}
 }
 

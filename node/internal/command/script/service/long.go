@@ -36,13 +36,13 @@ type longRuns struct {
 	running map[*script.Interpreter]context.CancelCauseFunc
 }
 
-func newLongRuns(grid kv.Executor, timeLimit time.Duration) *longRuns {
+func newLongRuns(grid kv.Executor, cfg Config) *longRuns {
 	l := &longRuns{
-		grid: grid, timeLimit: timeLimit,
+		grid: grid, timeLimit: cfg.TimeLimit,
 		idle: make(chan *script.Interpreter, runners), running: map[*script.Interpreter]context.CancelCauseFunc{},
 	}
 	for range runners {
-		l.idle <- new(script.Interpreter)
+		l.idle <- &script.Interpreter{Receivers: cfg.Publisher.Receivers}
 	}
 	return l
 }

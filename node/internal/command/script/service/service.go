@@ -12,16 +12,18 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 )
 
 // Service is a kv.Executor for calls that may have scripts. It is safe for concurrent use.
 type Service struct {
 	kv.Executor
 	// ctx bounds what planning a command asks of the grid.
-	ctx     context.Context
-	cluster bool
-	known   *known
-	long    *longRuns
+	ctx       context.Context
+	cluster   bool
+	known     *known
+	long      *longRuns
+	publisher Publisher
 
 	log *slog.Logger
 	// lines keeps scripts from flooding the log.
@@ -34,14 +36,21 @@ type Config struct {
 	Cluster bool
 	// TimeLimit is how long a script may run.
 	TimeLimit time.Duration
+	Publisher Publisher
+}
+
+// Publisher takes the messages of scripts, once their calls have committed.
+type Publisher interface {
+	Publish(ctx context.Context, m topic.Message) (receivers int, err error)
+	Receivers(m topic.Message) int
 }
 
 // New returns a service over a grid, whose Do must give up by itself.
 func New(ctx context.Context, grid kv.Executor, cfg Config, log *slog.Logger) *Service {
 	const linesPerSecond = 100
 	return &Service{
-		Executor: grid, ctx: ctx, cluster: cfg.Cluster, known: &known{registry: registry{grid}}, long: newLongRuns(grid, cfg.TimeLimit),
-		log: log, lines: rate.NewLimiter(linesPerSecond, linesPerSecond),
+		Executor: grid, ctx: ctx, cluster: cfg.Cluster, known: &known{registry: registry{grid}}, long: newLongRuns(grid, cfg),
+		publisher: cfg.Publisher, log: log, lines: rate.NewLimiter(linesPerSecond, linesPerSecond),
 	}
 }
 

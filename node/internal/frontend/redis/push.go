@@ -1,0 +1,74 @@
+package redis
+
+import (
+	"os"
+
+	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
+)
+
+// A push is what a client is sent unasked. Others only queue it and wake the connection's
+// goroutine, which writes it between two replies.
+
+// errWoken ends a read when there are pushes to write. TLS survives it, as it does a timeout.
+var errWoken error = woken{os.ErrDeadlineExceeded.(timeout)}
+
+type timeout interface {
+	error
+	Timeout() bool
+	Temporary() bool
+}
+
+type woken struct{ timeout }
+
+// Wake implements pubsub.Client.
+func (s *socket) Wake() {
+	if s.woken.Load() {
+		return
+	}
+	s.interrupting.Lock()
+	defer s.interrupting.Unlock()
+	if !s.stopped.Load() && !s.woken.Swap(true) {
+		_ = s.SetReadDeadline(longAgo)
+	}
+}
+
+// Drop implements pubsub.Client.
+func (s *socket) Drop(cause error) { _ = s.drop(cause) }
+
+// takeWake undoes Wake.
+func (s *socket) takeWake() {
+	s.interrupting.Lock()
+	defer s.interrupting.Unlock()
+	s.woken.Store(false)
+	_ = s.SetReadDeadline(s.loginBy)
+}
+
+// readWoken takes what has arrived, so that a client which is sent much is still heard.
+func (s *socket) readWoken(p []byte) (int, error) {
+	s.takeWake()
+	if n := s.ReadNow(p); n > 0 {
+		s.quietFor = 0
+		return n, nil
+	}
+	return 0, errWoken
+}
+
+// listening returns the connection's subscriber, which is made when first needed.
+func (c *conn) listening() *pubsub.Subscriber {
+	if c.subscriber == nil {
+		c.subscriber = c.listener.grid.Hub().NewSubscriber(c.sock)
+	}
+	return c.subscriber
+}
+
+func (c *conn) writePushes() {
+	if c.subscriber != nil && !c.closing {
+		c.subscriber.Take(c.writeMessage)
+	}
+}
+
+func (c *conn) endPushes() {
+	if c.subscriber != nil {
+		c.subscriber.Close()
+	}
+}
