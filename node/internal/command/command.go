@@ -7,7 +7,6 @@ package command
 
 import (
 	"context"
-	"iter"
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -113,53 +112,4 @@ func (cmd *Command) Is(flags Flag) bool { return cmd.Flags&flags != 0 }
 
 func (cmd *Command) takes(args int) bool {
 	return args == cmd.Arity || cmd.Arity < 0 && args >= -cmd.Arity
-}
-
-// KeyRange says which arguments are keys. A last of -1 is the last argument. The
-// zero value is for a command without keys.
-type KeyRange struct{ first, last, step int }
-
-// Where commands have their keys.
-var (
-	OneKey   = KeyRange{1, 1, 1}
-	TwoKeys  = KeyRange{1, 2, 1}
-	AllKeys  = KeyRange{1, -1, 1}
-	KeyPairs = KeyRange{1, -1, 2}
-	// CountedKeys follow their number, which is the second argument. There may be none.
-	CountedKeys = KeyRange{3, 0, 1}
-)
-
-// CountKeys returns the number of CountedKeys in args.
-func CountKeys(args [][]byte) (int, error) {
-	switch count, err := intArg(args[CountedKeys.first-1]); {
-	case err != nil:
-		return 0, err
-	case count > int64(len(args)-CountedKeys.first):
-		return 0, Refusal("ERR Number of keys can't be greater than number of args")
-	case count < 0:
-		return 0, Refusal("ERR Number of keys can't be negative")
-	default:
-		return int(count), nil
-	}
-}
-
-// Any reports whether there are keys.
-func (k KeyRange) Any() bool { return k.first > 0 }
-
-// In returns the keys among args, which must fit the command's arity.
-func (k KeyRange) In(args [][]byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		last := k.last
-		if last < 0 {
-			last = len(args) - 1
-		} else if k == CountedKeys {
-			count, _ := CountKeys(args)
-			last = k.first + count - 1
-		}
-		for i := k.first; k.Any() && i <= last; i += k.step {
-			if !yield(args[i]) {
-				return
-			}
-		}
-	}
 }

@@ -77,8 +77,8 @@ func (cmd *Command) describe() reply.Value {
 		flags = []string{"no_multi"}
 	}
 	keys := cmd.Keys
-	if keys == CountedKeys {
-		flags, keys = append(flags, "movablekeys"), KeyRange{}
+	if keys.movable() {
+		flags = append(flags, "movablekeys")
 	}
 	return reply.Array(
 		reply.String(cmd.Name), reply.Int(cmd.Arity), reply.Set(reply.Each(flags, reply.Status)...),
@@ -98,6 +98,8 @@ func (t Table) getKeys(_ context.Context, _ Caller, args [][]byte) (reply.Value,
 		return reply.Null, Refusal("ERR The command has no key arguments")
 	case err != nil:
 		return reply.Null, Refusal("ERR Invalid number of arguments specified for command")
+	case cmd.Eval != nil && cmd.Keys.movable() && len(cmd.Keys.movableIn(args)) == 0: // A script need have no keys.
+		return reply.Null, Refusal("ERR Invalid arguments specified for command")
 	}
 	return reply.Array(reply.Each(slices.Collect(cmd.Keys.In(args)), reply.Bulk)...), nil
 }

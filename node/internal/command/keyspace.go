@@ -4,14 +4,10 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/reply"
 )
-
-// maxScanCount is the largest page of SCAN, and the one that KEYS uses.
-const maxScanCount = 100_000
 
 // Keyspace is the keys as one caller sees them.
 type Keyspace struct {
@@ -40,47 +36,22 @@ func (k *Keyspace) selected() kv.Executor { return kv.In(k.Grid, k.Space) }
 func keyOf(entry kv.Entry) reply.Value { return reply.Bulk(entry.Key) }
 
 func scan(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
-	cursor, err := strconv.ParseUint(string(args[1]), 10, 64)
-	if err != nil {
-		return reply.Null, Refusal("ERR invalid cursor")
-	}
-	pattern, count, only := []byte("*"), int64(10), kv.Types
-	for option := range slices.Chunk(args[2:], 2) {
-		switch {
-		case len(option) < 2:
-			return reply.Null, ErrSyntax
-		case IsWord(option[0], "match"):
-			pattern = option[1]
-		case IsWord(option[0], "count"):
-			if count, err = intArg(option[1]); err == nil && count < 1 {
-				err = ErrSyntax
-			}
-		case IsWord(option[0], "type"):
-			only, err = typeNamed(option[1])
-		default:
-			return reply.Null, ErrSyntax
-		}
-		if err != nil {
-			return reply.Null, err
-		}
-	}
-	entries, next, err := c.Keyspace().scan(ctx, pattern, int(min(count, maxScanCount)), cursor)
+	cursor, err := cursorArg(args[1])
 	if err != nil {
 		return reply.Null, err
 	}
-	if only < kv.Types {
-		entries = slices.DeleteFunc(entries, func(e kv.Entry) bool { return e.Type != only })
+	o, err := parseScanOptions("scan", args[2:])
+	if err != nil {
+		return reply.Null, err
 	}
-	return reply.Array(reply.String(strconv.FormatUint(next, 10)), reply.Array(reply.Each(entries, keyOf)...)), nil
-}
-
-func typeNamed(name []byte) (kv.Type, error) {
-	for t := range kv.Types {
-		if IsWord(name, t.String()) {
-			return t, nil
-		}
+	entries, next, err := c.Keyspace().scan(ctx, o.pattern, o.count, cursor)
+	if err != nil {
+		return reply.Null, err
 	}
-	return 0, Refusef("ERR unknown type name '%s'", Excerpt(name))
+	if o.only < kv.Types {
+		entries = slices.DeleteFunc(entries, func(e kv.Entry) bool { return e.Type != o.only })
+	}
+	return scanReply(next, reply.Each(entries, keyOf)), nil
 }
 
 func keys(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
@@ -111,7 +82,7 @@ func keys(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 func randomKey(ctx context.Context, c Caller, _ [][]byte) (reply.Value, error) {
 	cursor := rand.Uint64N(uint64(c.Keyspace().Grid.Segments()) * uint64(kv.End))
 	for laps := 0; laps < 2; {
-		entries, next, err := c.Keyspace().scan(ctx, []byte("*"), 1, cursor)
+		entries, next, err := c.Keyspace().scan(ctx, matchAll, 1, cursor)
 		if err != nil {
 			return reply.Null, err
 		}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,7 @@ type Table map[string]*Command
 func NewTable(own ...Command) Table {
 	t := Table{}
 	t.add(commands()...)
+	t.add(slices.Concat(hashCommands(), listCommands(), setCommands(), sortedSetCommands(), streamCommands(), objectCommands())...)
 	t.add(own...)
 	t.add(t.introspection())
 	return t
@@ -58,13 +60,20 @@ func (t Table) Find(args [][]byte) (*Command, error) {
 	if cmd.subcommands != nil && len(args) > 1 {
 		parent := cmd
 		if cmd = parent.subcommands.named(args[1]); cmd == nil {
-			return nil, Refusef("ERR unknown subcommand '%s'. Try %s HELP.", Excerpt(args[1]), strings.ToUpper(parent.Name))
+			return nil, errUnknownSubcommand(parent.Name, Excerpt(args[1]))
 		}
 	}
 	if !cmd.takes(len(args)) {
 		return cmd, errArity(cmd.Name)
 	}
 	return cmd, nil
+}
+
+func errUnknownSubcommand(parent string, name []byte) error {
+	if feature, known := unsupported[parent+"|"+strings.ToLower(string(name))]; known {
+		return Refusef("ERR unknown subcommand '%s': Pushgrid does not support %s", name, feature)
+	}
+	return Refusef("ERR unknown subcommand '%s'. Try %s HELP.", name, strings.ToUpper(parent))
 }
 
 func errUnknown(args [][]byte) error {
