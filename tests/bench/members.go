@@ -65,14 +65,15 @@ func (m memberCommand) measure(ctx context.Context, b *bench, s server, data loa
 	if !b.wants(m.name) {
 		return nil
 	}
-	rate := func(recipe load.Recipe) (rate float64) {
+	rate := func(of string, recipe load.Recipe) (rate float64) {
 		if err == nil {
-			rate, _, err = load.Crowd{Clients: crowdSize, Recipe: recipe}.Rate(ctx, s.addr, data, b.Window)
+			rate, _, err = s.rate(ctx, b, m.name+", "+of, recipe, data)
 		}
 		return rate
 	}
 	many, small, large := b.sizes(m.verb)
-	onStrings, onMany, onSmall, onLarge := rate(m.like), rate(m.recipe(many)), rate(m.recipe(small)), rate(m.recipe(large))
+	onStrings, onMany := rate("strings", m.like), rate("many", m.recipe(many))
+	onSmall, onLarge := rate("small", m.recipe(small)), rate("large", m.recipe(large))
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (b *bench) crowds(ctx context.Context, subject string, rows ...crowdRow) er
 	}
 	return b.repeat(func() error {
 		for _, s := range servers {
-			if err := b.crowdsAt(ctx, t, s.side, s.addr, data, rows); err != nil {
+			if err := b.crowdsAt(ctx, t, s, data, rows); err != nil {
 				return err
 			}
 		}
@@ -65,6 +65,22 @@ func (b *bench) crowds(ctx context.Context, subject string, rows ...crowdRow) er
 type server struct {
 	side report.Side
 	addr string
+	// grid is nil for a peer.
+	grid *system.Grid
+}
+
+// rate is that of a crowd, as load.Crowd gives it. A grid is profiled meanwhile.
+func (s server) rate(ctx context.Context, b *bench, row string, recipe load.Recipe, data load.Dataset) (rate, slowest float64, err error) {
+	work := func() (err error) {
+		rate, slowest, err = load.Crowd{Clients: crowdSize, Recipe: recipe}.Rate(ctx, s.addr, data, b.Window)
+		return err
+	}
+	if s.grid == nil {
+		err = work()
+	} else {
+		err = s.grid.Profile(ctx, phaseOf(row), work)
+	}
+	return rate, slowest, err
 }
 
 // startServers starts a grid and one server of each peer, and fills them.
@@ -73,13 +89,13 @@ func (b *bench) startServers(ctx context.Context, fills ...func(context.Context,
 	if err != nil {
 		return nil, err
 	}
-	servers := []server{{report.Ours, m.ours().Endpoint().Addrs[0]}}
+	servers := []server{{report.Ours, m.ours().Endpoint().Addrs[0], m.grid}}
 	for _, p := range b.chosenPeers() {
 		s, err := p.StartServer(ctx)
 		if err != nil {
 			return nil, err
 		}
-		b.running, servers = append(b.running, s), append(servers, server{p.side, s.Addr})
+		b.running, servers = append(b.running, s), append(servers, server{side: p.side, addr: s.Addr})
 	}
 	for _, s := range servers {
 		for _, fill := range fills {
@@ -91,23 +107,23 @@ func (b *bench) startServers(ctx context.Context, fills ...func(context.Context,
 	return servers, nil
 }
 
-func (b *bench) crowdsAt(ctx context.Context, t *report.Table, side report.Side, addr string, data load.Dataset, rows []crowdRow) error {
+func (b *bench) crowdsAt(ctx context.Context, t *report.Table, s server, data load.Dataset, rows []crowdRow) error {
 	rates := map[string]float64{}
 	for _, row := range rows {
 		if !b.wants(row.name) {
 			continue
 		}
-		rate, slowest, err := load.Crowd{Clients: crowdSize, Recipe: row.recipe}.Rate(ctx, addr, data, b.Window)
+		rate, slowest, err := s.rate(ctx, b, row.name, row.recipe, data)
 		if err != nil {
 			return fmt.Errorf("%s: %w", row.name, err)
 		}
 		rates[row.name] = rate
-		t.Add(measure(row.name, report.PerSecond, report.Ratio), side, rate*row.commands)
+		t.Add(measure(row.name, report.PerSecond, report.Ratio), s.side, rate*row.commands)
 		switch set := rates[plainSet.name]; {
 		case row.name == twoSlots.name && set > 0:
-			t.Add(measure(row.name+", as a share of SET", report.Percent, report.Over(0.3)), side, rate/set)
+			t.Add(measure(row.name+", as a share of SET", report.Percent, report.Over(0.3)), s.side, rate/set)
 		case row.name == hotKeys.name:
-			t.Add(measure(row.name+", slowest client's share of the mean", report.Percent, report.Over(0.5)), side, slowest)
+			t.Add(measure(row.name+", slowest client's share of the mean", report.Percent, report.Over(0.5)), s.side, slowest)
 		}
 	}
 	return nil
