@@ -89,6 +89,7 @@ func scenarios() []scenario {
 		{"redis-scripts", scriptsThroughOneNode},
 		{"redis-transactions", transactionsThroughOneNode},
 		{"redis-pipelines", pipelinesThroughOneNode},
+		{"redis-pubsub", pubSubAcrossNodes},
 		{"release", textAgainstFirstRelease},
 		{"release-pipelines", pipelinesAgainstFirstRelease},
 		{"memory", residentMemory},
