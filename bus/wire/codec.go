@@ -29,6 +29,8 @@ const (
 	KindChainTable
 	KindPiecesToHead
 	KindPiecesToCaller
+	KindInterests
+	KindParts
 )
 
 // KindOf returns the kind of frame, or 0 if it is empty.

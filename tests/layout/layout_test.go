@@ -43,7 +43,7 @@ func TestClientsLinkNoServer(t *testing.T) {
 
 // The simulator can run the protocol only for as long as it does no I/O of its own.
 func TestTheProtocolLinksNoNetworkOrDisk(t *testing.T) {
-	forbid(t, []string{"ring", "events", "rehash", "client/route", "node/internal/protocol/core"},
+	forbid(t, []string{"ring", "events", "rehash", "client/route", "client/watch", "node/internal/protocol/core"},
 		"github.com/nats-io/", "github.com/cockroachdb/pebble", "net/http")
 }
 

@@ -189,6 +189,9 @@ func (r *Replica) follow(seq uint64, record []byte, asker wire.Asker) (wire.Mark
 	if rec.Marks&wire.MarkAudit != 0 {
 		r.beginAudit()
 	}
+	if r.leads && r.set.observer != nil {
+		r.set.observer(r, rec)
+	}
 	r.pending = append(r.pending, pending{seq, record, r.set.charge(r.chainLoad, len(record))})
 	if r.next != nobody {
 		r.send(r.next, wire.Message{Verb: wire.Replicate, Number: seq, Body: record, Asker: asker})
@@ -253,6 +256,7 @@ func (r *Replica) commit() {
 		return
 	}
 	r.age()
+	r.set.commits++
 	r.committed, r.past.committedAt = upTo, r.set.host.Now()
 	done := 0
 	for ; done < len(r.pending) && r.pending[done].seq <= upTo; done++ {

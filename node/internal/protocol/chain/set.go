@@ -127,6 +127,7 @@ type Set struct {
 
 	transactions
 	withheld withheld
+	observed
 
 	resolver resolve.Resolver
 	guard    guard

@@ -33,7 +33,7 @@ type Effects struct {
 	Changes []Change
 }
 
-// Response is a KindResponses or KindPiecesToCaller frame.
+// Response is a KindResponses, KindPiecesToCaller or KindParts frame.
 type Response struct {
 	To   chain.Caller
 	Data []byte
@@ -96,7 +96,7 @@ func (e *Effects) emptied() Effects {
 // Pending reports whether a Flush is called for.
 func (m *Machine) Pending() bool {
 	o := &m.out
-	return m.duties.due || m.rehashDue || len(o.Responses)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
+	return m.duties.due || m.rehashDue || m.feeds.Pending() || m.watcher.Pending() || len(o.Responses)+len(o.Appends)+len(o.Changes)+len(m.loopback) > 0 ||
 		m.links.Pending() || m.router.Pending() || m.runs.Pending() || m.chains.Pending() || o.heartbeat != nil || m.fault != nil
 }
 
@@ -112,11 +112,15 @@ func (m *Machine) Flush(e *Effects) {
 		m.chains.Flush()
 		m.rehash()
 	}
+	m.feeds.Flush()
 	var arrived bool
 	m.out.Reads, arrived = m.chains.Reads(m.out.Reads)
 	m.rehashDue = m.rehashDue || arrived
+	if arrived {
+		m.feeds.Wake()
+	}
 	m.announceRoom()
-	m.out.Requests = m.router.Flush(m.out.Requests)
+	m.out.Requests = m.watcher.Flush(m.router.Flush(m.out.Requests))
 	m.runs.Flush()
 	m.links.Flush(func(f link.Outgoing) { m.out.Links = append(m.out.Links, f) })
 	if m.stateUnsaved && m.chains.MayCut() {

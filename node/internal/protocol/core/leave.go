@@ -88,7 +88,7 @@ func (m *Machine) countSegments(test func(*events.Segment) bool) (n int) {
 // Stop ends the node's calls and its membership. Stopped says when it may exit.
 func (m *Machine) Stop() {
 	m.withdraw()
-	m.router.Close()
+	m.CloseCalls()
 	m.stopping, m.duties.due = true, true
 }
 

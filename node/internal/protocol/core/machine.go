@@ -21,11 +21,13 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client/route"
+	"github.com/pushgrid/pushgrid/client/watch"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/link"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/notice"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/pipeline"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/placement"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -70,6 +72,7 @@ type Tuning struct {
 	Push      rehash.Limits
 	Placement placement.Limits
 	Flow      flow.Limits
+	Watch     watch.Limits
 	// Remember is how long the outcomes of a silent session are kept. It has to be
 	// well above CallTimeout, or retries end as "outcome unknown".
 	Remember    time.Duration
@@ -86,6 +89,7 @@ func DefaultTuning() Tuning {
 	return Tuning{
 		Push:            rehash.Limits{Chunk: 20 << 10, Turn: 128 << 10, Window: link.LargestWindow},
 		Flow:            flow.Default(),
+		Watch:           watch.DefaultLimits(),
 		Placement:       placement.DefaultLimits(),
 		Remember:        3 * route.DefaultTimeout,
 		CallTimeout:     route.DefaultTimeout,
@@ -118,6 +122,8 @@ type Machine struct {
 	handovers *rehash.Handovers
 	reporter  *placement.Reporter
 	planner   *placement.Planner
+	feeds     *notice.Feeds
+	watcher   *watch.Watcher
 
 	// rehashDue says that the pusher, the receiver and handovers may have work for the next Flush.
 	rehashDue bool
@@ -164,6 +170,7 @@ func New(cfg Config, started int64) *Machine {
 	m.chains = chain.NewSet(h, chains)
 	m.pusher, m.receiver, m.handovers = rehash.NewPusher(h, cfg.Push), rehash.NewReceiver(h, cfg.Push), rehash.NewHandovers(h)
 	m.reporter, m.planner = placement.NewReporter(h, m.chains, cfg.Placement), placement.NewPlanner(h, cfg.Placement)
+	m.feeds, m.watcher = notice.New(h, m.chains, cfg.Watch), watch.New(m.router, cfg.Watch)
 	m.fault = errors.Join(m.node.Validate(), m.wanted(uuid.Max).Validate(), m.recover())
 	return m
 }
@@ -191,12 +198,15 @@ func (m *Machine) Advance(now time.Duration, wall int64) {
 	m.links.Advance(now)
 	m.peers.Advance(now)
 	m.router.Advance(now)
+	m.watcher.Advance(now)
 }
 
 // Tick does all that is due by the clock, and returns how soon it is to be called
 // again. A member with nothing under way wakes only for its heartbeats.
 func (m *Machine) Tick() (next time.Duration) {
 	m.router.Tick()
+	m.watcher.Tick()
+	m.feeds.Tick()
 	m.duties.due = true
 	if !m.joined {
 		m.chains.Wake()

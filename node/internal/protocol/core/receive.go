@@ -27,23 +27,28 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 		m.scheduleRehash()
 	case wire.KindResponses, wire.KindPiecesToCaller:
 		m.count(m.router.Receive(frame))
+	case wire.KindParts:
+		m.count(m.watcher.Receive(frame))
 	default:
 		m.Serve(frame, replyTo, true)
 	}
 }
 
-// Serve takes a frame of requests, or of their pieces.
+// Serve takes a frame of requests, of their pieces, or of interests.
 func (m *Machine) Serve(frame []byte, replyTo chain.Caller, mayWrite bool) {
 	if replyTo == chain.Itself {
 		m.malformed++
 		return
 	}
 	m.active = true
-	if wire.KindOf(frame) == wire.KindPiecesToHead {
+	switch wire.KindOf(frame) {
+	case wire.KindPiecesToHead:
 		m.count(wire.ReadPieces(frame, func(p wire.Piece) { m.chains.TakePiece(replyTo, p, mayWrite) }))
-		return
+	case wire.KindInterests:
+		m.count(m.feeds.Receive(replyTo, frame))
+	default:
+		m.count(m.chains.ServeFrame(replyTo, frame, mayWrite))
 	}
-	m.count(m.chains.ServeFrame(replyTo, frame, mayWrite))
 }
 
 func (m *Machine) count(err error) {

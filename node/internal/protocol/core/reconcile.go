@@ -63,6 +63,7 @@ func (m *Machine) reconcile(all bool) {
 		m.receiver.Reconcile(segment)
 		m.protect(segment)
 		m.chains.Reconcile(segment)
+		m.feeds.Reconcile(segment)
 		m.pusher.Reconcile(segment)
 		m.handovers.Reconcile(segment)
 		if !m.joined {

@@ -54,7 +54,7 @@ func (e *Engine) flush() {
 		switch {
 		case fault != nil && e.ctx.Err() == nil:
 			e.finish(fault)
-			e.step(func(m *core.Machine) { m.Router().Close() })
+			e.step((*core.Machine).CloseCalls)
 			return
 		case displaced:
 			e.finish(nil)

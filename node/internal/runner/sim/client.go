@@ -6,6 +6,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client/route"
+	"github.com/pushgrid/pushgrid/client/watch"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 )
@@ -39,10 +40,11 @@ func (n *Node) submit(call *kv.Call, w route.Waiter) {
 // Client does what the Go client does.
 type Client struct {
 	Endpoint
-	world  *World
-	router *route.Router
-	inbox  *inbox
-	frames []route.Outgoing
+	world   *World
+	router  *route.Router
+	watcher *watch.Watcher
+	inbox   *inbox
+	frames  []route.Outgoing
 }
 
 // AddClient returns a client whose wall clock is far off.
@@ -50,9 +52,15 @@ func (w *World) AddClient() *Client {
 	c := &Client{Endpoint: Endpoint{Name: fmt.Sprintf("c%d", len(w.clients))}, world: w}
 	skew := w.rand.Int64N(20_000) - 10_000
 	c.router = route.New(route.Config{Session: w.rand.Uint64() | 1, Started: epoch + skew, Timeout: w.tuning().CallTimeout, Limits: w.tuning().Flow})
+	c.watcher = watch.New(c.router, w.tuning().Watch)
 	c.receive = func(frame []byte, _ chain.Caller) { c.step(func() { c.take(frame) }) }
 	w.clients, c.inbox = append(w.clients, c), w.net.subscribe(c.Name, &c.Endpoint)
-	w.every(core.TickInterval, func() { c.step(c.router.Tick) })
+	w.every(core.TickInterval, func() {
+		c.step(func() {
+			c.router.Tick()
+			c.watcher.Tick()
+		})
+	})
 	return c
 }
 
@@ -66,12 +74,15 @@ func (c *Client) submit(call *kv.Call, w route.Waiter) { c.step(func() { c.route
 
 func (c *Client) take(frame []byte) {
 	var err error
-	if wire.IsTable(frame) {
+	switch {
+	case wire.IsTable(frame):
 		var table *wire.Table
 		if table, err = wire.ReadTable(frame); err == nil {
 			c.router.SetTable(table)
 		}
-	} else {
+	case wire.KindOf(frame) == wire.KindParts:
+		err = c.watcher.Receive(frame)
+	default:
 		err = c.router.Receive(frame)
 	}
 	if err != nil {
@@ -82,13 +93,14 @@ func (c *Client) take(frame []byte) {
 func (c *Client) step(input func()) {
 	w := c.world
 	c.router.Advance(w.now)
+	c.watcher.Advance(w.now)
 	input()
-	c.frames = c.router.Flush(c.frames[:0])
+	c.frames = c.watcher.Flush(c.router.Flush(c.frames[:0]))
 	for i, f := range c.frames {
 		w.send(&c.Endpoint, w.net.of(f.To), chain.Caller(c.Name), f.Data)
 		c.frames[i].Data = wire.Emptied(f.Data)
 	}
-	if (c.router.Stale() || len(c.router.Table().Routes) == 0) && len(w.Nodes) > 0 && !c.Mute {
+	if (c.router.Stale() || c.watcher.Stale() || len(c.router.Table().Routes) == 0) && len(w.Nodes) > 0 && !c.Mute {
 		if n := pick(w, w.Nodes...); n.process != nil && !n.process.frozen && !n.Deaf && n.Machine().Joined() && n.Machine().Impaired() == "" {
 			w.send(&n.Endpoint, c.inbox, "", n.process.table())
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/client/watch"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/ring"
@@ -47,7 +48,9 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	}
 	whole, stepWork := []int{0, 0, 4, 12, 44}[r.IntN(5)], []int{1, 600, 1 << 20}[r.IntN(3)]
 	setup.Cold = []float64{0, 0.2, 0.9}[r.IntN(3)]
+	feeds := []watch.Limits{watch.DefaultLimits(), tightFeeds}[r.IntN(2)]
 	setup.Tune = func(t *core.Tuning) {
+		t.Watch = feeds
 		if t.StepWork = stepWork; whole > 0 {
 			t.Flow = tightLimits(whole)
 		}
@@ -78,12 +81,14 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	if s.chance(0.2) {
 		s.inspect()
 	}
+	mirrors := s.startMirrors()
 	s.storm()
 	s.heal()
 	s.resolveAside()
 	s.awaitBalance()
 	s.readBack()
 	s.requireNothingLocked()
+	s.requireMirrored(mirrors)
 	s.Owners = s.Log.State.Grid.Owners
 	s.checkCopies()
 	if s.failure == nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/flow"
+	"github.com/pushgrid/pushgrid/client/watch"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/placement"
@@ -74,6 +75,7 @@ func NewWorld(setup Setup) *World {
 func (w *World) tuning() core.Tuning {
 	tuning := core.Tuning{Push: rehash.Limits{Chunk: 24, Turn: 40, Window: 400}, Flow: flow.Default(), Remember: w.Remember, CallTimeout: 8 * time.Second, CheckpointEvery: 12}
 	tuning.StepWork = core.DefaultTuning().StepWork
+	tuning.Watch = watch.DefaultLimits()
 	tuning.Placement = placement.DefaultLimits()
 	if w.Tune != nil {
 		w.Tune(&tuning)
