@@ -3,25 +3,21 @@ package command
 import "strings"
 
 // unsupported names the feature behind each well-known command that is out of scope.
+// A subcommand is written like "xinfo|groups".
 var unsupported = func() map[string]string {
 	features := map[string]string{}
 	for feature, names := range map[string]string{
-		"functions; use EVAL": "fcall fcall_ro",
-		"hashes": "hset hsetnx hsetex hmset hget hgetex hgetdel hmget hgetall hdel hexists hincrby hincrbyfloat " +
-			"hkeys hvals hlen hstrlen hscan hrandfield hexpire hpexpire hpersist httl hpttl",
-		"lists": "lpush rpush lpushx rpushx lpop rpop llen lrange lindex lset linsert lrem ltrim lpos lmove lmpop " +
-			"rpoplpush blpop brpop blmove blmpop brpoplpush",
-		"sets": "sadd srem smembers sismember smismember scard spop srandmember smove sscan sinter sintercard " +
-			"sinterstore sunion sunionstore sdiff sdiffstore",
-		"sorted sets": "zadd zrem zscore zmscore zincrby zcard zcount zlexcount zrank zrevrank zrange zrevrange " +
-			"zrangebyscore zrevrangebyscore zrangebylex zrevrangebylex zrangestore zremrangebyrank zremrangebyscore " +
-			"zremrangebylex zpopmin zpopmax bzpopmin bzpopmax zmpop bzmpop zscan zrandmember zinter zinterstore " +
-			"zunion zunionstore zdiff zdiffstore",
-		"streams":            "xadd xread xreadgroup xrange xrevrange xlen xdel xtrim xack xgroup xinfo xpending xclaim xautoclaim",
-		"swapping databases": "swapdb",
-		"bitmaps":            "setbit getbit bitcount bitpos bitop bitfield bitfield_ro",
-		"HyperLogLogs":       "pfadd pfcount pfmerge",
-		"geospatial indexes": "geoadd geopos geodist geohash geosearch geosearchstore georadius georadiusbymember",
+		"functions; use EVAL": "fcall fcall_ro function|load function|list function|delete function|dump function|restore " +
+			"function|kill function|stats",
+		"TTLs on the fields of a hash":     "hsetex hgetex hexpire hpexpire hexpireat hpexpireat hpersist httl hpttl hexpiretime hpexpiretime",
+		"consumer groups; use JetStream":   "xreadgroup xack xgroup xpending xclaim xautoclaim xinfo|groups xinfo|consumers",
+		"SORT":                             "sort sort_ro",
+		"statistics on the use of one key": "object|idletime object|freq",
+		"swapping databases":               "swapdb",
+		"bitmaps":                          "setbit getbit bitcount bitpos bitop bitfield bitfield_ro",
+		"HyperLogLogs":                     "pfadd pfcount pfmerge pfdebug pfselftest",
+		"geospatial indexes": "geoadd geopos geodist geohash geosearch geosearchstore georadius georadiusbymember " +
+			"georadius_ro georadiusbymember_ro",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			features[name] = feature

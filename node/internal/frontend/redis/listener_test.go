@@ -137,8 +137,9 @@ func TestGoRedisOverTLS(t *testing.T) {
 }
 
 func TestOtherFeaturesAreRefusedByName(t *testing.T) {
-	connect(t, serve(t, newTestGrid(), Config{})).check("HSET a b c;FCALL x 0;SELECT 16;CLUSTER SLOTS;CONFIG SET a b;FUNCTION FLUSH",
-		"-ERR unknown command 'HSET': Pushgrid does not support hashes",
+	connect(t, serve(t, newTestGrid(), Config{})).check("XGROUP CREATE a b 0;XINFO GROUPS a;FCALL x 0;SELECT 16;CLUSTER SLOTS;CONFIG SET a b;FUNCTION FLUSH",
+		"-ERR unknown command 'XGROUP': Pushgrid does not support consumer groups; use JetStream",
+		"-ERR unknown subcommand 'GROUPS': Pushgrid does not support consumer groups; use JetStream",
 		"-ERR unknown command 'FCALL': Pushgrid does not support functions; use EVAL",
 		"-ERR DB index is out of range", "-ERR This instance has cluster support disabled",
 		"-ERR unknown subcommand 'SET'. Try CONFIG HELP.", "+OK")
