@@ -22,5 +22,7 @@ func TestRepliesMatchValkey(t *testing.T) {
 	for seed := range *seeds {
 		opts := differential.Options{Seed: seed, Protocol: 2 + int(seed%2), Commands: 3000}
 		assert.NoError(t, differential.Compare(g.ctx, nodes[seed%3].RESP, valkey, opts))
+		opts.Commands = 1000
+		assert.NoError(t, differential.CompareCollections(g.ctx, nodes[seed%3].RESP, valkey, opts))
 	}
 }

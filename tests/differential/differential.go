@@ -5,13 +5,11 @@
 package differential
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -88,23 +86,30 @@ func both[T any](p pair, ask func(*resptest.Client) (T, error)) (got, want T, er
 	return got, want, err
 }
 
+// begin chooses the protocol and empties both servers.
+func (p pair) begin(ctx context.Context, protocol int) error {
+	_, _, err := both(p, func(c *resptest.Client) (resptest.Reply, error) {
+		if _, err := c.Ask(ctx, "HELLO", strconv.Itoa(protocol)); err != nil {
+			return resptest.Reply{}, err
+		}
+		flushed, err := c.Ask(ctx, "FLUSHALL")
+		return flushed, errors.Join(err, flushed.Err())
+	})
+	return err
+}
+
 func (p pair) run(ctx context.Context, opts Options) error {
-	if _, _, err := both(p, func(c *resptest.Client) (resptest.Reply, error) {
-		return c.Ask(ctx, "HELLO", strconv.Itoa(opts.Protocol))
-	}); err != nil {
+	if err := p.begin(ctx, opts.Protocol); err != nil {
 		return err
 	}
 	g := newGenerator(opts.Seed)
-	if err := p.compare(ctx, g, []command{{"FLUSHALL"}}); err != nil {
-		return err
-	}
 	for sent := 0; sent < opts.Commands; {
 		pipeline := g.partlyScripted(g.pipeline())
 		if err := p.compare(ctx, g, pipeline); err != nil {
 			return fmt.Errorf("after %d commands: %w", sent, err)
 		}
 		if g.oneIn(10) {
-			if err := p.compareScans(ctx, g.pick(patterns...)); err != nil {
+			if err := p.compareScans(ctx, command{"SCAN"}, 1, "MATCH", g.pick(patterns...), "COUNT", "3"); err != nil {
 				return err
 			}
 		}
@@ -116,7 +121,7 @@ func (p pair) run(ctx context.Context, opts Options) error {
 func (p pair) compare(ctx context.Context, g *generator, pipeline []command) error {
 	var request []byte
 	for _, cmd := range pipeline {
-		if g.oneIn(10) {
+		if g.oneIn(10) && len(cmd) < 100 {
 			request = cmd.appendInline(request)
 		} else {
 			request = resptest.AppendCommand(request, cmd[0], cmd[1:]...)
@@ -126,65 +131,45 @@ func (p pair) compare(ctx context.Context, g *generator, pipeline []command) err
 	if err != nil {
 		return fmt.Errorf("pipeline %q: %w", pipeline, err)
 	}
+	var queued []command
 	for i, cmd := range pipeline {
-		if !equivalent(cmd, got[i], want[i]) {
-			return fmt.Errorf("%q got %s, want %s; the pipeline had begun with %q", cmd, got[i], want[i], pipeline[:i])
+		if string(want[i].Text) == "QUEUED" {
+			queued = append(queued, cmd)
+		} else if cmd[0] == "MULTI" && want[i].Kind != resptest.Error {
+			queued = nil
+		}
+		same := equivalent(cmd, got[i], want[i])
+		if !same && cmd[0] == "EXEC" && len(queued) > 0 && len(got[i].Items) == len(queued) && len(want[i].Items) == len(queued) {
+			same = true
+			for j := range queued {
+				same = same && equivalent(queued[j], got[i].Items[j], want[i].Items[j])
+			}
+		}
+		if !same {
+			return fmt.Errorf("%.60q got %.2000s, want %.2000s; the pipeline had begun with %.60q", cmd, got[i], want[i], pipeline[:i])
 		}
 	}
 	return nil
 }
 
-// equivalent allows for what two servers cannot agree on: their clocks, and the order of keys.
-func equivalent(cmd command, got, want resptest.Reply) bool {
-	const clockSlack = 60_000 // milliseconds; the generator's deadlines lie much further apart
-	switch strings.ToLower(cmd[0]) {
-	case "keys":
-		return got.Kind == want.Kind && bytes.Equal(got.Text, want.Text) && slices.Equal(sortedTexts(got), sortedTexts(want))
-	case "ttl", "expiretime":
-		return near(got, want, clockSlack/1000)
-	case "pttl", "pexpiretime":
-		return near(got, want, clockSlack)
-	}
-	return got.String() == want.String()
-}
-
-func sortedTexts(r resptest.Reply) (texts []string) {
-	for _, item := range r.Items {
-		texts = append(texts, string(item.Text))
-	}
-	slices.Sort(texts)
-	return texts
-}
-
-func near(got, want resptest.Reply, slack int64) bool {
-	a, errA := strconv.ParseInt(string(got.Text), 10, 64)
-	b, errB := strconv.ParseInt(string(want.Text), 10, 64)
-	if errA != nil || errB != nil || got.Kind != want.Kind || a < 0 || b < 0 {
-		return got.String() == want.String()
-	}
-	return max(a-b, b-a) <= slack
-}
-
-// compareScans compares whole scans, since cursors and pages are each server's own.
-func (p pair) compareScans(ctx context.Context, pattern string) error {
-	got, want, err := both(p, func(c *resptest.Client) (keys []string, _ error) {
+// compareScans compares whole scans, since cursors and pages are each server's own. The
+// cursor goes between start and options, and width items of a page belong together.
+func (p pair) compareScans(ctx context.Context, start command, width int, options ...string) error {
+	got, want, err := both(p, func(c *resptest.Client) (found []string, _ error) {
 		for cursor := "0"; ; {
-			page, err := c.Ask(ctx, "SCAN", cursor, "MATCH", pattern, "COUNT", "3")
-			if err != nil {
-				return nil, err
+			page, err := c.Ask(ctx, start[0], slices.Concat(start[1:], []string{cursor}, options)...)
+			if err != nil || len(page.Items) != 2 {
+				return []string{page.String()}, err
 			}
-			if len(page.Items) != 2 {
-				return nil, fmt.Errorf("SCAN answered %s", page)
-			}
-			keys = append(keys, sortedTexts(page.Items[1])...)
+			found = append(found, sortedGroups(page.Items[1], width)...)
 			if cursor = string(page.Items[0].Text); cursor == "0" {
-				slices.Sort(keys)
-				return slices.Compact(keys), nil
+				slices.Sort(found)
+				return slices.Compact(found), nil
 			}
 		}
 	})
 	if err == nil && !slices.Equal(got, want) {
-		return fmt.Errorf("a scan for %q got %q, want %q", pattern, got, want)
+		return fmt.Errorf("%q with %q got %q, want %q", start, options, got, want)
 	}
 	return err
 }

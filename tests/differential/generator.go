@@ -55,6 +55,11 @@ type generator struct {
 	// group has the keys of the command or transaction being made.
 	group    []string
 	lifetime int64
+	// family is that of the commands on collections being made, and millis is the time of the newest message.
+	family *family
+	millis int
+	// packedAgain has a family for each tree of its that the subject has packed.
+	packedAgain []*family
 }
 
 func newGenerator(seed uint64) *generator { return &generator{rng: rand.New(rand.NewPCG(seed, 0))} }
@@ -127,7 +132,7 @@ func (g *generator) command(template string) (cmd command) {
 		}
 	}
 	switch {
-	case cmd[0] == "SCAN" || cmd[0] == "COMMAND": // any change might make these valid, and their replies differ
+	case strings.HasSuffix(cmd[0], "SCAN") || cmd[0] == "COMMAND" || cmd[0] == "SPOP": // Any change might make their replies differ.
 	case cmd[0] == "SELECT": // It must not fail.
 	case g.oneIn(40):
 		cmd = cmd[:max(1, len(cmd)-1)]
@@ -152,6 +157,9 @@ func (g *generator) argument(kind string) []string {
 		return g.fill(g.pick("REPLACE", "REPLACE", "DB anydb", "BOGUS"))
 	case "badscan":
 		return g.fill(g.pick("X", "-1", "0 COUNT 0", "0 COUNT X", "0 MATCH", "0 TYPE BOGUS", "0 BOGUS 1"))
+	}
+	if args := g.collectionArgument(kind); args != nil {
+		return args
 	}
 	return []string{g.word(kind)}
 }

@@ -20,3 +20,13 @@ func TestRepliesMatchValkey(t *testing.T) {
 		assert.NoError(t, differential.Compare(t.Context(), subject, valkey, opts))
 	}
 }
+
+func TestCollectionsMatchValkey(t *testing.T) {
+	valkey := differential.StartValkey(t)
+	subject := func() string { return serve(t, newTestGrid(), Config{}).Addr().String() }
+	assert.NoError(t, differential.CompareDescriptions(t.Context(), subject(), valkey))
+	for seed := range *seeds {
+		opts := differential.Options{Seed: seed, Protocol: 2 + int(seed%2), Commands: 4000}
+		assert.NoError(t, differential.CompareCollections(t.Context(), subject(), valkey, opts))
+	}
+}
