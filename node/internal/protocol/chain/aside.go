@@ -39,7 +39,7 @@ func (s *Set) Aside() []*Replica { return s.aside }
 func (s *Set) DescribeAside() (sum admin.Aside) {
 	for _, r := range s.aside {
 		sum.Segments = append(sum.Segments, r.Segment())
-		sum.Entries += r.Len()
+		sum.Entries += r.keys()
 		sum.Bytes += r.Bytes()
 		sum.RolledBack = sum.RolledBack || r.aside == asideAfterRollback
 	}

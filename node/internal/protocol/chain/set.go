@@ -289,8 +289,11 @@ func (s *Set) Counters() admin.Counters { return s.counters }
 // Owned yields the copies of the segments whose chains this member is in.
 func (s *Set) Owned(yield func(admin.Copy) bool) {
 	for segment, r := range s.replicas {
-		if r != nil && r.Owned() && !yield(admin.Copy{Segment: segment, Entries: r.Len(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest, Auditing: r.audit.seq}) {
+		if r != nil && r.Owned() && !yield(admin.Copy{Segment: segment, Entries: r.keys(), Bytes: r.Bytes(), Audit: r.audited, Digest: r.digest, Auditing: r.audit.seq}) {
 			return
 		}
 	}
 }
+
+// keys counts the entries that are not part of a tree.
+func (r *Replica) keys() int { return r.Len() - r.Count(kv.TreeSpace) - r.Count(kv.NoteSpace) }
