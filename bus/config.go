@@ -101,8 +101,18 @@ func (c *Config) ConnectWith(secrets *Secrets, name string, extra ...nats.Option
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	default:
 		return nil, fmt.Errorf("cannot connect to NATS at %s: %w; %s", strings.Join(hosts, ", "), err,
-			cmp.Or(Remedy(err), "start a server (nats-server -js, or pushgrid-embedded --nodes 0) or name a running one with --nats"))
+			cmp.Or(c.blameNewline(err), Remedy(err), "start a server (nats-server -js, or pushgrid-embedded --nodes 0) or name a running one with --nats"))
 	}
+}
+
+// blameNewline names the likely cause of a refused login, if a secret ends as a file written by echo does.
+func (c *Config) blameNewline(err error) string {
+	for _, secret := range []struct{ flag, value string }{{"--user", c.User}, {"--password", c.Password}, {"--token", c.Token}} {
+		if errors.Is(err, nats.ErrAuthorization) && strings.TrimRight(secret.value, "\r\n") != secret.value {
+			return "the value of " + secret.flag + " ends in a newline, which is the likely cause"
+		}
+	}
+	return ""
 }
 
 func (c *Config) dial(options []nats.Option) (*nats.Conn, error) {

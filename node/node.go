@@ -29,11 +29,12 @@ var ErrNotHandedOver = errors.New("not everything was handed over")
 
 // Node is a running member of a grid. Its methods are safe for concurrent use.
 type Node struct {
-	member events.Node
-	engine *reporter
-	resp   *redis.Listener
-	web    *web.Server
-	log    *slog.Logger
+	member  events.Node
+	engine  *reporter
+	resp    *redis.Listener
+	web     *web.Server
+	secrets *secrets
+	log     *slog.Logger
 
 	app  *fx.App
 	held holdings
@@ -55,8 +56,8 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n := &Node{exit: newExit(), done: make(chan struct{})}
 	n.app = fx.New(fx.NopLogger, module,
-		fx.Supply(&cfg, hostname(host), startup{ctx, time.Now()}, &n.held, n.exit),
-		fx.Populate(&n.member, &n.engine, &n.resp, &n.web, &n.log))
+		fx.Supply(&cfg, hostname(host), startup{ctx, time.Now()}, &n.held, n.exit, cfg.secretFiles()),
+		fx.Populate(&n.member, &n.engine, &n.resp, &n.web, &n.secrets, &n.log))
 	// fx skips its rollback once its own context has ended, so only the hooks see ctx.
 	if err := n.app.Start(context.WithoutCancel(ctx)); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), dig.RootCause(err)), n.held.release())
@@ -91,18 +92,10 @@ func (n *Node) HTTPAddr() string { return n.web.Addr().String() }
 // Status returns what GET /status would or, once the node has ended, its last figures.
 func (n *Node) Status() admin.Status { return n.engine.Status() }
 
-// Reload reads the secrets that are in files again: the Redis listener's certificate, and
-// the credentials and certificates for NATS. They count from the next connection. A file
-// that cannot be used changes nothing, and is both logged and returned.
-func (n *Node) Reload() error {
-	err := errors.Join(n.resp.ReloadCertificate(), n.engine.ReloadSecrets())
-	if err != nil {
-		n.log.Error("cannot reload a secret; the earlier one stays in use", "error", err)
-	} else {
-		n.log.Info("reloaded the secrets")
-	}
-	return err
-}
+// Reload reads the secrets that are in files again, as the node does by itself a second after
+// one changes: the Redis listener's users and certificate, and the credentials and certificates
+// for NATS. A file that cannot be used changes nothing, and is both logged and returned.
+func (n *Node) Reload() error { return n.secrets.reload() }
 
 // Stop hands the node's segments over while it goes on serving, finishes the
 // requests in flight, and returns Err. When ctx ends it cuts both short, but still

@@ -81,5 +81,6 @@ func (g *redisGrid) Info() command.Node {
 		Version: status.Version, Uptime: time.Since(g.started),
 		MemoryUsed: status.Memory.Used, MemoryLimit: status.Memory.Limit,
 		Evicts: state.Grid.Eviction == events.EvictLFU, Replicas: max(shortest-1, 0),
+		Expired: status.Counters.Expired, Evicted: status.Counters.Evicted,
 	}
 }

@@ -32,8 +32,8 @@ type stage struct {
 }
 
 // serveHTTP comes first, so that /livez answers while the node joins and leaves.
-func serveHTTP(s stage, server *web.Server, meter *traffic.Meter) {
-	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, meter, s.Log) }, server.Shutdown))
+func serveHTTP(s stage, server *web.Server, meter *traffic.Meter, l *redis.Listener, secrets *secrets) {
+	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, s.Log, meter, traffic.Commands(l.Usage), secrets.metric()) }, server.Shutdown))
 }
 
 func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {

@@ -30,8 +30,8 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newMeter, newBudget, pubsub.New),
-	fx.Invoke(serveHTTP, joinGrid, servePubSub, serveNATS, serveRESP, handOver),
+	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newSecrets, newCalls, newMeter, newBudget, pubsub.New),
+	fx.Invoke(serveHTTP, joinGrid, servePubSub, serveNATS, serveRESP, watchSecrets, handOver),
 )
 
 type hostname string
@@ -108,13 +108,13 @@ func newLogger(cfg *Config, id *identity.Identity) *slog.Logger {
 	return cfg.Logger.With("node", id.Name)
 }
 
-func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, values *hot.Cache, hub *pubsub.Hub, log *slog.Logger) (e *engine.Engine) {
+func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.Store, values *hot.Cache, calls *traffic.Calls, hub *pubsub.Hub, log *slog.Logger) (e *engine.Engine) {
 	settings := engine.Config{
 		Bus: cfg.Bus, Node: member, Buries: id.Buries, Version: version.String(),
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
 		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
-		OnPush: cfg.OnPush, Expander: values.Expand, Receivers: hub.Receivers,
+		OnPush: cfg.OnPush, Expander: values.Expand, Latency: calls.Latency, Receivers: hub.Receivers,
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.
@@ -124,8 +124,12 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 	return engine.New(settings, s, log)
 }
 
+func newCalls() *traffic.Calls { return new(traffic.Calls) }
+
 // newMeter returns what the front ends run their operations on.
-func newMeter(e *engine.Engine) *traffic.Meter { return traffic.NewMeter(e) }
+func newMeter(e *engine.Engine, calls *traffic.Calls) *traffic.Meter {
+	return traffic.NewMeter(e, calls)
+}
 
 // newBudget returns the memory that all front ends share for requests and replies.
 func newBudget() *budget.Budget { return budget.New(budget.Default) }

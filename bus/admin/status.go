@@ -48,6 +48,7 @@ type Status struct {
 	// Pushes has this node's pushes under the latest view that needed any, by receiver.
 	Pushes   []Push   `json:"pushes"`
 	Counters Counters `json:"counters"`
+	Latency  Latency  `json:"latency"`
 	Recovery Recovery `json:"recovery"`
 }
 

@@ -121,11 +121,13 @@ const (
 	typed
 	// fetches kinds only read, and have a value in their result.
 	fetches
+	// looksUp kinds read a key for its user, and so count as a hit or a miss.
+	looksUp
 )
 
 var natures = [1 << 8]nature{
-	Get:            onKey | needsString | fetches,
-	Stat:           onKey,
+	Get:            onKey | needsString | fetches | looksUp,
+	Stat:           onKey | looksUp,
 	Check:          onKey | blind,
 	Put:            onKey | writes | blind,
 	Delete:         onKey | writes | blind,
@@ -143,9 +145,9 @@ var natures = [1 << 8]nature{
 	ReadScript:     onKey | transacts | strays,
 
 	Command:         onKey | writes | typed,
-	ReadCommand:     onKey | typed | fetches,
+	ReadCommand:     onKey | typed | fetches | looksUp,
 	WideCommand:     onKey | writes | typed | strays,
-	WideReadCommand: onKey | typed | strays,
+	WideReadCommand: onKey | typed | strays | looksUp,
 	Load:            onKey | typed,
 	Store:           onKey | writes | typed | blind,
 

@@ -66,6 +66,7 @@ type Plan struct {
 	// Database is that of the next command. Cluster says that there is no other.
 	Database
 	Cluster bool
+	Rights  Rights
 	Ops     []kv.Op
 	// Now, unless 0, stands in for the clock, in Unix milliseconds. A script has its call's.
 	Now int64
@@ -105,6 +106,11 @@ const (
 	WholeGrid
 	// Pure commands use nothing but their arguments, so a script can run them at a head.
 	Pure
+	// These matter only to Rights. Affects commands write no key but act on other clients,
+	// Flushes ones remove things wholesale, and AllDatabases ones do not keep to one.
+	Affects
+	Flushes
+	AllDatabases
 )
 
 // Is reports whether cmd has any of flags.

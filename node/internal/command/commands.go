@@ -63,8 +63,8 @@ func commands() []Command {
 			Tips: []string{"request_policy:all_shards", "response_policy:special"}},
 		{Name: "dbsize", Arity: 1, Flags: Reads | WholeGrid, Run: dbSize,
 			Tips: []string{"request_policy:all_shards", "response_policy:agg_sum"}},
-		{Name: "flushdb", Arity: -1, Flags: Writes | WholeGrid, Run: flushDB, Tips: everywhere},
-		{Name: "flushall", Arity: -1, Flags: Writes | WholeGrid, Run: flushAll, Tips: everywhere},
+		{Name: "flushdb", Arity: -1, Flags: Writes | WholeGrid | Flushes, Run: flushDB, Tips: everywhere},
+		{Name: "flushall", Arity: -1, Flags: Writes | WholeGrid | Flushes | AllDatabases, Run: flushAll, Tips: everywhere},
 
 		{Name: "ping", Arity: -1, Flags: Pure, Run: ping, Tips: everywhere},
 		{Name: "echo", Arity: 2, Flags: Pure, Run: echo},

@@ -17,14 +17,6 @@ type Database struct {
 
 const errInDoubt = Refusal("ERR the last SELECT failed, so nothing is written until one succeeds")
 
-// Admit says why cmd may not run in d, if it may not.
-func (d Database) Admit(cmd *Command) error {
-	if d.InDoubt && (cmd.Is(Writes) || cmd.Keys.Any() && !cmd.Is(Reads)) { // A script may write.
-		return errInDoubt
-	}
-	return nil
-}
-
 // planSelect changes the database of the commands that are planned next at once, and that
 // of the caller when the reply is due.
 func planSelect(p *Plan, args [][]byte) (Replier, error) {
@@ -56,7 +48,7 @@ func planMove(p *Plan, args [][]byte) (Replier, error) {
 	return replyApplied, nil
 }
 
-// database reads the number of one. A cluster has only the first.
+// database reads the number of one that the caller may use. A cluster has only the first.
 func (p *Plan) database(arg []byte) (kv.Space, error) {
 	switch db, err := intArg(arg); {
 	case err != nil:
@@ -65,6 +57,8 @@ func (p *Plan) database(arg []byte) (kv.Space, error) {
 		return 0, Refusef("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
 	case db < 0 || db >= kv.Databases || db > 0 && p.Cluster:
 		return 0, errNoSuchDB
+	case !p.Rights.Reaches(kv.Space(db)):
+		return 0, errBarred(kv.Space(db))
 	default:
 		return kv.Space(db), nil
 	}

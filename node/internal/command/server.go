@@ -4,22 +4,22 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/command/usage"
 )
 
 // RedisVersion is the version that clients are told, since they choose commands by
 // it. Valkey reports the same one.
 const RedisVersion = "7.2.4"
+
+// SlowLogLength is how many commands SLOWLOG keeps.
+const SlowLogLength = 128
 
 // Server is what INFO, CONFIG GET and WAIT report.
 type Server struct {
@@ -29,6 +29,11 @@ type Server struct {
 	// Clients are connected now. Accepted and Rejected count connections since the start.
 	Clients, MaxClients int
 	Accepted, Rejected  int64
+	// Received and Sent are the bytes of all connections.
+	Received, Sent int64
+	Usage          usage.Report
+	// SlowLog is how long a command takes to count as slow.
+	SlowLog time.Duration
 }
 
 // Node is the part of Server that does not depend on the front end.
@@ -41,6 +46,8 @@ type Node struct {
 	Evicts bool
 	// Replicas is the length of the shortest chain, less its head.
 	Replicas int
+	// Expired and Evicted count the keys that the node has removed as their head.
+	Expired, Evicted uint64
 }
 
 // Mode names the kind of server.
@@ -56,67 +63,11 @@ type field struct{ name, value string }
 
 func number[N int | int64 | uint64](name string, n N) field { return field{name, fmt.Sprint(n)} }
 
-func report(fields ...field) string {
-	var text strings.Builder
-	for _, f := range fields {
-		text.WriteString(f.name + ":" + f.value + "\r\n")
-	}
-	return text.String()
-}
-
 func (n Node) policy() string {
 	if n.Evicts {
 		return "allkeys-lfu"
 	}
 	return "noeviction"
-}
-
-func info(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
-	asked := func(names ...string) bool {
-		return slices.ContainsFunc(args[1:], func(arg []byte) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return IsWord(arg, name) })
-		})
-	}
-	var sections []string
-	section := func(title string, fields ...field) {
-		if len(args) == 1 || asked(strings.ToLower(title), "default", "all", "everything") {
-			sections = append(sections, "# "+title+"\r\n"+report(fields...))
-		}
-	}
-	s := c.Server()
-	clusterEnabled := 0
-	if s.Cluster {
-		clusterEnabled = 1
-	}
-
-	section("Server", field{"redis_version", RedisVersion}, field{"server_name", "pushgrid"},
-		field{"pushgrid_version", s.Version}, field{"redis_mode", s.Mode()}, field{"server_mode", s.Mode()},
-		number("process_id", os.Getpid()), number("tcp_port", s.Port),
-		number("uptime_in_seconds", int64(s.Uptime.Seconds())), number("uptime_in_days", int64(s.Uptime.Hours()/24)))
-	section("Clients", number("connected_clients", s.Clients), number("maxclients", s.MaxClients),
-		number("blocked_clients", 0))
-	section("Memory", number("used_memory", s.MemoryUsed), field{"used_memory_human", humanize.IBytes(uint64(s.MemoryUsed))},
-		number("maxmemory", s.MemoryLimit), field{"maxmemory_policy", s.policy()})
-	section("Persistence", number("loading", 0))
-	section("Stats", number("total_connections_received", s.Accepted), number("rejected_connections", s.Rejected))
-	section("Replication", field{"role", "master"}, number("connected_slaves", 0))
-	section("Cluster", number("cluster_enabled", clusterEnabled))
-	// Counting asks every segment and can fail, so the INFO that clients send as
-	// they connect goes without.
-	if asked("keyspace", "all", "everything") {
-		counts, err := kv.CountDatabases(ctx, c.Keyspace().Grid, c.Keyspace().Only)
-		if err != nil {
-			return reply.Null, err
-		}
-		var databases []field
-		for db, count := range counts {
-			if count > 0 {
-				databases = append(databases, field{fmt.Sprint("db", db), fmt.Sprint("keys=", count)})
-			}
-		}
-		section("Keyspace", databases...)
-	}
-	return reply.Text(strings.Join(sections, "\r\n")), nil
 }
 
 func configGet(_ context.Context, c Caller, args [][]byte) (reply.Value, error) {
@@ -136,6 +87,8 @@ func configGet(_ context.Context, c Caller, args [][]byte) (reply.Value, error) 
 		number("port", s.Port),
 		number("proto-max-bulk-len", kv.MaxValueSize),
 		{"save", ""},
+		number("slowlog-log-slower-than", s.SlowLog.Microseconds()),
+		number("slowlog-max-len", SlowLogLength),
 		{"timeout", "0"},
 	}, func(f field) bool {
 		return !slices.ContainsFunc(args[2:], func(pattern []byte) bool { return kv.Match(bytes.ToLower(pattern), []byte(f.name)) })

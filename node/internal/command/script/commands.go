@@ -33,7 +33,7 @@ const (
 // commands is the table that every caller has. Those that front ends add are there by name.
 var commands = sync.OnceValue(func() command.Table {
 	var theirs []command.Command
-	for name := range strings.FieldsSeq("multi exec discard watch unwatch hello auth quit reset client cluster " +
+	for name := range strings.FieldsSeq("multi exec discard watch unwatch hello auth quit reset acl client slowlog cluster " +
 		"readonly readwrite asking eval evalsha eval_ro evalsha_ro script " +
 		"subscribe unsubscribe psubscribe punsubscribe ssubscribe sunsubscribe pubsub") {
 		theirs = append(theirs, command.Command{Name: name, Arity: -1})

@@ -83,7 +83,7 @@ func (in *Interpreter) Interpret(op *kv.Op, steps resolve.Steps) ([]byte, kv.Cod
 		limits.Steps = own + min(max(in.reserve, 0), drawnSteps)
 	}
 	r := in.run.begin(op, steps, q.oneSlot)
-	r.receivers = in.Receivers
+	r.receivers, r.plan.Rights = in.Receivers, q.rights
 	spent, err := r.machine.Run(limits, q.seed, func() { r.execute(s, &q) })
 	in.reserve, in.Aborted = in.reserve-max(spent-own, 0), err
 	steps.Worked(spent * workPerStep)

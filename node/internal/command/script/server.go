@@ -28,7 +28,7 @@ func (r *run) installServer() {
 		"sha1hex":            sha1Hex,
 		"log":                r.addToLog,
 		"setresp":            r.setProtocol,
-		"acl_check_cmd":      checkCommand,
+		"acl_check_cmd":      r.checkCommand,
 		"set_repl":           setReplication,
 		"replicate_commands": returning(lua.LTrue),
 		"breakpoint":         returning(lua.LFalse),
@@ -136,14 +136,15 @@ func setReplication(c sandbox.Call) int {
 	return 0
 }
 
-// checkCommand allows any that exists, since a client that has logged in may give them all.
-func checkCommand(c sandbox.Call) int {
+// checkCommand says whether the client's rights allow a command.
+func (r *run) checkCommand(c sandbox.Call) int {
 	args, err := arguments(c, nil)
 	if err != nil {
 		return c.Raise(tagged(c.Machine, "err", lua.LString(err.Error())))
 	}
-	if cmd, _ := commands().Find(args); cmd == nil {
+	cmd, _ := commands().Find(args)
+	if cmd == nil {
 		return c.Raise(refusal(c, "Invalid command passed to server.acl_check_cmd()"))
 	}
-	return c.Return(lua.LTrue)
+	return c.Return(lua.LBool(r.plan.Rights.Admit(cmd, r.plan.Space) == nil))
 }

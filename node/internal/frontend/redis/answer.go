@@ -24,6 +24,7 @@ func (b *batch) run(ctx context.Context, w *resp.Writer) {
 			}
 		}
 		b.travel(ctx, rest[:taken], w)
+		b.recorder.tripEnded(rest[:taken])
 		if rest = rest[taken:]; len(b.calls) == 1 && b.unavailable != nil && errors.Is(b.calls[0].Err, kv.ErrUnavailable) {
 			refuseStranded(rest)
 		}
@@ -52,7 +53,7 @@ func (b *batch) travel(ctx context.Context, steps []step, w *resp.Writer) {
 	for i := range steps {
 		s := &steps[i]
 		if !s.travels() {
-			w.Write(s.answer(nil, s.err))
+			b.write(s, nil, s.err, w)
 			continue
 		}
 		if s.call >= finished {
@@ -87,7 +88,7 @@ func (b *batch) answer(ctx context.Context, s *step, w *resp.Writer) {
 	if s.gets > 0 {
 		b.reads.note(results)
 	}
-	w.Write(s.answer(results, err))
+	b.write(s, results, err, w)
 	clear(results)
 	if use.left--; use.left == 0 {
 		room, call.Room = room+call.Room, 0
@@ -95,6 +96,14 @@ func (b *batch) answer(ctx context.Context, s *step, w *resp.Writer) {
 	if room > 0 {
 		b.account.Give(room)
 	}
+}
+
+func (b *batch) write(s *step, results []kv.Result, err error, w *resp.Writer) {
+	value := s.answer(results, err)
+	if s.cmd != nil {
+		b.recorder.answered(s.cmd, b.opsOf(s), results, &value)
+	}
+	w.Write(value)
 }
 
 func (s *step) answer(results []kv.Result, err error) reply.Value {

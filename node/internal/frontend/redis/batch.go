@@ -21,8 +21,9 @@ const (
 
 // batch holds the commands that have been read and not yet answered.
 type batch struct {
-	grid    kv.Executor
-	account *budget.Account
+	grid     kv.Executor
+	account  *budget.Account
+	recorder *recorder
 	// oneServer says that calls may have keys of any slots, and that the commands are to
 	// keep their order. Otherwise only those on the same slot do.
 	oneServer bool
@@ -57,6 +58,7 @@ type lists struct {
 
 // step is one command.
 type step struct {
+	label
 	reply command.Replier
 	err   error
 	// Its operations are those of the plan from one index up to another.
@@ -131,6 +133,11 @@ func (b *batch) add(replier command.Replier, err error, divisible bool) {
 		s.kind, s.gets = b.classify(ops, s.slot)
 	}
 	b.steps, b.planned = append(b.steps, s), s.to
+}
+
+// labelLast has the command that was just added counted.
+func (b *batch) labelLast(cmd *command.Command, args [][]byte) {
+	b.steps[len(b.steps)-1].label = b.recorder.label(cmd, args)
 }
 
 func (s *step) travels() bool { return s.kind != local && s.err == nil }

@@ -1,12 +1,7 @@
 package redis
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
@@ -76,25 +71,4 @@ func (c *conn) clientNoEvict(args [][]byte) (reply.Value, error) {
 		return reply.Null, command.ErrSyntax
 	}
 	return reply.OK, nil
-}
-
-func (c *conn) describe() string {
-	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d flags=N db=%d user=%s lib-name=%s lib-ver=%s\n",
-		c.id, c.sock.RemoteAddr(), c.sock.LocalAddr(), c.labels.name, int64(time.Since(c.since).Seconds()),
-		c.listedDatabase.Load(), defaultUser, c.labels.library, c.labels.version)
-}
-
-func (c *conn) clientInfo([][]byte) (reply.Value, error) {
-	return reply.Text(c.describe()), nil
-}
-
-func (c *conn) clientList([][]byte) (reply.Value, error) {
-	var list strings.Builder
-	c.listener.mu.Lock()
-	byID := func(a, b *conn) int { return cmp.Compare(a.id, b.id) }
-	for _, other := range slices.SortedFunc(maps.Keys(c.listener.conns), byID) {
-		list.WriteString(other.describe())
-	}
-	c.listener.mu.Unlock()
-	return reply.Text(list.String()), nil
 }

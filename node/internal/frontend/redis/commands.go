@@ -30,9 +30,16 @@ func connectionCommands() []command.Command {
 			{Name: "setname", Arity: 3, Run: run((*conn).clientSetName)},
 			{Name: "setinfo", Arity: 4, Run: run((*conn).clientSetInfo)},
 			{Name: "info", Arity: 2, Run: run((*conn).clientInfo)},
-			{Name: "list", Arity: 2, Run: run((*conn).clientList)},
+			{Name: "list", Arity: -2, Run: run((*conn).clientList)},
+			{Name: "kill", Arity: -3, Flags: command.Affects, Run: run((*conn).clientKill)},
 			{Name: "capa", Arity: -3, Run: run((*conn).agree)},
 			{Name: "no-evict", Arity: 3, Run: run((*conn).clientNoEvict)},
+		}),
+		command.Group("acl", []command.Command{{Name: "whoami", Arity: 2, Run: run((*conn).whoAmI)}}),
+		command.Group("slowlog", []command.Command{
+			{Name: "get", Arity: -2, Run: run((*conn).slowLogGet)},
+			{Name: "len", Arity: 2, Run: run((*conn).slowLogLen)},
+			{Name: "reset", Arity: 2, Flags: command.Affects | command.AllDatabases, Run: run((*conn).slowLogReset)},
 		}),
 		command.Group("cluster", []command.Command{
 			{Name: "slots", Arity: 2, Run: clustered((*conn).clusterSlots)},

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis/users"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/resp"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -33,12 +35,15 @@ type conn struct {
 	out *resp.Writer
 
 	id    int64
-	since time.Time
+	since time.Duration
 	// labels is guarded by the listener's mutex, since CLIENT LIST reads it.
-	labels labels
-	// listedDatabase is the one that CLIENT LIST shows.
-	listedDatabase atomic.Uint32
+	labels     labels
+	activityMu sync.Mutex
+	activity   activity
+	recorder   recorder
 
+	// user is nil until the client is authenticated. A reload of the users may replace it.
+	user          atomic.Pointer[users.User]
 	authenticated bool
 	closing       bool
 	// routes is nil except in cluster mode. It and readAt change only between reads, so
@@ -54,7 +59,8 @@ type conn struct {
 }
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
-	c := &conn{listener: l, sock: sock, id: id, since: time.Now()}
+	c := &conn{listener: l, sock: sock, id: id, since: l.now()}
+	c.recorder, c.batch.recorder = recorder{conn: c, readAt: c.since}, &c.recorder
 	c.batch.plan, c.batch.grid, c.batch.account = command.Plan{Caller: c, Cluster: l.cfg.Cluster}, l.grid, sock.account
 	c.keyspace.Grid = sock.account.Over(l.grid)
 	if l.cfg.Cluster {
@@ -66,6 +72,7 @@ func newConn(l *Listener, sock *socket, id int64) *conn {
 		stream = c.tls
 	}
 	c.in, c.out = resp.NewReader(stream, strangerLimits, sock.account), resp.NewWriter(stream, sock.account)
+	c.publishActivity()
 	return c
 }
 
@@ -91,11 +98,13 @@ func (c *conn) serve() {
 			_ = c.tls.CloseWrite() // a courtesy to a client that may be gone
 		}()
 	}
-	if c.listener.cfg.Password == "" {
-		c.setAuthenticated(true)
+	if anonymous := c.listener.anonymous; anonymous != nil {
+		c.become(anonymous)
 	}
 	defer c.endPushes()
 	for c.fill() == nil {
+		c.recorder.begin()
+		c.followUser()
 		c.follow(c.listener.grid.Layout())
 		c.dispatchBuffered()
 		c.runBatch()
@@ -127,15 +136,9 @@ func (c *conn) fill() error {
 		}
 		c.in.Shrink()
 		c.batch.shrink()
+		c.recorder.args = nil
+		c.publishActivity()
 	}
-}
-
-func (c *conn) setAuthenticated(authenticated bool) {
-	c.authenticated, c.in.Limits = authenticated, strangerLimits
-	if authenticated {
-		c.in.Limits = clientLimits
-	}
-	c.sock.trust(authenticated)
 }
 
 // runBatch answers all commands so far, and gives back what they have reserved.
@@ -143,6 +146,7 @@ func (c *conn) runBatch() {
 	c.batch.run(c.listener.ctx, c.out)
 	c.batch.release()
 	c.selectDatabase(c.keyspace.Database) // An EXEC may have selected another.
+	c.recorder.publish()
 }
 
 // planning returns the plan that the next command joins.
@@ -156,7 +160,6 @@ func (c *conn) planning() *command.Plan {
 // selectDatabase is for when the batch is empty.
 func (c *conn) selectDatabase(d command.Database) {
 	c.keyspace.Database, c.batch.plan.Database = d, d
-	c.listedDatabase.Store(uint32(d.Space))
 }
 
 func (c *conn) dispatchBuffered() {
@@ -168,11 +171,11 @@ func (c *conn) dispatchBuffered() {
 		case errors.Is(err, resp.ErrIncomplete):
 			return
 		case errors.Is(err, resp.ErrArgTooLarge):
-			c.refuse(errArgTooLarge)
+			c.refuseUnread(errArgTooLarge)
 		case errors.Is(err, resp.ErrCommandTooLarge):
-			c.refuse(errCommandTooLarge)
+			c.refuseUnread(errCommandTooLarge)
 		default:
-			c.refuse(err)
+			c.refuseUnread(err)
 			c.closing = true
 		}
 		if c.batch.full() {
@@ -184,11 +187,23 @@ func (c *conn) dispatchBuffered() {
 // refuse answers a command that is not going to run, and dooms any open transaction.
 func (c *conn) refuse(err error) {
 	c.tx.doomed = c.tx.open
+	c.recorder.rejected(err)
 	c.batch.fail(err)
+}
+
+// refuseUnread is refuse for a command whose arguments could not be read.
+func (c *conn) refuseUnread(err error) {
+	c.recorder.latest = command.UnknownName
+	c.refuse(err)
 }
 
 func (c *conn) dispatch(args [][]byte) {
 	cmd, err := c.listener.commands.Find(args)
+	if cmd != nil {
+		c.recorder.latest = cmd.Name
+	} else {
+		c.recorder.latest = c.listener.commands.NameOfMissing(args)
+	}
 	if err == nil {
 		err = cmp.Or(c.admit(cmd, args), c.planning().Admit(cmd))
 	}
@@ -202,7 +217,7 @@ func (c *conn) dispatch(args [][]byte) {
 		c.closing = true
 	case err != nil && cmd != nil && cmd.Name == "exec":
 		c.endTransaction()
-		c.batch.fail(abortedBy(err))
+		c.refuse(abortedBy(err))
 	case err != nil && cmd != nil && cmd.Name == "select" && !c.tx.open:
 		c.runBatch()
 		c.selectDatabase(command.Database{Space: c.keyspace.Space, InDoubt: true})
@@ -214,15 +229,25 @@ func (c *conn) dispatch(args [][]byte) {
 	case cmd.Plan != nil:
 		replier, err := cmd.Plan(&c.batch.plan, args)
 		c.batch.add(replier, err, !cmd.Is(command.Indivisible))
+		c.batch.labelLast(cmd, args)
 	default:
-		c.batch.run(c.listener.ctx, c.out)
-		c.selectDatabase(c.keyspace.Database)
-		c.writePushes()
-		if value := c.run(cmd, args); value.Kind != kindPushed {
-			c.out.Write(value)
-		}
-		c.batch.release()
+		c.runAlone(cmd, args)
 	}
+}
+
+// runAlone runs a command after those before it.
+func (c *conn) runAlone(cmd *command.Command, args [][]byte) {
+	c.batch.run(c.listener.ctx, c.out)
+	c.selectDatabase(c.keyspace.Database)
+	if c.writePushes(); !cmd.Is(command.Pure) { // It may report on them, or take long.
+		c.recorder.publish()
+	}
+	value := c.run(cmd, args)
+	c.recorder.answered(cmd, nil, nil, &value)
+	if c.recorder.ran(cmd, args); value.Kind != kindPushed {
+		c.out.Write(value)
+	}
+	c.batch.release()
 }
 
 func (c *conn) run(cmd *command.Command, args [][]byte) reply.Value {

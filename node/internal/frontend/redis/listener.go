@@ -15,7 +15,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/command/usage"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis/users"
 )
 
 // Listener accepts Redis clients and serves each on a goroutine of its own.
@@ -23,14 +25,19 @@ type Listener struct {
 	cfg Config
 	tcp *net.TCPListener
 	// tls holds nil if the listener speaks in the clear.
-	tls      atomic.Pointer[tls.Config]
-	patience patience
-	commands command.Table
-	grid     Grid
-	budget   *budget.Budget
-	spills   spills
-	log      *slog.Logger
-	router   router
+	tls atomic.Pointer[tls.Config]
+	// anonymous is the user of a client that has not logged in, or nil if it must.
+	anonymous *users.User
+	patience  patience
+	commands  command.Table
+	grid      Grid
+	budget    *budget.Budget
+	spills    spills
+	log       *slog.Logger
+	router    router
+	started   time.Time
+	usage     usage.Totals
+	slowLog   slowLog
 	// warnings keeps what strangers can provoke from flooding the log.
 	warnings rate.Sometimes
 
@@ -41,16 +48,19 @@ type Listener struct {
 
 	mu                 sync.Mutex
 	conns              map[*conn]struct{}
+	users              users.Set
 	stopping           bool
 	accepted, rejected int64
+	// received and sent are the bytes of the connections that have ended.
+	received, sent int64
 }
 
 // Listen binds addr, so that a bad setting or a taken port shows before the node
 // joins a grid. Clients that connect wait until Serve.
 func Listen(addr string, cfg Config) (*Listener, error) {
-	l := &Listener{cfg: cfg, patience: defaultPatience, conns: map[*conn]struct{}{}}
+	l := &Listener{cfg: cfg, patience: defaultPatience, started: time.Now(), conns: map[*conn]struct{}{}}
 	l.warnings.Interval = time.Minute
-	l.cfg.MaxClients = cmp.Or(cfg.MaxClients, defaultMaxClients)
+	l.cfg.MaxClients, l.cfg.SlowLog = cmp.Or(cfg.MaxClients, defaultMaxClients), cmp.Or(cfg.SlowLog, defaultSlowLog)
 	if err := l.bind(addr); err != nil {
 		return nil, fmt.Errorf("listen for Redis clients on %s: %w", addr, err)
 	}
@@ -66,6 +76,10 @@ func (l *Listener) bind(addr string) error {
 	if err = l.cfg.check(local.IP); err != nil {
 		return err
 	}
+	if l.users, err = l.cfg.readUsers(); err != nil {
+		return err
+	}
+	l.anonymous = l.users.Anonymous()
 	if err = l.ReloadCertificate(); err != nil {
 		return err
 	}
@@ -80,10 +94,17 @@ func (l *Listener) warn(message string, attrs ...any) {
 // Addr returns the address that the listener is bound to.
 func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
 
+// Usage returns the counts of its clients' commands.
+func (l *Listener) Usage() usage.Report { return l.usage.Report() }
+
+// now reads one clock, where time.Now reads two.
+func (l *Listener) now() time.Duration { return time.Since(l.started) }
+
 // Serve starts serving grid in the background, with requests and replies charged to
 // memory. It may be called once.
 func (l *Listener) Serve(grid Grid, memory *budget.Budget, log *slog.Logger) {
 	l.budget, l.log = memory, log
+	l.warnOfNewlines(l.users)
 	l.serveScripts(grid)
 	l.running.Go(l.accept)
 }
@@ -131,6 +152,7 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.conns, c)
+		l.received, l.sent = l.received+sock.gauges.received.Load(), l.sent+sock.gauges.sent.Load()
 	})
 	return nil
 }
@@ -161,9 +183,14 @@ func (l *Listener) Shutdown(ctx context.Context) error {
 
 func (l *Listener) describe() command.Server {
 	s := command.Server{Node: l.grid.Info(), Port: l.Addr().(*net.TCPAddr).Port, Cluster: l.cfg.Cluster, MaxClients: l.cfg.MaxClients}
+	s.SlowLog, s.Usage = l.cfg.SlowLog, l.Usage()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Clients, s.Accepted, s.Rejected = len(l.conns), l.accepted, l.rejected
+	s.Received, s.Sent = l.received, l.sent
+	for c := range l.conns {
+		s.Received, s.Sent = s.Received+c.sock.gauges.received.Load(), s.Sent+c.sock.gauges.sent.Load()
+	}
 	return s
 }
 

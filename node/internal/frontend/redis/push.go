@@ -48,6 +48,7 @@ func (s *socket) readWoken(p []byte) (int, error) {
 	s.takeWake()
 	if n := s.ReadNow(p); n > 0 {
 		s.quietFor = 0
+		s.gauges.received.Add(int64(n))
 		return n, nil
 	}
 	return 0, errWoken

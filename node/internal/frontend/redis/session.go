@@ -1,35 +1,20 @@
 package redis
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-
 	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/redis/users"
 )
 
-const defaultUser = "default"
-
-func (c *conn) login(user, password []byte) error {
-	// Comparing digests hides the password's length as well as its bytes.
-	required := c.listener.cfg.Password
-	got, want := sha256.Sum256(password), sha256.Sum256([]byte(required))
-	if string(user) != defaultUser || required != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-		return command.Refusal("WRONGPASS invalid username-password pair or user is disabled.")
-	}
-	c.setAuthenticated(true)
-	return nil
-}
-
 func (c *conn) auth(args [][]byte) (reply.Value, error) {
-	user := []byte(defaultUser)
+	user := []byte(users.Default)
 	switch {
 	case len(args) > 3:
 		return reply.Null, command.ErrSyntax
 	case len(args) == 3:
 		user = args[1]
-	case c.listener.cfg.Password == "":
+	case c.listener.anonymous != nil:
 		return reply.Null, command.Refusal("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	}
@@ -93,6 +78,10 @@ func (c *conn) helloOptions(options [][]byte) error {
 	return nil
 }
 
+func (c *conn) whoAmI([][]byte) (reply.Value, error) {
+	return reply.String(c.userName()), nil
+}
+
 func (c *conn) quit([][]byte) (reply.Value, error) {
 	c.closing = true
 	return reply.OK, nil
@@ -104,8 +93,8 @@ func (c *conn) reset([][]byte) (reply.Value, error) {
 	c.selectDatabase(command.Database{})
 	c.setLabel(&c.labels.name, nil)
 	// A stranger's RESET must not buy it more time to log in.
-	if c.authenticated && c.listener.cfg.Password != "" {
-		c.setAuthenticated(false)
+	if c.authenticated && c.listener.anonymous == nil {
+		c.become(nil)
 	}
 	c.out.Protocol = 2
 	return reply.Status("RESET"), nil

@@ -50,7 +50,7 @@ var longAgo = time.Unix(1, 0)
 // write, neither would ever finish. It is the input that is kept meanwhile, rather
 // than the replies, because a few bytes of it can ask for many megabytes.
 //
-// It lies beneath TLS. Except for stop, Wake, Drop and Close, one goroutine uses it. Errors from
+// It lies beneath TLS. Except for stop, kill, Wake, Drop and Close, one goroutine uses it. Errors from
 // setting deadlines are dropped: they mean that it is closed, as the next use will say.
 type socket struct {
 	*rawtcp.Conn
@@ -66,11 +66,21 @@ type socket struct {
 	// timed says that reads have a deadline, and quietFor how long they have been in vain.
 	timed    bool
 	quietFor time.Duration
+	// stalled is how long writes have waited for the client, in all.
+	stalled time.Duration
+	gauges  gauges
 
 	// interrupting is held to set one of these flags together with the deadline that
 	// announces it. No such deadline then comes late, to cut another read short.
 	interrupting   sync.Mutex
 	stopped, woken atomic.Bool
+}
+
+// gauges are the figures of a socket that other goroutines read, in bytes.
+type gauges struct {
+	received, sent atomic.Int64
+	// unsent is what a blocked write has left.
+	backlog, unsent atomic.Int64
 }
 
 func newSocket(tcp *net.TCPConn, l *Listener) (*socket, error) {
@@ -100,11 +110,19 @@ func (s *socket) stop() {
 	}
 }
 
+// kill cuts the client off, whatever it has sent or is yet to be sent.
+func (s *socket) kill() {
+	s.stop()
+	_ = s.Close() // It fails only if that has been done.
+}
+
 // Read ends with errQuiet now and then, while the connection holds memory, and with errWoken.
 func (s *socket) Read(p []byte) (int, error) {
 	if s.backlog.size > 0 {
 		runtime.Gosched() // See readAhead.
-		return s.backlog.Read(p)
+		n, err := s.backlog.Read(p)
+		s.gauges.backlog.Add(-int64(n))
+		return n, err
 	}
 	// The deadline is set before the flag is tested, so that stop's is never lost.
 	wasTimed := s.timed
@@ -123,6 +141,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	switch {
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 		s.quietFor = 0
+		s.gauges.received.Add(int64(n))
 		return n, err
 	case s.woken.Load():
 		s.takeWake()
@@ -143,7 +162,7 @@ func (s *socket) drop(cause error) error {
 }
 
 func (s *socket) Write(p []byte) (int, error) {
-	if !s.trusted {
+	if s.gauges.sent.Add(int64(len(p))); !s.trusted {
 		return s.Conn.Write(p)
 	}
 	rest := s.WriteNow(p)
@@ -154,13 +173,17 @@ func (s *socket) Write(p []byte) (int, error) {
 	var ahead readAhead
 	var reader sync.WaitGroup
 	reader.Go(func() { s.readAhead(&ahead) })
+	began := time.Now()
 	defer func() {
+		s.stalled += time.Since(began)
+		s.gauges.unsent.Store(0)
 		ahead.ended.Store(true)
 		_ = s.SetReadDeadline(longAgo)
 		reader.Wait()
 		_ = s.SetDeadline(time.Time{})
 	}()
 	for stalled := time.Duration(0); ; stalled += s.patience.quiet {
+		s.gauges.unsent.Store(int64(len(rest)))
 		_ = s.SetWriteDeadline(time.Now().Add(s.patience.quiet))
 		n, err := s.Conn.Write(rest)
 		rest = rest[n:]
@@ -193,6 +216,8 @@ func (s *socket) readAhead(state *readAhead) {
 		n, err := s.Conn.Read(chunk)
 		if n > 0 && !s.stopped.Load() {
 			state.progress.Store(true)
+			s.gauges.received.Add(int64(n))
+			s.gauges.backlog.Add(int64(n))
 			if err := s.backlog.add(chunk[:n]); err != nil {
 				s.warn("cannot keep more from a Redis client that is not reading its replies; see TMPDIR", err)
 			}

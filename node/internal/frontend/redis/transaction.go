@@ -26,6 +26,7 @@ type transaction struct {
 
 // queued is a command that waits for EXEC. It has so many of the transaction's ops.
 type queued struct {
+	cmd   *command.Command
 	ops   int
 	reply command.Replier
 	err   error
@@ -68,7 +69,7 @@ func always(value reply.Value) command.Replier { return func([]kv.Result) reply.
 var replyOK, replyQueued = always(reply.OK), always(reply.Status("QUEUED"))
 
 func (c *conn) multi(p *command.Plan, _ [][]byte) (command.Replier, error) {
-	c.tx.open, c.tx.plan = true, command.Plan{Caller: c, Database: p.Database, Cluster: p.Cluster, Ops: c.tx.plan.Ops}
+	c.tx.open, c.tx.plan = true, command.Plan{Caller: c, Database: p.Database, Cluster: p.Cluster, Rights: p.Rights, Ops: c.tx.plan.Ops}
 	return replyOK, nil
 }
 
@@ -124,7 +125,7 @@ func (c *conn) enqueue(cmd *command.Command, args [][]byte) {
 		c.refuse(errTransactionTooLarge)
 		return
 	}
-	q := queued{wholeGrid: cmd.Is(command.WholeGrid)}
+	q := queued{cmd: cmd, wholeGrid: cmd.Is(command.WholeGrid)}
 	switch before := len(c.tx.plan.Ops); {
 	case cmd.Plan != nil:
 		q.reply, q.err = cmd.Plan(&c.tx.plan, args)
@@ -158,7 +159,7 @@ func (c *conn) exec(p *command.Plan, _ [][]byte) (command.Replier, error) {
 	// What is left runs when the reply is made, and no later command may come before it.
 	c.batch.closed = tx.plan.Database != p.Database || slices.ContainsFunc(tx.queue, func(q queued) bool { return q.wholeGrid })
 	return func(results []kv.Result) reply.Value {
-		return c.finishTransaction(tx.queue, results[tx.watched:], tx.plan.Ops[first:])
+		return c.finishTransaction(tx.queue, results[tx.watched:], tx.plan.Ops[tx.watched:])
 	}, nil
 }
 
@@ -170,24 +171,26 @@ func atomicOps(queue []queued) (ops int) {
 	return ops
 }
 
-// finishTransaction returns the replies to queue, given the results of its atomicOps. It
+// finishTransaction returns the replies to queue, given its ops and the results of the atomicOps. It
 // runs the rest in order: each command on the whole grid, and one call for those that follow it.
-func (c *conn) finishTransaction(queue []queued, results []kv.Result, rest []kv.Op) reply.Value {
+func (c *conn) finishTransaction(queue []queued, results []kv.Result, ops []kv.Op) reply.Value {
 	replies := make([]reply.Value, len(queue))
 	var failure error
 	for i, q := range queue {
+		var own []kv.Result
 		switch {
 		case q.err != nil:
 			replies[i] = command.Failure(q.err)
 		case q.ops > 0 && failure != nil:
 			replies[i] = command.Failure(failure)
 		default:
-			replies[i], results = q.reply(results[:q.ops]), results[q.ops:]
+			own, results = results[:q.ops], results[q.ops:]
+			replies[i] = q.reply(own)
 		}
-		if q.wholeGrid {
-			next := atomicOps(queue[i+1:])
-			results, failure = c.call(rest[:next])
-			rest = rest[next:]
+		c.recorder.tally.Add(q.cmd.Name, 1, 0) // Its time is that of the EXEC.
+		c.recorder.answered(q.cmd, ops, own, &replies[i])
+		if ops = ops[q.ops:]; q.wholeGrid {
+			results, failure = c.call(ops[:atomicOps(queue[i+1:])])
 		}
 	}
 	return reply.Array(replies...)

@@ -55,6 +55,12 @@ func (r *Reader) Shrink() {
 	}
 }
 
+// Buffered returns the bytes of input that are yet to be returned as commands, and the buffer's others.
+func (r *Reader) Buffered() (unread, free int) {
+	unread = len(r.buf) - r.start
+	return unread, cap(r.buf) - unread
+}
+
 // unfinished returns the bytes that the command being parsed is known to need.
 func (r *Reader) unfinished() int {
 	if r.skipping != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
@@ -30,13 +31,17 @@ var latencyBounds = [...]time.Duration{
 	500 * time.Millisecond, time.Second, 2500 * time.Millisecond, 5 * time.Second, 10 * time.Second,
 }
 
-// Meter is an executor that counts its calls. It keeps its own histograms, since
-// the Prometheus client's cannot take a whole batch as one weighted observation.
+// Meter is an executor that counts its calls.
 type Meter struct {
 	kv.Executor
+	*Calls
 	// origin lets Do use time.Since, which reads one clock where time.Now reads two.
 	origin time.Time
+}
 
+// Calls is what a Meter has counted. It keeps its own histograms, since the Prometheus
+// client's cannot take a whole batch as one weighted observation.
+type Calls struct {
 	reads, writes tally
 	errors        [math.MaxUint8 + 1]atomic.Uint64 // by kv.Code
 }
@@ -48,8 +53,8 @@ type tally struct {
 	calls      [len(latencyBounds) + 1]atomic.Uint64 // by the first bound not exceeded
 }
 
-// NewMeter returns a Meter that passes its calls to ex.
-func NewMeter(ex kv.Executor) *Meter { return &Meter{Executor: ex, origin: time.Now()} }
+// NewMeter returns a Meter that passes its calls to ex, and counts them in calls.
+func NewMeter(ex kv.Executor, calls *Calls) *Meter { return &Meter{ex, calls, time.Now()} }
 
 // Do implements kv.Executor.
 func (m *Meter) Do(ctx context.Context, calls []kv.Call) {
@@ -58,7 +63,7 @@ func (m *Meter) Do(ctx context.Context, calls []kv.Call) {
 	m.count(calls, time.Since(m.origin)-start)
 }
 
-func (m *Meter) count(calls []kv.Call, took time.Duration) {
+func (m *Calls) count(calls []kv.Call, took time.Duration) {
 	var reads, writes uint64
 	for i := range calls {
 		call := &calls[i]
@@ -102,12 +107,25 @@ func (t *tally) observe(calls uint64, took time.Duration) {
 	t.nanos.Add(calls * uint64(took))
 }
 
+// Latency returns the histogram of reads and writes together.
+func (m *Calls) Latency() admin.Latency {
+	l := admin.Latency{Seconds: float64(m.reads.nanos.Load()+m.writes.nanos.Load()) / float64(time.Second)}
+	for _, bound := range latencyBounds {
+		l.Bounds = append(l.Bounds, bound.Seconds())
+	}
+	for i := range m.reads.calls {
+		l.Counts = append(l.Counts, m.reads.calls[i].Load()+m.writes.calls[i].Load())
+		l.Calls += l.Counts[i]
+	}
+	return l
+}
+
 // Describe implements prometheus.Collector.
-func (m *Meter) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, descs) }
+func (m *Calls) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, descs) }
 
 // Collect implements prometheus.Collector. It reports every known cause from the
 // start, because Prometheus sees no increase in the first sample of a series.
-func (m *Meter) Collect(metrics chan<- prometheus.Metric) {
+func (m *Calls) Collect(metrics chan<- prometheus.Metric) {
 	m.reads.collect("read", metrics)
 	m.writes.collect("write", metrics)
 	for code := kv.OK; code.Known(); code++ {

@@ -38,10 +38,14 @@ func TestMeterCountsOperationsErrorsAndTime(t *testing.T) {
 			}
 			time.Sleep(time.Minute)
 			calls[0].Err, calls[1].Err = kv.OutcomeUnknown(kv.ErrTimeout), kv.NotApplied(context.Canceled)
-		}))
+		}), new(Calls))
 		meter.Do(t.Context(), []kv.Call{callOf(kv.Get), callOf(kv.Get, kv.Stat)})
 		meter.Do(t.Context(), []kv.Call{callOf(kv.Check, kv.Put), callOf(kv.Get)})
 	})
+
+	latency := meter.Latency()
+	assert.Equal(t, []uint64{4, 2, 2}, []uint64{latency.Calls, latency.Counts[4], latency.Counts[len(latency.Bounds)]})
+	assert.InDelta(t, 120.002, latency.Seconds, 1e-6)
 
 	registry, page := prometheus.NewRegistry(), httptest.NewRecorder()
 	registry.MustRegister(meter)
@@ -61,7 +65,7 @@ func TestMeterCountsOperationsErrorsAndTime(t *testing.T) {
 }
 
 func BenchmarkMeter(b *testing.B) {
-	ex := NewMeter(executorFunc(func([]kv.Call) {}))
+	ex := NewMeter(executorFunc(func([]kv.Call) {}), new(Calls))
 	calls := []kv.Call{callOf(kv.Get)}
 	b.ReportAllocs()
 	for b.Loop() {

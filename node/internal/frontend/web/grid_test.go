@@ -218,7 +218,7 @@ func serve(t *testing.T, node Node, cfg Config) *Server { return serveAt(t, "127
 func serveAt(t *testing.T, addr string, node Node, cfg Config) *Server {
 	server, err := Listen(addr, cfg)
 	require.NoError(t, err)
-	server.Serve(node, traffic.NewMeter(nil), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	server.Serve(node, slog.New(slog.NewTextHandler(t.Output(), nil)), new(traffic.Calls))
 	t.Cleanup(func() { require.NoError(t, server.Shutdown(t.Context())) })
 	return server
 }

@@ -14,7 +14,7 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-func (s *Server) routes(node Node, traffic prometheus.Collector) http.Handler {
+func (s *Server) routes(node Node, metrics []prometheus.Collector) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, node.Status())
@@ -29,7 +29,7 @@ func (s *Server) routes(node Node, traffic prometheus.Collector) http.Handler {
 		}
 		fmt.Fprintln(w, "ready")
 	})
-	mux.Handle("GET /metrics", metricsHandler(statusCollector(node.Status), traffic))
+	mux.Handle("GET /metrics", metricsHandler(append(metrics, statusCollector(node.Status))...))
 	routePage(mux, node)
 	if s.cfg.Pprof {
 		// Not pprof.Cmdline: flags may hold a password.

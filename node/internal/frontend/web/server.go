@@ -78,10 +78,10 @@ func Listen(addr string, cfg Config) (*Server, error) {
 // Addr returns the address that the server is bound to.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
-// Serve starts reporting on node and its traffic in the background. It may be called
+// Serve starts reporting on node, with further metrics, in the background. It may be called
 // once, and before the node has started.
-func (s *Server) Serve(node Node, traffic prometheus.Collector, log *slog.Logger) {
-	s.http.Handler = s.routes(node, traffic)
+func (s *Server) Serve(node Node, log *slog.Logger, metrics ...prometheus.Collector) {
+	s.http.Handler = s.routes(node, metrics)
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	s.serving.Go(func() {
 		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {

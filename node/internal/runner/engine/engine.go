@@ -57,6 +57,8 @@ type Config struct {
 	Receivers func(topic.Message) int
 	// OnPush, if set, is told of each frame that a push brings. It must be quick.
 	OnPush func()
+	// Latency, if set, gives that of the front ends for the status.
+	Latency func() admin.Latency
 }
 
 // Engine is a running member of a grid.
@@ -187,6 +189,9 @@ func (e *Engine) Status() (status admin.Status) {
 	status.Ready = status.Ready && !own.Has(health.CutOff)
 	status.Log.Reachable = status.Log.Reachable && !own.Has(health.LogUnreachable) && !status.Health.Has(health.LogRefusing)
 	status.Grid, status.Version = e.Subjects().Grid(), e.cfg.Version
+	if e.cfg.Latency != nil {
+		status.Latency = e.cfg.Latency()
+	}
 	return status
 }
 

@@ -29,8 +29,8 @@ func (s *Service) Commands() []command.Command {
 			{Name: "load", Arity: 3, Plan: s.load, Tips: everywhere},
 			{Name: "exists", Arity: -3, Run: s.exists},
 			{Name: "show", Arity: 3, Run: s.show},
-			{Name: "flush", Arity: -2, Run: s.flush, Tips: everywhere},
-			{Name: "kill", Arity: 2, Run: s.kill, Tips: anywhere},
+			{Name: "flush", Arity: -2, Flags: command.Flushes | command.AllDatabases, Run: s.flush, Tips: everywhere},
+			{Name: "kill", Arity: 2, Flags: command.Affects, Run: s.kill, Tips: anywhere},
 		}),
 	}
 }
@@ -64,7 +64,7 @@ func (s *Service) evaluating(find func([]byte) (*script.Script, error), readOnly
 		case s.cluster && found.NoCluster:
 			return nil, command.Refusal("ERR Can not run script on cluster, 'no-cluster' flag is set.")
 		}
-		op := found.Op(script.Request{Args: args[3:], Keys: keys, Seed: rand.Uint64(), ReadOnly: readOnly, OneSlot: s.cluster})
+		op := found.Op(script.Request{Args: args[3:], Keys: keys, Seed: rand.Uint64(), ReadOnly: readOnly, OneSlot: s.cluster, Rights: p.Rights})
 		if len(op.Value) > kv.MaxValueSize {
 			return nil, command.Refusal("ERR a script's keys and arguments are limited to 32 MiB together")
 		}
