@@ -54,7 +54,7 @@ func (b Bucket) read(ctx context.Context, to Sink) error {
 		return err
 	}
 	defer func() { _ = stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) }() // else the server removes it
-	window := max(batchBytes, 2*int(b.JetStream.Conn().MaxPayload()))
+	window := max(batchWeight, 2*int(b.JetStream.Conn().MaxPayload()))
 	messages, err := consumer.Messages(bus.PullWindow(consumer, window))
 	if err != nil {
 		return err
@@ -111,5 +111,5 @@ func copyMessage(ctx context.Context, m jetstream.Msg, stored time.Time, ttl tim
 	if ttl > 0 {
 		entry.Deadline = stored.Add(ttl).UnixMilli()
 	}
-	return to.Add(ctx, entry)
+	return to.Add(ctx, Entry{Entry: entry})
 }

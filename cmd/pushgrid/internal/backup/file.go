@@ -49,6 +49,7 @@ type File struct {
 type line struct {
 	header
 	trailer
+	part
 	Key      jsonkv.Bytes   `json:"key"`
 	DB       int            `json:"db"`
 	Value    jsonkv.Bytes   `json:"value"`
@@ -69,7 +70,7 @@ func (f File) Read(ctx context.Context, to Sink) error {
 	lines := bufio.NewScanner(transform.NewReader(contents, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 0, 256<<10), maxLine)
 	lines.Split(splitLines(ctx))
-	frame, number := framing{partial: f.Partial}, 0
+	frame, number := framing{partial: f.Partial, to: to}, 0
 	bad := func(err error) error { return fmt.Errorf("%w: line %d: %w", ErrBadFile, number, err) }
 
 	for lines.Scan() {
@@ -82,20 +83,14 @@ func (f File) Read(ctx context.Context, to Sink) error {
 		if errors.Is(err, errCutShort) && frame.open && !lines.Scan() || err != nil && lines.Err() != nil {
 			break // the missing trailer, or the failure to read, is the better explanation
 		}
-		if err == nil {
-			err = frame.take(&l)
+		var entry Entry
+		if err == nil && !l.frames() {
+			entry, err = l.entry()
 		}
 		if err != nil {
 			return bad(err)
 		}
-		if l.Format != 0 || l.End {
-			continue
-		}
-		entry, err := l.entry()
-		if err != nil {
-			return bad(err)
-		}
-		if err := to.Add(ctx, entry); err != nil {
+		if err := frame.take(ctx, &l, &entry, bad); err != nil {
 			return err
 		}
 	}
@@ -110,7 +105,7 @@ func (f File) Read(ctx context.Context, to Sink) error {
 	case frame.open && !f.Partial:
 		return bad(fmt.Errorf("%w: it ends here, without its trailer", ErrIncomplete))
 	}
-	return nil
+	return frame.breakOff(ctx, bad)
 }
 
 // splitLines is like bufio.ScanLines, which would search a long line again from its
@@ -161,16 +156,31 @@ func parseLine(text []byte) (l line, err error) {
 		return l, fmt.Errorf("at byte %d: %w", garbled.ByteOffset+1, garbled.Err)
 	case err != nil:
 		return l, err
-	case (l.Format != 0 || l.End) && (l.Key != nil || l.Value != nil):
+	case l.frames() && (l.Key != nil || l.Value != nil || l.Members != nil):
 		return l, errors.New("a header or trailer cannot also be an entry")
 	}
 	return l, nil
 }
 
-func (l *line) entry() (jsonkv.Entry, error) {
-	e := jsonkv.Entry{Key: l.Key, DB: l.DB, Value: l.Value}
+// frames reports whether l is a header or a trailer.
+func (l *line) frames() bool { return l.Format != 0 || l.End }
+
+func (l *line) entry() (Entry, error) {
+	e, known := Entry{Entry: jsonkv.Entry{Key: l.Key, DB: l.DB, Value: l.Value}}, true
+	if l.Type != "" {
+		e.Type, known = typeNamed(l.Type)
+	}
+	if e.Type != kv.String {
+		if err := l.collection(&e); err != nil {
+			return e, err
+		}
+	}
 	switch {
-	case e.Key == nil || e.Value == nil:
+	case !known:
+		return e, fmt.Errorf(`"type" is string, hash, set, zset, list or stream, not %.40q`, l.Type)
+	case e.Type == kv.String && (l.Members != nil || l.Part != 0 || l.More || l.Abandoned || l.Stream != nil):
+		return e, errors.New(`a collection needs a "type": hash, set, zset, list or stream`)
+	case e.Type == kv.String && (e.Key == nil || e.Value == nil):
 		return e, errors.New(`an entry needs a "key" and a "value"`)
 	case e.DB < 0 || e.DB >= kv.Databases:
 		return e, fmt.Errorf(`"db" is from 0 to %d, not %d`, kv.Databases-1, e.DB)
@@ -187,33 +197,4 @@ func (l *line) entry() (jsonkv.Entry, error) {
 		return e, fmt.Errorf("the deadline %.30s is not a Unix time in whole milliseconds", l.Deadline)
 	}
 	return e, nil
-}
-
-// framing checks headers and trailers against the entries between them. Several
-// exports may follow one another in a file.
-type framing struct {
-	partial   bool
-	any, open bool
-	entries   int64
-}
-
-func (f *framing) take(l *line) (err error) {
-	switch f.any = true; {
-	case l.Format != 0:
-		if f.open {
-			err = fmt.Errorf("%w: a second export starts before the first one's trailer", ErrIncomplete)
-		}
-		f.open, f.entries = true, 0
-	case l.End:
-		if l.Entries != f.entries {
-			err = fmt.Errorf("%w: its trailer counts %d entries, but %d come before it", ErrIncomplete, l.Entries, f.entries)
-		}
-		f.open, f.entries = false, 0
-	default:
-		f.entries++
-	}
-	if f.partial {
-		return nil
-	}
-	return err
 }

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/client/jsonkv"
 )
 
 type stored struct {
@@ -31,7 +30,7 @@ func (c contents) Note(string)               {}
 func (c contents) Refuse(string, []byte)     {}
 func (c contents) LeaveBehind(string, int64) {}
 
-func (c contents) Add(_ context.Context, e jsonkv.Entry) error {
+func (c contents) Add(_ context.Context, e Entry) error {
 	c[string(e.Key)] = stored{string(e.Value), e.Deadline}
 	return nil
 }

@@ -3,23 +3,17 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/client/jsonkv"
 )
 
-// A batch is written once it has this many entries or bytes.
-const (
-	batchEntries = 4096
-	batchBytes   = 8 << 20
-)
+// batchWeight is that of the entries that are written together.
+const batchWeight = 8 << 20
 
 // Source is somewhere that entries come from.
 type Source interface {
@@ -30,7 +24,7 @@ type Source interface {
 // Sink takes what a Source finds.
 type Sink interface {
 	// Add keeps the entry's bytes.
-	Add(ctx context.Context, e jsonkv.Entry) error
+	Add(ctx context.Context, e Entry) error
 	// Skip notes keys that are not wanted, or that the source no longer has.
 	Skip(reason string, keys int64)
 	// Refuse notes a key that a grid cannot hold.
@@ -46,8 +40,12 @@ type Report struct {
 	Totals
 	// Skipped counts the keys that were left out, by reason.
 	Skipped map[string]int64 `json:"skipped"`
-	// LeftBehind counts those of them that were asked for, and that only the source has.
+	// Without counts the keys that were imported without something, by what that is.
+	Without map[string]int64 `json:"without,omitempty"`
+	// LeftBehind counts the keys that were asked for, and of which only the source has all.
 	LeftBehind int64 `json:"left_behind"`
+	// Examples has the first of those for each reason.
+	Examples map[string]jsonkv.Bytes `json:"examples,omitempty"`
 	// Notes are sentences about what the source would not tell.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -56,8 +54,10 @@ type Report struct {
 const (
 	skipExpired  = "expired"
 	skipExisting = "already in the grid"
-	skipTooLarge = "key over 64 KiB or value over 32 MiB"
+	skipTooLarge = "key over 64 KiB, or value or member over 32 MiB"
 	skipNoMatch  = "not matching the pattern"
+
+	withoutGroups = "consumer groups"
 )
 
 // Import copies entries into a grid.
@@ -80,10 +80,14 @@ type Import struct {
 // the later wins. The report is true after an error too, but for the writes whose
 // outcome is unknown.
 func (im Import) Run(ctx context.Context, from Source) (Report, error) {
-	batches := make(chan []jsonkv.Entry)
-	b := &batcher{pattern: im.Pattern, prefix: im.Prefix, batches: batches, skipped: map[string]int64{}}
-	var totals Totals
-	var existing int64
+	batches := make(chan []Entry)
+	b := &batcher{job: im, batches: batches}
+	b.report = Report{Skipped: map[string]int64{}, Without: map[string]int64{}, Examples: map[string]jsonkv.Bytes{}}
+	if len(im.Pattern) > 0 {
+		b.glob = kv.NewGlob(im.Pattern)
+	}
+	w := &gridWriter{grid: im.Grid, keepExisting: im.KeepExisting}
+	defer w.removeDrafts(ctx)
 
 	// A failure to read must not cut short the batch that is being written.
 	group, reading := errgroup.WithContext(ctx)
@@ -96,119 +100,117 @@ func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 	})
 	group.Go(func() error {
 		for batch := range batches {
-			if err := im.write(ctx, batch, &totals, &existing); err != nil {
+			if err := w.write(ctx, batch); err != nil {
 				return err
 			}
 			if im.Progress != nil {
-				im.Progress(totals)
+				im.Progress(w.written)
 			}
 		}
 		return nil
 	})
 	err := group.Wait()
-	b.Skip(skipExisting, existing)
-	return Report{totals, b.skipped, b.leftBehind, b.notes}, err
-}
-
-func (im Import) write(ctx context.Context, batch []jsonkv.Entry, totals *Totals, existing *int64) (failure error) {
-	if im.Grid == nil || len(batch) == 0 {
-		for _, e := range batch {
-			totals.add(e.Key, e.Value)
-		}
-		return nil
-	}
-	ops := make([]client.Op, len(batch))
-	for i, e := range batch {
-		ops[i] = client.Put(string(e.Key), e.Value)
-		if e.Deadline != 0 {
-			ops[i] = client.ExpiresAt(time.UnixMilli(e.Deadline))(ops[i])
-		}
-		if im.KeepExisting {
-			ops[i] = client.IfAbsent()(ops[i])
-		}
-	}
-	for i, r := range client.Over(im.Grid).DB(cmp.Or(batch[0].DB, im.DB)).Batch(ctx, ops...) {
-		switch {
-		case r.Err == nil:
-			totals.add(batch[i].Key, batch[i].Value)
-		case errors.Is(r.Err, client.ErrExists):
-			*existing++
-		case failure == nil:
-			failure = fmt.Errorf("write key %.80q: %w", r.Key, r.Err)
-		}
-	}
-	return failure
+	b.Skip(skipExisting, w.existing)
+	b.report.Totals = w.written
+	return b.report, err
 }
 
 // batcher is the Sink of an import.
 type batcher struct {
-	pattern []byte
-	prefix  []byte
-	batches chan<- []jsonkv.Entry
-	batch   []jsonkv.Entry
-	bytes   int
-
-	skipped    map[string]int64
-	leftBehind int64
-	notes      []string
+	job     Import
+	glob    *kv.Glob
+	batches chan<- []Entry
+	batch   []Entry
+	weight  int
+	report  Report
+	// begun says that parts of a collection have been batched, and dropping that the rest are not to be.
+	begun, dropping bool
 }
 
 func (b *batcher) Note(text string) {
-	if !slices.Contains(b.notes, text) {
-		b.notes = append(b.notes, text)
+	if !slices.Contains(b.report.Notes, text) {
+		b.report.Notes = append(b.report.Notes, text)
 	}
 }
 
 func (b *batcher) Skip(reason string, keys int64) {
 	if keys > 0 {
-		b.skipped[reason] += keys
+		b.report.Skipped[reason] += keys
 	}
 }
 
 func (b *batcher) LeaveBehind(reason string, keys int64) {
 	b.Skip(reason, keys)
-	b.leftBehind += keys
+	b.report.LeftBehind += keys
 }
 
 func (b *batcher) Refuse(reason string, key []byte) {
 	if b.wants(key) {
-		b.LeaveBehind(reason, 1)
+		b.lose(b.report.Skipped, reason, key)
 	} else {
 		b.Skip(skipNoMatch, 1)
 	}
 }
 
-func (b *batcher) wants(key []byte) bool { return len(b.pattern) == 0 || kv.Match(b.pattern, key) }
+// lose counts a key that is left behind, wholly or in part.
+func (b *batcher) lose(counts map[string]int64, reason string, key []byte) {
+	const longest = 200
+	counts[reason]++
+	if b.report.LeftBehind++; b.report.Examples[reason] == nil {
+		b.report.Examples[reason] = append(jsonkv.Bytes{}, key[:min(len(key), longest)]...)
+	}
+}
 
-func (b *batcher) Add(ctx context.Context, e jsonkv.Entry) error {
-	switch {
-	case !b.wants(e.Key):
-		b.Skip(skipNoMatch, 1)
-	case len(b.prefix)+len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize:
-		b.LeaveBehind(skipTooLarge, 1)
-	case e.Deadline != 0 && e.Deadline <= time.Now().UnixMilli():
-		b.Skip(skipExpired, 1)
-	default:
-		if len(b.batch) > 0 && b.batch[0].DB != e.DB { // A batch is of one database.
+func (b *batcher) wants(key []byte) bool { return b.glob == nil || b.glob.Match(key) }
+
+func (b *batcher) Add(ctx context.Context, e Entry) error {
+	more := e.More
+	if b.dropping || !b.admits(&e) {
+		if b.dropping = more; !b.begun {
+			return context.Cause(ctx)
+		}
+		e = Entry{Entry: jsonkv.Entry{Key: e.Key, DB: e.DB}, Type: e.Type, Abandoned: true}
+	}
+	if e.Stream.groups > 0 {
+		b.lose(b.report.Without, withoutGroups, e.Key)
+	}
+	if e.DB = cmp.Or(e.DB, b.job.DB); len(b.job.Prefix) > 0 {
+		e.Key = slices.Concat(b.job.Prefix, e.Key)
+	}
+	for part := range e.parts() {
+		b.batch, b.begun = append(b.batch, part), part.More
+		if b.weight += part.weight(); b.weight >= batchWeight {
 			if err := b.flush(ctx); err != nil {
 				return err
 			}
 		}
-		if len(b.prefix) > 0 {
-			e.Key = slices.Concat(b.prefix, e.Key)
-		}
-		b.batch, b.bytes = append(b.batch, e), b.bytes+len(e.Key)+len(e.Value)
-		if len(b.batch) >= batchEntries || b.bytes >= batchBytes {
-			return b.flush(ctx)
-		}
 	}
-	return context.Cause(ctx)
+	return nil
+}
+
+// admits reports whether e is to be written, and otherwise notes why not.
+func (b *batcher) admits(e *Entry) bool {
+	keySize := len(b.job.Prefix) + len(e.Key)
+	// A member has to fit in one command, with the key.
+	tooLarge := func(m Member) bool { return m.size()+keySize+itemWeight > kv.MaxValueSize }
+	switch {
+	case e.Abandoned: // The source says why, if it does not start again.
+	case !b.wants(e.Key):
+		b.Skip(skipNoMatch, 1)
+	case keySize > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize || slices.ContainsFunc(e.Members, tooLarge):
+		b.Refuse(skipTooLarge, e.Key)
+	case e.Deadline != 0 && e.Deadline <= time.Now().UnixMilli():
+		b.Skip(skipExpired, 1)
+	default:
+		return true
+	}
+	return false
 }
 
 func (b *batcher) flush(ctx context.Context) error {
 	select {
 	case b.batches <- b.batch:
-		b.batch, b.bytes = nil, 0
+		b.batch, b.weight = make([]Entry, 0, len(b.batch)), 0
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -14,7 +14,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/client/jsonkv"
 )
 
 const (
@@ -155,12 +154,14 @@ type inDatabase struct {
 	db int
 }
 
-func (in inDatabase) Add(ctx context.Context, e jsonkv.Entry) error {
-	if e.DB = in.db; e.DB >= kv.Databases {
-		in.Refuse(fmt.Sprint("in database ", e.DB), e.Key)
-		return nil
+func (in inDatabase) Add(ctx context.Context, e Entry) error {
+	if e.DB = in.db; e.DB < kv.Databases {
+		return in.Sink.Add(ctx, e)
 	}
-	return in.Sink.Add(ctx, e)
+	if !e.More && !e.Abandoned {
+		in.Refuse(fmt.Sprint("in database ", e.DB), e.Key)
+	}
+	return nil
 }
 
 // copyDatabase needs the server to be sound from start to end.

@@ -80,7 +80,7 @@ type importCommand struct {
 	KeepExisting bool `help:"Leave the keys that the grid has as they are, instead of overwriting them."`
 	DryRun       bool `help:"Read the source and report, but write nothing."`
 	Partial      bool `help:"Take an export that has been cut short or edited."`
-	LeaveBehind  bool `help:"Succeed although the source has keys that cannot be imported, such as those of other types."`
+	LeaveBehind  bool `help:"Succeed although the source has what a grid cannot hold, such as consumer groups or the types of modules."`
 
 	SourcePassword string `env:"PUSHGRID_SOURCE_PASSWORD" placeholder:"SECRET" help:"Password of the Redis server. Prefer the environment variable: others can see flags."`
 	SourceTLSCA    string `name:"source-tls-ca" placeholder:"FILE" predictor:"file" help:"Authorities to trust for the Redis server's certificate, instead of the system's."`
@@ -115,23 +115,34 @@ func (c *importCommand) Run(ctx context.Context, s *session) error {
 		}
 		return hintPartial(err)
 	}
-	err = show(s, report, func(w io.Writer) {
-		verb := "Imported"
-		if c.DryRun {
-			verb = "Would import"
-		}
-		fmt.Fprintf(w, "%s %s, %s.\n", verb, counted(report.Entries, "key"), size(report.Bytes))
-		for _, reason := range slices.Sorted(maps.Keys(report.Skipped)) {
-			fmt.Fprintf(w, "Skipped %s: %s.\n", counted(report.Skipped[reason], "key"), quoted(reason))
-		}
-		for _, note := range report.Notes {
-			fmt.Fprintln(w, note)
-		}
-	})
+	err = show(s, report, func(w io.Writer) { writeReport(w, report, c.DryRun) })
 	if err == nil && report.LeftBehind > 0 && !c.LeaveBehind {
-		return coded{exitCondition, fmt.Errorf("the import leaves %s behind in the source (--leave-behind accepts that)", counted(report.LeftBehind, "key"))}
+		return coded{exitCondition, fmt.Errorf("the import leaves all or part of %s behind in the source (--leave-behind accepts that)", counted(report.LeftBehind, "key"))}
 	}
 	return err
+}
+
+func writeReport(w io.Writer, report backup.Report, dryRun bool) {
+	verb := "Imported"
+	if dryRun {
+		verb = "Would import"
+	}
+	example := func(reason string) string {
+		if key, has := report.Examples[reason]; has {
+			return ", such as " + quoted(string(key))
+		}
+		return ""
+	}
+	fmt.Fprintf(w, "%s %s, %s.\n", verb, counted(report.Entries, "key"), size(report.Bytes))
+	for _, what := range slices.Sorted(maps.Keys(report.Without)) {
+		fmt.Fprintf(w, "Left out the %s of %s%s.\n", what, counted(report.Without[what], "key"), example(what))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(report.Skipped)) {
+		fmt.Fprintf(w, "Skipped %s: %s%s.\n", counted(report.Skipped[reason], "key"), quoted(reason), example(reason))
+	}
+	for _, note := range report.Notes {
+		fmt.Fprintln(w, note)
+	}
 }
 
 func hintPartial(err error) error {

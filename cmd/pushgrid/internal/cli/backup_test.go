@@ -39,7 +39,9 @@ func TestExportAndImport(t *testing.T) {
 	require.Contains(t, to.ok("import", "--dry-run", path), "Would import 10005 keys")
 	require.Empty(t, to.contents())
 
-	_, errs = to.pipe(io.MultiReader(bytes.NewReader(cut)), exitBadInput, "import", "-")
+	// A pipe is written as it is read, a batch at a time.
+	batch := fmt.Sprintf(`{"key":"large","value":"%s"}`+"\n", strings.Repeat("v", 8<<20))
+	_, errs = to.pipe(io.MultiReader(strings.NewReader(batch), bytes.NewReader(cut)), exitBadInput, "import", "-")
 	require.Contains(t, errs, "stopped after importing "+strings.TrimSpace(to.ok("count")))
 
 	to.ok("put", "key:1", "mine")
@@ -116,7 +118,8 @@ func (s *shell) requireImport(w redis.Cmdable, address string) backup.Report {
 		for i := range keys {
 			p.Set(s.ctx, fmt.Sprint("\xff:", i), fmt.Sprint("\x00", i), time.Duration(i%2)*time.Hour)
 		}
-		return p.HSet(s.ctx, "a hash", "f", "v").Err()
+		p.HSet(s.ctx, "a hash", "f", "v")
+		return p.HExpire(s.ctx, "a hash", time.Hour, "f").Err()
 	})
 	require.NoError(s, err)
 
@@ -124,7 +127,7 @@ func (s *shell) requireImport(w redis.Cmdable, address string) backup.Report {
 	require.Contains(s, s.fails(exitCondition, "import", "--dry-run", "redis://:pw@"+address), "behind in the source")
 	s.ok("import", "--dry-run", "--match", "\xff*", "redis://:pw@"+address+"/0")
 	report := jsonOf[backup.Report](s, "import", "valkey://"+address, "--source-password", "pw", "--leave-behind")
-	require.EqualValues(s, 1, report.Skipped["of type hash"])
+	require.EqualValues(s, 1, report.Skipped["a hash with TTLs on fields"])
 	got := s.contents()
 	require.Len(s, got, keys)
 	require.Equal(s, client.Entry{Key: "\xff:0", Value: []byte("\x000")}, got["\xff:0"])

@@ -56,7 +56,7 @@ func TestImportAsALimitedUser(t *testing.T) {
 
 	reader := as("reader", "+@read")
 	out, _ := s.pipe(nil, exitCondition, "import", reader)
-	require.Contains(t, out, "Skipped 1 key: that the user may not read")
+	require.Contains(t, out, "Skipped 1 key: that the user may not read (--match leaves those out), such as other.")
 	out = s.ok("import", reader, "--match", "app:*", "--prefix", "old:")
 	require.Contains(t, out, "Imported 2 keys")
 	require.Contains(t, out, "there may be keys in those that were not read")
