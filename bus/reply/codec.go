@@ -27,6 +27,15 @@ func (v *Value) Append(dst []byte) []byte {
 	return append(dst, EndOfItems)
 }
 
+// Size returns the bytes of all the strings in v, which Append would copy.
+func (v *Value) Size() int {
+	size := len(v.Bytes)
+	for i := range v.Items {
+		size += v.Items[i].Size()
+	}
+	return size
+}
+
 // Read reads a value, whose bytes are r's.
 func Read(r *wire.Reader) Value { return read(r, Kind(r.Byte()), 0) }
 

@@ -56,8 +56,8 @@ func (r indexRange) of(length int) span {
 	return spanOf(int(min(r.start, n)), int(min(r.stop, n-1)+1))
 }
 
-// pickCost is the memory that a member picked at random takes, beside its bytes.
-const pickCost = 64
+// maxPicks is about as many members as one call has the time to seek one by one.
+const maxPicks = 1 << 20
 
 // pickRanks returns count different ranks below length, or all if there are no more. For a
 // negative count it returns so many that may repeat.
@@ -71,10 +71,9 @@ func pickRanks(k *resolve.Keys, length int, count int64) ([]int, error) {
 	default:
 		count = min(count, int64(length))
 	}
-	if count > kv.MaxCallSize/pickCost {
-		return nil, ErrReplyTooLarge
+	if count > maxPicks {
+		return nil, kv.ErrTooMuchWork
 	}
-	k.Spend(int(count) * pickCost)
 	ranks, random := make([]int, count), k.Random()
 	if repeats {
 		for i := range ranks {

@@ -147,6 +147,13 @@ func inParts[A, B any](c *Collection, items iter.Seq[[]byte], parts func([]byte)
 	}
 }
 
+// get is Hashed.Get, with its work counted: one command may look up a long item any number of times.
+func (c *Collection) get(t tree.Hashed, name []byte) (item []byte, found bool) {
+	item, found = t.Get(name)
+	c.entries.Spend(len(name) + len(item))
+	return item, found
+}
+
 // scan is Hashed.Scan, with its work counted.
 func (c *Collection) scan(t tree.Hashed, cursor uint64, count int, yield func([]byte)) uint64 {
 	return t.Scan(cursor, count, func(item []byte) {

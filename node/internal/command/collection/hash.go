@@ -31,7 +31,7 @@ func (h *Hash) Len() int { return h.items.Len() }
 
 // Get returns a field's value.
 func (h *Hash) Get(field []byte) (value []byte, found bool) {
-	item, found := h.byField().Get(field)
+	item, found := (*Collection)(h).get(h.byField(), field)
 	if found {
 		_, value = fieldAndValue(item)
 	}

@@ -18,7 +18,7 @@ func (s *Set) Len() int { return s.items.Len() }
 
 // Has reports whether member is one.
 func (s *Set) Has(member []byte) bool {
-	_, found := s.byMember().Get(member)
+	_, found := (*Collection)(s).get(s.byMember(), member)
 	return found
 }
 

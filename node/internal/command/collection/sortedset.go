@@ -52,7 +52,7 @@ func (z *SortedSet) Len() int { return z.items.Len() }
 
 // Score returns a member's.
 func (z *SortedSet) Score(member []byte) (score float64, found bool) {
-	item, found := z.byMember(z.items.Flat()).Get(member)
+	item, found := (*Collection)(z).get(z.byMember(z.items.Flat()), member)
 	if found {
 		_, score = memberAndScore(item)
 	}

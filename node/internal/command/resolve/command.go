@@ -21,6 +21,9 @@ func (e *Resolver) onCommand(op *kv.Op, r *kv.Result) {
 	r.Found, r.Type = k.draft(first).present, k.draft(first).Type
 
 	value := e.Scripts.Evaluate(k, k.args)
+	if value.Size() > kv.MaxCallSize { // It may have the same bytes many times, and so has cost little yet.
+		panic(kv.ErrCallTooLarge)
+	}
 	k.reply = value.Append(k.reply[:0])
 	for _, root := range k.roots {
 		k.close(root)
