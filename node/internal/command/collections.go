@@ -1,6 +1,7 @@
 package command
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/reply"
@@ -65,6 +66,13 @@ func replace[C sized](k *resolve.Keys, open opener[C], key []byte) (C, error) {
 
 func sortByLen[C sized](collections []C) {
 	slices.SortStableFunc(collections, func(a, b C) int { return a.Len() - b.Len() })
+}
+
+func appendMembers(items []reply.Value, members iter.Seq[[]byte]) []reply.Value {
+	for member := range members {
+		items = append(items, reply.Bulk(member))
+	}
+	return items
 }
 
 func bulkOrNull(value []byte, found bool) reply.Value {

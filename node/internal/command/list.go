@@ -66,18 +66,23 @@ func (e end) pushIfExists(l *collection.List, elements [][]byte) reply.Value {
 	return e.push(l, elements)
 }
 
+// elementIn returns the one element in s, or null if s is empty.
+func elementIn(l *collection.List, s span) reply.Value {
+	if s.len() == 0 {
+		return reply.Null
+	}
+	return reply.Bulk(l.At(s.from))
+}
+
 // appendElements appends those in s, beginning at one of its ends.
 func appendElements(items []reply.Value, l *collection.List, s span, from end) []reply.Value {
-	if from == front {
-		for element := range l.Range(s.from, s.to) {
-			items = append(items, reply.Bulk(element))
-		}
-		return items
+	switch {
+	case s.len() == 1:
+		return append(items, elementIn(l, s))
+	case from == front:
+		return appendMembers(items, l.Range(s.from, s.to))
 	}
-	for element := range l.Backward(s.from, s.to) {
-		items = append(items, reply.Bulk(element))
-	}
-	return items
+	return appendMembers(items, l.Backward(s.from, s.to))
 }
 
 func popElements(items []reply.Value, l *collection.List, at end, count int64) []reply.Value {
@@ -99,13 +104,15 @@ func (e end) listPop(k *resolve.Keys, args [][]byte) (reply.Value, error) {
 	switch l, err := k.List(args[1]); {
 	case err != nil:
 		return reply.Null, err
-	case !counted:
-		var one [1]reply.Value
-		return firstOrNull(popElements(one[:0], l, e, 1)), nil
-	case l.Len() == 0:
+	case counted && l.Len() == 0:
 		return reply.NullArray, nil
-	default:
+	case counted:
 		return reply.Array(popElements(nil, l, e, count)...), nil
+	default:
+		s := e.of(l, 1)
+		element := elementIn(l, s)
+		l.Delete(s.from, s.to)
+		return element, nil
 	}
 }
 
@@ -141,7 +148,7 @@ func moveElement(k *resolve.Keys, sourceKey, destinationKey []byte, from, to end
 	if err != nil {
 		return reply.Null, err
 	}
-	element := firstOrNull(appendElements(nil, source, from.of(source, 1), from))
+	element := elementIn(source, from.of(source, 1))
 	// The push comes first, so that a list that is rotated is never empty and keeps its TTL.
 	to.add(destination, element.Bytes)
 	s := from.of(source, 1)
@@ -149,8 +156,8 @@ func moveElement(k *resolve.Keys, sourceKey, destinationKey []byte, from, to end
 	return element, nil
 }
 
-// elementAt returns the span of the one element at an index, which is empty if there is none.
-func elementAt(l *collection.List, arg []byte) (span, error) {
+// indexArg returns the span of the one element at an index, which is empty if there is none.
+func indexArg(l *collection.List, arg []byte) (span, error) {
 	index, err := intArg(arg)
 	return indexRange{index, index}.of(l.Len()), err
 }
@@ -160,11 +167,11 @@ func lindex(k *resolve.Keys, args [][]byte) (reply.Value, error) {
 	if err != nil || l.Len() == 0 {
 		return reply.Null, err
 	}
-	s, err := elementAt(l, args[2])
+	s, err := indexArg(l, args[2])
 	if err != nil {
 		return reply.Null, err
 	}
-	return firstOrNull(appendElements(nil, l, s, front)), nil
+	return elementIn(l, s), nil
 }
 
 func lset(k *resolve.Keys, args [][]byte) (reply.Value, error) {
@@ -172,7 +179,7 @@ func lset(k *resolve.Keys, args [][]byte) (reply.Value, error) {
 	if err != nil {
 		return reply.Null, err
 	}
-	switch s, err := elementAt(l, args[2]); {
+	switch s, err := indexArg(l, args[2]); {
 	case l.Len() == 0:
 		return reply.Null, errNoSuchKey
 	case err != nil:

@@ -44,13 +44,6 @@ func smismember(s *collection.Set, members [][]byte) reply.Value {
 	return reply.Array(reply.Each(members, func(member []byte) reply.Value { return reply.Bool(s.Has(member)) })...)
 }
 
-func appendMembers(items []reply.Value, members iter.Seq[[]byte]) []reply.Value {
-	for member := range members {
-		items = append(items, reply.Bulk(member))
-	}
-	return items
-}
-
 // sortIntegers sorts members if they are few and all integers. Valkey promises no order either,
 // but keeps such a set sorted, and programs come to rely on it.
 func sortIntegers(members []reply.Value) []reply.Value {

@@ -8,6 +8,13 @@ type List Collection
 // Len returns the number of elements.
 func (l *List) Len() int { return l.items.Len() }
 
+// At returns the element of a rank. Unlike a range of one, it allocates nothing.
+func (l *List) At(rank int) []byte {
+	element := l.items.At(rank)
+	l.entries.Spend(len(element))
+	return element
+}
+
 // Range yields the elements of a range of ranks.
 func (l *List) Range(from, to int) iter.Seq[[]byte] {
 	return (*Collection)(l).yielding(l.items.Range(from, to))

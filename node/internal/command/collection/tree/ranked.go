@@ -8,6 +8,16 @@ import (
 // Ranked leaves the order of t to the caller.
 func (t *Tree) Ranked() { t.order = order{} }
 
+// At returns the item of a rank.
+func (t *Tree) At(rank int) []byte {
+	leaf := t.seekRank(rank)
+	if leaf == nil || leaf.at == len(leaf.node) {
+		return nil
+	}
+	item, _ := leaf.node.item(leaf.at)
+	return leaf.lend(item)
+}
+
 // Insert puts an item at a rank, in a tree whose order is the caller's.
 func (t *Tree) Insert(rank int, item []byte) {
 	if t.seekRank(rank) != nil {
