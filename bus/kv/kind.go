@@ -8,7 +8,8 @@ type Kind uint8
 // Operations on one key.
 const (
 	// Get reads an entry. If Number is positive and the value is longer than that,
-	// the call ends with ErrCallTooLarge.
+	// the call ends with ErrCallTooLarge. Value may have a first and a last place, as varints
+	// that GETRANGE would take. Result.Applied then says that the head has left out the rest.
 	Get Kind = iota + 1
 	// Stat reads an entry without its value. Result.Number is the value's length.
 	Stat

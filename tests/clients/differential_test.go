@@ -24,5 +24,6 @@ func TestRepliesMatchValkey(t *testing.T) {
 		assert.NoError(t, differential.Compare(g.ctx, nodes[seed%3].RESP, valkey, opts))
 		opts.Commands = 1000
 		assert.NoError(t, differential.CompareCollections(g.ctx, nodes[seed%3].RESP, valkey, opts))
+		assert.NoError(t, differential.CompareBitmaps(g.ctx, nodes[seed%3].RESP, valkey, opts))
 	}
 }

@@ -43,13 +43,13 @@ func (p pair) compareExamples(ctx context.Context) error {
 	return errors.Join(differences...)
 }
 
-// CompareDescriptions reports the commands on collections that COMMAND INFO describes
+// CompareDescriptions reports the commands on collections and bitmaps that COMMAND INFO describes
 // differently, in what clients use to route them. Those that the subject lacks must be refused by name.
 func CompareDescriptions(ctx context.Context, subject, reference string) error {
 	p := newPair(subject, reference)
 	defer p.close()
 	var differences []error
-	for category := range strings.FieldsSeq("hash set list sortedset stream geo hyperloglog") {
+	for category := range strings.FieldsSeq("hash set list sortedset stream bitmap geo hyperloglog") {
 		names, err := p.reference.Ask(ctx, "ACL", "CAT", category)
 		if err != nil {
 			return err

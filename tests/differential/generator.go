@@ -161,6 +161,9 @@ func (g *generator) argument(kind string) []string {
 	if args := g.collectionArgument(kind); args != nil {
 		return args
 	}
+	if args := g.bitmapArgument(kind); args != nil {
+		return args
+	}
 	return []string{g.word(kind)}
 }
 

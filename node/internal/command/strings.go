@@ -5,6 +5,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/reply"
+	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 )
 
 // onEachKey plans a command whose arguments are all keys.
@@ -178,24 +179,12 @@ func planGetRange(p *Plan, args [][]byte) (Replier, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Add(kv.Op{Kind: kv.Get, Key: args[1]})
-	return ifAccepted(func(results []kv.Result) reply.Value { return reply.Bulk(between(results[0].Value, first, last)) }), nil
-}
-
-// between returns the bytes from first to last. Negative places count from the end.
-func between(value []byte, first, last int64) []byte {
-	if last < 0 && first < 0 && first > last {
-		return nil
-	}
-	size := int64(len(value))
-	if first < 0 {
-		first = max(size+first, 0)
-	}
-	if last < 0 {
-		last = max(size+last, 0)
-	}
-	if last = min(last, size-1); first > last {
-		return nil
-	}
-	return value[first : last+1]
+	g := resolve.Range{First: first, Last: last}
+	p.Add(kv.Op{Kind: kv.Get, Key: args[1], Value: g.Encode()})
+	return ifAccepted(func(results []kv.Result) reply.Value {
+		if results[0].Applied {
+			return reply.Bulk(results[0].Value)
+		}
+		return reply.Bulk(g.Of(results[0].Value)) // A head of release 0.1.0 knows no ranges.
+	}), nil
 }

@@ -14,7 +14,7 @@ type Table map[string]*Command
 func NewTable(own ...Command) Table {
 	t := Table{}
 	t.add(commands()...)
-	t.add(slices.Concat(hashCommands(), listCommands(), setCommands(), sortedSetCommands(), streamCommands(), objectCommands())...)
+	t.add(slices.Concat(hashCommands(), listCommands(), setCommands(), sortedSetCommands(), streamCommands(), bitmapCommands(), objectCommands())...)
 	t.add(own...)
 	t.add(t.introspection())
 	return t

@@ -14,7 +14,6 @@ var unsupported = func() map[string]string {
 		"SORT":                             "sort sort_ro",
 		"statistics on the use of one key": "object|idletime object|freq",
 		"swapping databases":               "swapdb",
-		"bitmaps":                          "setbit getbit bitcount bitpos bitop bitfield bitfield_ro",
 		"HyperLogLogs":                     "pfadd pfcount pfmerge pfdebug pfselftest",
 		"geospatial indexes": "geoadd geopos geodist geohash geosearch geosearchstore georadius georadiusbymember " +
 			"georadius_ro georadiusbymember_ro",

@@ -42,10 +42,11 @@ type Store interface {
 	Capacity() int64
 	// Disk describes the disk of a durable store, and is nil for another.
 	Disk() *admin.Disk
-	// Nominate yields unpopular keys that take up about so many bytes, but no hidden ones.
+	// Nominate yields unpopular entries that take up about so many bytes, with their trees,
+	// but no hidden ones. Yield must not use the store or keep the entry's bytes.
 	// It removes nothing. It looks at a bounded sample of the pages, and reports whether
 	// that was too small, so that another call will find more.
-	Nominate(bytes int64, sampler Sampler, yield func(c Copy, space kv.Space, key []byte)) (more bool)
+	Nominate(bytes int64, sampler Sampler, yield func(Copy, kv.Entry)) (more bool)
 
 	// SaveState keeps the folded log of a grid with this format beside the data. A release
 	// that cannot read the format then refuses the store. SavedState returns what was
@@ -72,6 +73,8 @@ type Sampler interface {
 	Eligible(c Copy) bool
 	// AtHand is asked of each page in turn. The sample ends at the first that is not.
 	AtHand(c Copy, at kv.Position) bool
+	// TreeSize returns the bytes of the hidden entries that would go with a collection's.
+	TreeSize(root kv.Entry) int64
 }
 
 // Exhausted is the Room of a disk that is too full even for values that replace others,
@@ -86,7 +89,7 @@ const Label = 0
 
 // Copy is one node's copy of one segment. It keeps none of the caller's bytes,
 // except where Import says so, and the bytes that it returns are valid until the
-// store is next used. It knows nothing of time: it returns expired entries too.
+// store is next changed. It knows nothing of time: it returns expired entries too.
 //
 // A page that is only on disk is cold, and any other is at hand. Using a cold page works,
 // but waits for the disk, so it is to be fetched first. A page that is at hand stays so
@@ -127,11 +130,14 @@ type Copy interface {
 	// the last page. It also stops before a cold page, unless that is its first. Visit
 	// must not use the store, except for Position.
 	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
-	// Expired yields keys whose deadline is at or before now, and tells cold of the cold
+	// WalkVisible is Walk without the hidden entries. It passes over the pages that have no
+	// others, cold or not, and may stop after very many of those.
+	WalkVisible(from kv.Position, visit func(kv.Entry) bool) kv.Position
+	// Expired yields entries whose deadline is at or before now, and tells cold of the cold
 	// pages that may have some. It stops after about as much work as limit keys take, and
 	// returns how much it did. It is cheap when there are none. Neither function may
-	// use the store or keep the key.
-	Expired(now int64, limit int, yield func(space kv.Space, key []byte), cold func(at kv.Position)) (work int)
+	// use the store or keep the entry's bytes.
+	Expired(now int64, limit int, yield func(kv.Entry), cold func(at kv.Position)) (work int)
 
 	// Export appends to dst a chunk with all entries in [from, next), of about
 	// budget bytes but at least one page. It stops as Walk does before a cold page. The

@@ -30,6 +30,8 @@ type Entries interface {
 	Value(e Entry) (value []byte, stable bool)
 	Splice(e Entry, offset, cut int, insert []byte)
 	Remove(e Entry)
+	// Leaves returns the LeafSize of trees.
+	Leaves() (size int)
 	// Unique returns a random number that no other call is given.
 	Unique() uint64
 	// Spend counts work, in bytes that could be copied meanwhile. Past a limit it panics.
@@ -70,6 +72,8 @@ func (c *Collection) Open(entries Entries, root Entry, kind kv.Type, key []byte)
 	c.saved = c.header
 	c.items.Nodes, c.index.Nodes = (*nodes)(c), (*nodes)(c)
 	c.items.Top, c.index.Top, c.index.Uncounted = itemsTop, indexTop, true
+	c.items.LeafSize = entries.Leaves()
+	c.index.LeafSize = c.items.LeafSize
 	c.items.Ranked()
 }
 

@@ -91,7 +91,7 @@ func (s *segment) free() (steps int) {
 		for _, e := range s.Copy {
 			if e.Space == kv.NoteSpace {
 				steps++
-				require.Equal(s.t, kv.OK, s.until(func() resolve.Outcome { return s.resolver.Free(s, e.Key, s.version) }))
+				require.Equal(s.t, kv.OK, s.until(func() resolve.Outcome { return s.resolver.Free(s, e.Key, 256, s.version) }))
 			}
 		}
 	}

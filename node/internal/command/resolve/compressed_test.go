@@ -30,6 +30,8 @@ func TestCompressionChangesNoResult(t *testing.T) {
 			op.Value = key()
 		case rng.IntN(3) == 0:
 			op.Kind = kv.Put
+		case op.Kind == kv.Get:
+			op.Value = [][]byte{nil, resolve.Range{First: 3, Last: -4000}.Encode()}[rng.IntN(2)]
 		}
 		if rng.IntN(4) == 0 {
 			op.If, op.Expect = kv.IfValue, value()

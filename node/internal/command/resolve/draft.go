@@ -19,6 +19,9 @@ type draft struct {
 	// spliced says that Value is the source's, with splices applied.
 	spliced bool
 	splices kv.Splices
+	// deferred, unless 0, counts the splices of a string. They are then yet to be applied to
+	// Value, and will make it so much longer.
+	deferred, longer int32
 	// expired, unless nil, is the entry that the source has, whose deadline has passed.
 	expired *kv.Entry
 	// opened, unless nil, is the collection that the running command has for this root.
@@ -32,7 +35,7 @@ type draft struct {
 }
 
 // size returns the length of the value as users see it.
-func (d *draft) size() int { return kv.PlainSize(d.Value, d.Compressed) }
+func (d *draft) size() int { return kv.PlainSize(d.Value, d.Compressed) + int(d.longer) }
 
 // plain returns the value as users see it, or false if it is damaged. The work is done
 // under the node's lock, so it is only for operations that cannot do without the bytes.
@@ -147,6 +150,7 @@ func (e *Resolver) replace(d *draft, value []byte, traits kv.Traits) {
 	e.abandonTree(d)
 	traits.Space = d.Space
 	d.Value, d.Traits, d.private, d.borrowed, d.spliced = value, traits, false, false, false
+	d.deferred, d.longer = 0, 0
 	e.written += d.size()
 }
 
@@ -175,9 +179,8 @@ func (e *Resolver) store(d *draft, deadline int64) {
 		e.remove(d)
 		return
 	}
-	if d.borrowed && d.Type == kv.String {
-		d.Value, d.borrowed, d.spliced = bytes.Clone(d.Value), false, false
-		e.written += d.size()
+	if e.Unspliced && d.borrowed && !d.changed {
+		e.written += len(d.Value)
 	}
 	e.touch(d)
 	e.drafts.keep(d)
@@ -193,26 +196,36 @@ func (e *Resolver) touch(d *draft) {
 
 // edit splices d's value. The splice is logged, for as long as the log is the shorter to replicate.
 func (e *Resolver) edit(d *draft, edit kv.Splice) {
-	const slack, usualLog = 64, 48
 	if !d.private {
-		value := e.arena.Make(len(d.Value) + len(edit.Insert) + slack)
-		d.Value, d.private, d.borrowed = value[:copy(value, d.Value)], true, false
-		e.work += len(d.Value)
+		e.own(d, len(edit.Insert))
 	}
 	d.Value = edit.Apply(d.Value)
-	e.written += len(edit.Insert)
-	if d.spliced {
-		if d.splices == nil {
-			d.splices = e.arena.Make(usualLog + len(edit.Insert))[:0]
-		}
-		d.splices = d.splices.Add(edit.Offset, edit.Cut, edit.Insert)
-		d.spliced = len(d.splices) < len(d.Value)
+	e.log(d, edit)
+	d.spliced = d.spliced && len(d.splices) < len(d.Value)
+}
+
+// own gives d a private copy of its value, with room for so many bytes more.
+func (e *Resolver) own(d *draft, more int) {
+	const slack = 64
+	value := e.arena.Make(len(d.Value) + more + slack)
+	d.Value, d.private, d.borrowed = value[:copy(value, d.Value)], true, false
+	e.work += len(d.Value)
+}
+
+func (e *Resolver) log(d *draft, edit kv.Splice) {
+	const usualLog = 48
+	if e.written += len(edit.Insert); !d.spliced {
+		return
 	}
+	if d.splices == nil {
+		d.splices = e.arena.Make(usualLog + len(edit.Insert))[:0]
+	}
+	d.splices = d.splices.Add(edit.Offset, edit.Cut, edit.Insert)
 }
 
 func (e *Resolver) remove(d *draft) {
 	e.abandonTree(d) // That may move the drafts, so d is kept anew.
-	d.Entry = absent(d.Space, d.Key)
+	d.Entry, d.deferred, d.longer = absent(d.Space, d.Key), 0, 0
 	if d.present {
 		d.removed = e.version
 		d.present, d.private, d.borrowed, d.spliced, d.changed = false, false, false, false, true
@@ -237,7 +250,7 @@ func (e *Resolver) settle() {
 			if change.Spliced = d.spliced && !e.Unspliced; change.Spliced {
 				change.Value = d.splices
 			}
-			e.out.Grows += int64(len(d.Key) + len(d.Value))
+			e.out.Grows += int64(len(d.Key) + len(d.Value) + int(d.longer))
 		}
 		e.out.Grows -= int64(d.stored)
 		e.out.Changes = append(e.out.Changes, change)

@@ -23,16 +23,15 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 		look = Source.Get
 	}
 	d := e.load(op.Space, op.Key, look)
+	if d.deferred > 0 && readsBytes(op) {
+		e.catchUp(&d)
+	}
 	r.Found, r.Type = d.present, d.Type
 	switch {
 	case d.Type != kv.String && op.NeedsString():
 		r.Code = kv.ErrWrongType
 	case op.Kind == kv.Get:
-		if op.Number > 0 && int64(d.size()) > op.Number {
-			e.out.Code = kv.ErrCallTooLarge
-			return
-		}
-		r.Value, r.Compressed = d.Value, d.Compressed
+		e.get(op, &d, r)
 	case op.Kind == kv.Stat:
 		r.Number = int64(d.size()) + collection.TreeSize(d.Entry)
 	case op.Kind == kv.Unchanged:
@@ -108,7 +107,7 @@ func (e *Resolver) write(op *kv.Op, d *draft, deadline int64, r *kv.Result) {
 			e.replace(d, bytes.Clone(r.Value), kv.Traits{})
 		}
 	case kv.Append:
-		r.Code = e.splice(d, int64(d.size()), op.Value)
+		r.Code = e.overwrite(d, int64(d.size()), op.Value)
 		r.Number = int64(d.size())
 	case kv.Overwrite:
 		// Writing nothing neither pads a value nor creates a key, as in Redis.
@@ -116,7 +115,7 @@ func (e *Resolver) write(op *kv.Op, d *draft, deadline int64, r *kv.Result) {
 			r.Number = int64(d.size())
 			return
 		}
-		r.Code = e.splice(d, op.Number, op.Value)
+		r.Code = e.overwrite(d, op.Number, op.Value)
 		r.Number = int64(d.size())
 	}
 	if r.Applied = r.Code == kv.OK; r.Applied {
@@ -124,25 +123,13 @@ func (e *Resolver) write(op *kv.Op, d *draft, deadline int64, r *kv.Result) {
 	}
 }
 
-func (e *Resolver) splice(d *draft, offset int64, part []byte) kv.Code {
-	switch {
-	case offset < 0:
-		return kv.ErrInvalid
-	case offset > int64(kv.MaxValueSize-len(part)):
-		return kv.ErrValueTooLarge
-	}
-	code := e.stretch(d, int(offset)+len(part))
-	if code == kv.OK {
-		copy(d.Value[offset:], part)
-	}
-	return code
-}
-
 // transfer does Copy and Rename. The version and deadline in r are the destination's.
 func (e *Resolver) transfer(op *kv.Op, r *kv.Result) {
 	to := e.load(op.ToSpace, op.Value, Source.Peek)
+	e.catchUp(&to)
 	allowed := holds(op, &to, to.Deadline)
 	from := e.load(op.Space, op.Key, Source.Peek)
+	e.catchUp(&from)
 	r.Found, r.Type, r.Applied = from.present, from.Type, from.present && allowed
 	if r.Applied && (from.Space != to.Space || !bytes.Equal(from.Key, to.Key)) {
 		value, traits := bytes.Clone(from.Value), from.Traits

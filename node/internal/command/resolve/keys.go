@@ -53,15 +53,11 @@ func (k *Keys) Stream(key []byte) (*collection.Stream, error) {
 
 // String returns the string at key, or nil if there is none.
 func (k *Keys) String(key []byte) ([]byte, error) {
-	d := k.draft(k.root(key))
-	if d.Type != kv.String {
-		return nil, kv.ErrWrongType
+	b, err := k.Bytes(key)
+	if err != nil {
+		return nil, err
 	}
-	plain, ok := d.plain()
-	if !ok {
-		panic(kv.ErrDamaged)
-	}
-	return plain, nil
+	return b.All(), nil
 }
 
 // Type returns that of key, if it is there.
@@ -71,7 +67,10 @@ func (k *Keys) Type(key []byte) (_ kv.Type, found bool) {
 }
 
 // Size returns the bytes that the value at key takes, with its tree.
-func (k *Keys) Size(key []byte) int64 { return collection.Size(k.draft(k.root(key)).Entry) }
+func (k *Keys) Size(key []byte) int64 {
+	d := k.draft(k.root(key))
+	return collection.Size(d.Entry) + int64(d.longer)
+}
 
 // Packed reports whether all of the value at key lies in its own entry.
 func (k *Keys) Packed(key []byte) bool { return collection.TreeSize(k.draft(k.root(key)).Entry) == 0 }

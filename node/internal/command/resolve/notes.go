@@ -7,9 +7,6 @@ import (
 
 // However a root goes, the same record leaves a note of its tree. Free then removes that.
 
-// freedAtOnce is how many nodes one Free removes.
-const freedAtOnce = 256
-
 // Removal appends the changes that remove an entry, in bytes of their own.
 func Removal(changes []kv.Change, cause kv.Cause, entry kv.Entry) []kv.Change {
 	changes = append(changes, kv.Removal(cause, entry.Space, entry.Key))
@@ -46,13 +43,13 @@ func (e *Resolver) abandonTree(d *draft) {
 	}
 }
 
-// Free removes some nodes of the tree in the note with a key, and with the last, the note.
+// Free removes about so many nodes of the tree in the note with a key, and with the last, the note.
 // It is like Run, but has no results.
-func (e *Resolver) Free(src Source, key []byte, version uint64) Outcome {
+func (e *Resolver) Free(src Source, key []byte, nodes int, version uint64) Outcome {
 	e.begin(src, 0, version) // At this time the note has not expired.
 	if note := e.load(kv.NoteSpace, key, Source.Peek); note.present {
 		at := e.hold(&note)
-		if bare := e.shed(at, &note); bare || e.out.Code != kv.OK { // What is damaged cannot be found.
+		if bare := e.shed(at, &note, nodes); bare || e.out.Code != kv.OK { // What is damaged cannot be found.
 			e.out.Code = kv.OK
 			(*entries)(e).Remove(at)
 		}
@@ -61,11 +58,11 @@ func (e *Resolver) Free(src Source, key []byte, version uint64) Outcome {
 	return e.end()
 }
 
-func (e *Resolver) shed(at collection.Entry, note *draft) (bare bool) {
+func (e *Resolver) shed(at collection.Entry, note *draft, nodes int) (bare bool) {
 	defer e.endOnPanic()
 	var c collection.Collection
 	c.Open((*entries)(e), at, note.Type, note.Key)
-	bare = c.Shed(freedAtOnce)
+	bare = c.Shed(nodes)
 	c.Close()
 	return bare
 }

@@ -5,6 +5,7 @@ package resolve
 
 import (
 	"math/rand/v2"
+	"weak"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
@@ -23,7 +24,7 @@ type Source interface {
 	Get(space kv.Space, key []byte) (kv.Entry, bool)
 	Peek(space kv.Space, key []byte) (kv.Entry, bool)
 	Count(space kv.Space) int
-	Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position
+	WalkVisible(from kv.Position, visit func(kv.Entry) bool) kv.Position
 }
 
 // Outcome is what a call comes to. Its slices are valid until the next Run.
@@ -60,6 +61,8 @@ type Resolver struct {
 	Scripts Interpreter
 	// Unspliced has each change carry its whole value.
 	Unspliced bool
+	// LeafSize is as in tree.Tree.
+	LeafSize int
 	// Seed decides all that is random in the next Run, which changes it.
 	Seed Seed
 
@@ -77,6 +80,8 @@ type Resolver struct {
 	keys    Keys
 	lacking bool
 	random  rand.PCG
+	// lastExpansion is of the last compressed string that was read in part.
+	lastExpansion weak.Pointer[expansion]
 	// glob is the last scan's pattern, prepared.
 	glob    *kv.Glob
 	pattern []byte

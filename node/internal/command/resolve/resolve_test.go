@@ -49,6 +49,9 @@ func TestWritesBecomeChanges(t *testing.T) {
 	written := func(key []byte, value string, deadline int64) kv.Change {
 		return kv.Change{Key: key, Value: []byte(value), Deadline: deadline}
 	}
+	spliced := func(key []byte, edits kv.Splices, deadline int64) kv.Change {
+		return kv.Change{Spliced: true, Key: key, Value: edits, Deadline: deadline}
+	}
 	deleted := kv.Change{Cause: kv.Deleted, Key: timed}
 	for name, tc := range map[string]struct {
 		op    kv.Op
@@ -58,9 +61,9 @@ func TestWritesBecomeChanges(t *testing.T) {
 		"put drops the deadline":  {kv.Op{Kind: kv.Put, Key: timed, Value: x}, []kv.Change{written(timed, "x", 0)}, -3},
 		"put may keep it":         {kv.Op{Kind: kv.Put, Key: timed, Value: x, Expiry: kv.Expiry{Mode: kv.Keep}}, []kv.Change{written(timed, "x", 2000)}, -3},
 		"put over an expired key": {kv.Op{Kind: kv.Put, Key: stale, Value: x}, []kv.Change{{Cause: kv.Expired, Key: stale}, written(stale, "x", 0)}, -2},
-		"a TTL is a deadline":     {kv.Op{Kind: kv.Expire, Key: plain, Expiry: kv.Expiry{Mode: kv.After, Millis: 5}}, []kv.Change{written(plain, "10", 1005)}, 0},
+		"a TTL is a deadline":     {kv.Op{Kind: kv.Expire, Key: plain, Expiry: kv.Expiry{Mode: kv.After, Millis: 5}}, []kv.Change{spliced(plain, nil, 1005)}, 0},
 		"a past deadline deletes": {kv.Op{Kind: kv.Expire, Key: timed, Expiry: at(0)}, []kv.Change{deleted}, -9},
-		"an edit keeps it":        {kv.Op{Kind: kv.Append, Key: timed, Value: x}, []kv.Change{written(timed, "textx", 2000)}, 1},
+		"an edit keeps it":        {kv.Op{Kind: kv.Append, Key: timed, Value: x}, []kv.Change{spliced(timed, kv.Splices{}.Add(4, 0, x), 2000)}, 1},
 		"or sets one":             {kv.Op{Kind: kv.Increment, Key: plain, Number: -11, Expiry: at(3000)}, []kv.Change{written(plain, "-1", 3000)}, 0},
 		"overwrite pads":          {kv.Op{Kind: kv.Overwrite, Key: absent, Number: 2, Value: x}, []kv.Change{written(absent, "\x00\x00x", 0)}, 9},
 		"rename":                  {kv.Op{Kind: kv.Rename, Key: timed, Value: plain}, []kv.Change{written(plain, "text", 2000), deleted}, -7},
@@ -167,22 +170,6 @@ func TestADumpStopsAtAMegabyte(t *testing.T) {
 	assert.Equal(t, []int{4, 4, 2}, pages)
 }
 
-// lender spoils what it lent as soon as it is used again, as a real store may.
-type lender struct {
-	resolvetest.Copy
-	lent []byte
-}
-
-func (l *lender) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return l.Get(space, key) }
-
-func (l *lender) Get(space kv.Space, key []byte) (kv.Entry, bool) {
-	clear(l.lent)
-	entry, ok := l.Copy.Get(space, key)
-	entry.Value = bytes.Clone(entry.Value)
-	l.lent = entry.Value
-	return entry, ok
-}
-
 func size(c resolvetest.Copy) (bytes int64) {
 	for _, entry := range c {
 		bytes += int64(len(entry.Key) + len(entry.Value))
@@ -198,7 +185,7 @@ func TestALongCallIsItsOperationsInTurn(t *testing.T) {
 		together := resolvetest.Copy{}
 		for range 10 {
 			k := key()
-			together[string(k)] = kv.Entry{Key: k, Value: key(), Version: 1, Deadline: rng.Int64N(3) * now}
+			together[string(k)] = kv.Entry{Key: k, Value: bytes.Repeat(key(), 1+rng.IntN(2)*40), Version: 1, Deadline: rng.Int64N(3) * now}
 		}
 		inTurn, before := maps.Clone(together), size(together)
 		var ops []kv.Op
@@ -216,9 +203,9 @@ func TestALongCallIsItsOperationsInTurn(t *testing.T) {
 			inTurn.Apply(out, version)
 		}
 
-		src := &lender{Copy: together}
-		out := e.Run(src, ops, now, version)
-		clear(src.lent)
+		source := fmt.Sprint(together)
+		out := e.Run(together, ops, now, version)
+		require.Equal(t, source, fmt.Sprint(together), "seed %d: the source's bytes were edited", seed)
 		for i, result := range out.Results {
 			require.Equal(t, want[i], fmt.Sprint(result), "seed %d, operation %d", seed, i)
 			require.Equal(t, values[i], string(ops[i].Value), "seed %d: the caller's bytes were edited", seed)

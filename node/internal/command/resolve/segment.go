@@ -70,7 +70,7 @@ func (e *Resolver) clear(op *kv.Op) kv.Result {
 	}
 	var found []kv.Entry
 	handled := 0
-	r.Cursor = e.src.Walk(op.Cursor, func(entry kv.Entry) bool {
+	r.Cursor = e.src.WalkVisible(op.Cursor, func(entry kv.Entry) bool {
 		if handled += entryOverhead + len(entry.Key); clears(op, entry.Space) {
 			handled += opWork
 			found = append(found, entry)
@@ -87,7 +87,7 @@ func (e *Resolver) scan(op *kv.Op) kv.Result {
 	r := kv.Result{Entries: emptied(e.entries)}
 	handled, glob := 0, e.globFor(pattern)
 	var lapsed []kv.Entry
-	next := e.src.Walk(from, func(entry kv.Entry) bool {
+	next := e.src.WalkVisible(from, func(entry kv.Entry) bool {
 		r.Number++
 		handled += entryOverhead + max(len(entry.Key), glob.Steps(entry.Key))
 		e.out.Newest = max(e.out.Newest, entry.Version)

@@ -73,6 +73,8 @@ func (es *entries) Splice(at collection.Entry, offset, cut int, insert []byte) {
 
 func (es *entries) Remove(at collection.Entry) { (*Resolver)(es).remove(&es.drafts.list[at]) }
 
+func (es *entries) Leaves() (size int) { return es.LeafSize }
+
 func (es *entries) Unique() uint64 { return es.random.Uint64() }
 
 func (es *entries) Spend(work int) {

@@ -30,3 +30,12 @@ func TestCollectionsMatchValkey(t *testing.T) {
 		assert.NoError(t, differential.CompareCollections(t.Context(), subject(), valkey, opts))
 	}
 }
+
+func TestBitmapsMatchValkey(t *testing.T) {
+	valkey := differential.StartValkey(t)
+	subject := serve(t, newTestGrid(), Config{}).Addr().String()
+	for seed := range *seeds {
+		opts := differential.Options{Seed: seed, Protocol: 2 + int(seed%2), Commands: 5000}
+		assert.NoError(t, differential.CompareBitmaps(t.Context(), subject, valkey, opts))
+	}
+}

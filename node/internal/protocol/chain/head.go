@@ -257,6 +257,7 @@ func (r *Replica) resolve(source resolve.Source, ops []kv.Op) resolve.Outcome {
 
 // resolveAs is resolve with another version for the keys that change.
 func (r *Replica) resolveAs(source resolve.Source, ops []kv.Op, version uint64) resolve.Outcome {
+	r.set.resolver.Unspliced = r.set.host.State().Grid.Format < 2
 	out := r.set.resolver.Run(source, ops, r.set.host.Wall(), version)
 	r.set.work += r.set.resolver.Work()
 	return out
@@ -290,10 +291,13 @@ func (r *Replica) originate(rec wire.Record, changes []kv.Change) {
 
 func (r *Replica) originateFor(asker wire.Asker, rec wire.Record, changes []kv.Change) {
 	for i := range changes {
-		switch changes[i].Cause {
-		case kv.Expired:
+		switch c := &changes[i]; {
+		case c.Space == kv.NoteSpace && c.Cause == kv.Written && !c.Spliced:
+			r.doom(kv.Deleted, c.Entry(0))
+		case c.Space.Hidden():
+		case c.Cause == kv.Expired:
 			r.set.counters.Expired++
-		case kv.Evicted:
+		case c.Cause == kv.Evicted:
 			r.set.counters.Evicted++
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command/collection"
 	"github.com/pushgrid/pushgrid/node/internal/store"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -26,7 +27,8 @@ const (
 	evictPerTick = 4 << 20
 	// evictionWork is that of choosing and deleting one key.
 	evictionWork = 1 << 10
-	// compactionWait is how long a write waits for a disk to free what has been evicted.
+	// compactionWait is how long a write waits for a disk to free what has been evicted, or
+	// for trees to be freed.
 	compactionWait = maxWait * 3 / 4
 )
 
@@ -34,6 +36,7 @@ const (
 // reports whether it found keys to remove or transactions to follow, and so has more to do soon.
 func (s *Set) Tick() (removed bool) {
 	s.woken = true
+	s.freeing.wake()
 	s.endQuiet()
 	s.forgetSenders()
 	removed = s.attendTables()
@@ -52,7 +55,7 @@ func (s *Set) Tick() (removed bool) {
 	if state.Grid.Eviction == events.EvictLFU {
 		for i := range state.Members {
 			m := &state.Members[i]
-			if room := s.Room(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down && !s.expectsRoom() {
+			if room := s.roomToCome(m.ID); room < 0 && !store.IsExhausted(room) && !m.Down && !s.expectsRoom() {
 				freed, more := s.evict(m.ID, min(-room, evictPerTick))
 				if removed = removed || freed > 0; more {
 					return true
@@ -60,7 +63,7 @@ func (s *Set) Tick() (removed bool) {
 			}
 		}
 	}
-	return removed || budget < sweepKeys
+	return removed || budget < sweepKeys || len(s.freeing.replicas) > 0
 }
 
 func (r *Replica) forgetSilentSessions() {
@@ -80,9 +83,9 @@ func (r *Replica) expire(limit int) (work int) {
 	var changes []kv.Change
 	size := 0
 	r.expiring.finish()
-	work = r.Expired(r.set.host.Wall(), limit, func(space kv.Space, key []byte) {
-		if size += len(key); size < sweepBytes {
-			changes = append(changes, kv.Removal(kv.Expired, space, key))
+	work = r.Expired(r.set.host.Wall(), limit, func(e kv.Entry) {
+		if size += len(e.Key); size < sweepBytes {
+			changes = r.remove(changes, kv.Expired, e)
 		}
 	}, func(cold kv.Position) {
 		if !r.expiring.underWay() {
@@ -100,21 +103,21 @@ func (r *Replica) expire(limit int) (work int) {
 // makeRoom evicts so that c may write so many bytes to an owner that is full. Failing
 // that, it refuses c or has it wait.
 func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
-	state := s.host.State()
+	state, patient := s.host.State(), s.host.Now()-c.arrived < compactionWait
 	switch {
-	case s.expectsRoom():
+	case patient && s.roomToCome(owner) >= bytes, s.expectsRoom():
 		wait = true
 	case state.Grid.Eviction != events.EvictLFU:
 	case store.IsExhausted(s.Room(owner)):
-		wait = s.host.Now()-c.arrived < compactionWait
+		wait = patient
 	case bytes <= s.MaxMemory/2 || s.durable && bytes <= s.Store.Capacity()/8:
 		freed, more := s.evict(owner, bytes+min(evictAhead, s.MaxMemory/1024))
-		wait = more && freed < bytes
+		wait = freed < bytes && (more || patient && s.aboutToBeFreed(owner) > 0)
 		made, s.woken = freed > 0 && !wait, s.woken || wait && freed > 0
-		if freed == 0 && !more {
+		if freed == 0 && !wait {
 			// The owner's keys all have other heads, which evict once it is over its limit.
 			over := s.Room(owner) < 0
-			made, wait = !over && bytes <= min(maxOverdraft, s.MaxMemory/64), over && s.host.Now()-c.arrived < compactionWait
+			made, wait = !over && bytes <= min(maxOverdraft, s.MaxMemory/64), over && patient
 		}
 	}
 	if !made && !wait {
@@ -125,6 +128,9 @@ func (s *Set) makeRoom(c *call, owner ring.ID, bytes int64) (made, wait bool) {
 	}
 	return made, wait
 }
+
+// roomToCome returns an owner's room once this member has freed the trees that it knows of.
+func (s *Set) roomToCome(owner ring.ID) int64 { return s.Room(owner) + s.aboutToBeFreed(owner) }
 
 // evictable is the store.Sampler of the segments that this member leads and owner holds.
 type evictable struct {
@@ -141,17 +147,20 @@ func (e evictable) AtHand(c store.Copy, at kv.Position) bool {
 	return e.Replica(c.Segment()).ReadAhead(at)
 }
 
+func (evictable) TreeSize(root kv.Entry) int64 { return collection.TreeSize(root) }
+
 // evict deletes unpopular keys on an owner's behalf, as many of so many bytes as one step
-// allows. It reports whether another step would find more.
+// allows. It reports whether another step would find more. Those with trees are not among the
+// bytes that it has freed, but among those that are about to be.
 func (s *Set) evict(owner ring.ID, size int64) (freed int64, more bool) {
 	var victims []*Replica
 	changes := map[*Replica][]kv.Change{}
-	more = s.Store.Nominate(size, evictable{s, owner}, func(c store.Copy, space kv.Space, key []byte) {
+	more = s.Store.Nominate(size, evictable{s, owner}, func(c store.Copy, e kv.Entry) {
 		r := s.Replica(c.Segment())
-		if changes[r] == nil {
+		first := changes[r] == nil
+		if changes[r] = r.remove(changes[r], kv.Evicted, e); first && changes[r] != nil {
 			victims = append(victims, r)
 		}
-		changes[r] = append(changes[r], kv.Removal(kv.Evicted, space, key))
 	})
 	for _, r := range victims {
 		before := r.Bytes()

@@ -60,6 +60,7 @@ type Replica struct {
 	early      []wire.Message
 	gatherings []*gathering
 	audit      audit
+	doomed     doomedTrees
 
 	// audited is the record of the last audit that is complete, and digest its outcome.
 	audited uint64
@@ -234,6 +235,8 @@ func (r *Replica) change(seq, version uint64, c *kv.Change) error {
 		}
 	case c.Cause == kv.Written:
 		r.Put(c.Entry(version))
+	case c.Space == kv.TreeSpace, c.Space == kv.NoteSpace: // No answer rests on their absence.
+		r.Delete(c.Space, c.Key)
 	default:
 		r.Delete(c.Space, c.Key)
 		r.removed = seq
@@ -257,6 +260,7 @@ func (r *Replica) commit() {
 	}
 	r.age()
 	r.set.commits++
+	r.set.freeing.wake()
 	r.committed, r.past.committedAt = upTo, r.set.host.Now()
 	done := 0
 	for ; done < len(r.pending) && r.pending[done].seq <= upTo; done++ {

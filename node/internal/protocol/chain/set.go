@@ -67,6 +67,8 @@ type Config struct {
 	Limits   flow.Limits
 	// StepWork is how much long work may be done between two flushes.
 	StepWork int
+	// LeafSize is as in resolve.Resolver.
+	LeafSize int
 	// Seed is random, and begins the ids of the member's transactions.
 	Seed uint64
 	// No run lasts for LongestRun, since its calls time out.
@@ -127,6 +129,7 @@ type Set struct {
 
 	transactions
 	withheld withheld
+	freeing  freeing
 	observed
 
 	resolver resolve.Resolver
@@ -142,6 +145,7 @@ func NewSet(host Host, cfg Config) *Set {
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
 	s.coordinator = txn.NewCoordinator(coordinatorHost{s}, cfg.Seed)
 	s.resolver.Scripts = &script.Interpreter{Receivers: cfg.Receivers}
+	s.resolver.LeafSize = cfg.LeafSize
 	s.fetches.ahead = map[runStart]bool{}
 	return s
 }
@@ -260,7 +264,7 @@ func (s *Set) Wake() { s.woken = true }
 // Pending reports whether Flush or Cut has something to do.
 func (s *Set) Pending() bool {
 	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil ||
-		len(s.retrying) > 0 || s.auditsDue || s.fetches.pending() || s.coordinator.Pending() || s.mayShowMore()
+		len(s.retrying) > 0 || s.auditsDue || s.freeing.due || s.fetches.pending() || s.coordinator.Pending() || s.mayShowMore()
 }
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
@@ -270,6 +274,9 @@ func (s *Set) Flush() {
 		s.showMore()
 	}
 	s.auditsDue = s.advanceAudits()
+	if s.freeing.due {
+		s.free()
+	}
 	if s.work = 0; s.woken || len(s.retrying) > 0 {
 		s.retry()
 	}

@@ -80,6 +80,8 @@ type Tuning struct {
 	// StepWork bounds the scans, audits and retries between two flushes, as the bytes
 	// that could be copied meanwhile.
 	StepWork int
+	// LeafSize, unless 0, is the size at which a collection's leaves split.
+	LeafSize int
 	// CheckpointEvery is the number of log entries between checkpoints.
 	CheckpointEvery uint64
 }
@@ -161,7 +163,7 @@ func New(cfg Config, started int64) *Machine {
 	m.runs = pipeline.New(h)
 	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h, Runs: m.runs})
 	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember, Limits: cfg.Flow}
-	chains.StepWork, chains.Seed = cfg.StepWork, xxh3.Hash(session[:])
+	chains.StepWork, chains.LeafSize, chains.Seed = cfg.StepWork, cfg.LeafSize, xxh3.Hash(session[:])
 	chains.Receivers = cfg.Receivers
 	chains.Runs, chains.LongestRun = m.runs, 2*cfg.CallTimeout
 	if cfg.KeyEvents {

@@ -132,7 +132,7 @@ func (m *memory) Disk() *admin.Disk {
 
 func (m *memory) Capacity() int64 { return max(m.Used()+m.Room(), 0) }
 
-func (m *memory) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Space, []byte)) (more bool) {
+func (m *memory) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Entry)) (more bool) {
 	for _, t := range m.copies {
 		for i := 0; i < len(t.entries) && bytes > 0 && sampler.Eligible(t); i++ {
 			e := t.entries[i]
@@ -140,8 +140,8 @@ func (m *memory) Nominate(bytes int64, sampler store.Sampler, yield func(store.C
 				return true
 			}
 			if !e.Space.Hidden() {
-				bytes -= size(e)
-				yield(t, e.Space, e.Key)
+				bytes -= size(e) + sampler.TreeSize(e)
+				yield(t, e)
 			}
 		}
 	}
@@ -255,7 +255,11 @@ func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	return kv.End
 }
 
-func (t *table) Expired(now int64, _ int, yield func(kv.Space, []byte), cold func(kv.Position)) (work int) {
+func (t *table) WalkVisible(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+	return t.Walk(from, func(e kv.Entry) bool { return e.Space.Hidden() || visit(e) })
+}
+
+func (t *table) Expired(now int64, _ int, yield func(kv.Entry), cold func(kv.Position)) (work int) {
 	for _, e := range t.entries {
 		if !e.Expired(now) {
 			continue
@@ -263,7 +267,7 @@ func (t *table) Expired(now int64, _ int, yield func(kv.Space, []byte), cold fun
 		if at, isCold := t.Cold(e.Space, e.Key); isCold {
 			cold(at)
 		} else {
-			yield(e.Space, e.Key)
+			yield(e)
 		}
 		work++
 	}

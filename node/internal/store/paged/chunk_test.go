@@ -131,7 +131,7 @@ func FuzzImport(f *testing.F) {
 			return true
 		})
 		require.Len(t, keys, c.Len())
-		c.Expired(10, 10, func(kv.Space, []byte) {}, nil)
+		c.Expired(10, 10, func(kv.Entry) {}, nil)
 		push(t, c, again, s, nil)
 		require.Equal(t, c.Bytes(), again.Bytes())
 		for _, key := range keys {

@@ -187,11 +187,23 @@ func (c *segmentCopy) Drop() {
 }
 
 func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+	return c.walk(from, true, visit)
+}
+
+func (c *segmentCopy) WalkVisible(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+	return c.walk(from, false, func(e kv.Entry) bool { return e.Space.Hidden() || visit(e) })
+}
+
+func (c *segmentCopy) walk(from kv.Position, hiddenPages bool, visit func(kv.Entry) bool) kv.Position {
 	if c.table.empty() {
 		return kv.End
 	}
-	for first, more := from, true; more && from < kv.End; {
+	for first, more, skips := from, true, maxSkipped; more && from < kv.End && skips > 0; {
 		x, end := c.table.find(from)
+		if x.hidden && !hiddenPages {
+			from = c.table.skipHidden(from, &skips)
+			continue
+		}
 		if from > first && !c.atHand(x) {
 			break
 		}
@@ -210,7 +222,7 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 // A page takes Expired as long as pageWork keys do, and a cold page as long as coldWork.
 const pageWork, coldWork = 16, 128
 
-func (c *segmentCopy) Expired(now int64, limit int, yield func(kv.Space, []byte), cold func(kv.Position)) (work int) {
+func (c *segmentCopy) Expired(now int64, limit int, yield func(kv.Entry), cold func(kv.Position)) (work int) {
 	now = min(now, page.Never-1)
 	c.table.visitDue(now, func(x *extent) bool {
 		if !c.atHand(x) {
@@ -224,7 +236,7 @@ func (c *segmentCopy) Expired(now int64, limit int, yield func(kv.Space, []byte)
 		for i := p.Len() - 1; i >= 0; i-- {
 			deadline := p.Deadline(i)
 			if x.due = min(x.due, deadline); deadline <= now && work < limit {
-				yield(p.At(i).Key())
+				yield(p.At(i).Unpack())
 				work++
 			}
 		}
@@ -291,6 +303,7 @@ func (c *segmentCopy) changed(x *extent, r *resident, due int64) {
 		due = page.Never
 	}
 	c.table.describe(x, r.Len(), int64(r.Size()), due)
+	x.hidden = c.table.others != nil && r.AllHidden()
 	if r.Len() == 0 {
 		c.store.cache.remove(r)
 		c.store.journal.rewrite(c, x)

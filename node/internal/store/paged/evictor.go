@@ -44,7 +44,7 @@ type evictor struct {
 	policy   *ristretto.Cache[uint64, *candidate]
 	counters int64
 	evicted  evictedKeys
-	// entries is how many the store had when the hand began its lap.
+	// entries is how many visible ones the store had when the hand began its lap.
 	entries int64
 
 	// The hand is at this position of this copy.
@@ -65,8 +65,7 @@ type sampled struct {
 
 type candidate struct {
 	copy   *segmentCopy
-	space  kv.Space
-	key    []byte
+	entry  page.Entry
 	hash   uint64
 	size   int64
 	chosen bool
@@ -118,12 +117,12 @@ func (e *evictor) warmIfEvicted(p *page.Page, hash uint64) {
 	}
 }
 
-func (e *evictor) nominate(wanted int64, sampler store.Sampler, yield func(store.Copy, kv.Space, []byte)) (more bool) {
+func (e *evictor) nominate(wanted int64, sampler store.Sampler, yield func(store.Copy, kv.Entry)) (more bool) {
 	if size, whole := e.sweep(min(wanted, e.store.maxMemory)*sampleRatio, sampler); !whole && wanted > size/minSampleRatio {
 		wanted, more = size/minSampleRatio, true
 	}
 	for heat := 0; heat <= page.MaxHeat && wanted > 0; heat++ {
-		wanted = e.nominateAt(heat, wanted, yield)
+		wanted = e.nominateAt(heat, wanted, sampler, yield)
 	}
 	clear(e.sample)
 	e.sample = e.sample[:0]
@@ -131,7 +130,7 @@ func (e *evictor) nominate(wanted int64, sampler store.Sampler, yield func(store
 }
 
 // sweep moves the hand over about so many bytes of pages, but over none twice,
-// and makes them the sample. It returns their size, and false if it was cut short.
+// and makes them the sample. It returns their weight, and false if it was cut short.
 func (e *evictor) sweep(bytes int64, sampler store.Sampler) (size int64, whole bool) {
 	copies := e.store.copies
 	if len(copies) == 0 {
@@ -141,7 +140,7 @@ func (e *evictor) sweep(bytes int64, sampler store.Sampler) (size int64, whole b
 		e.countEntries()
 	}
 	e.copy %= len(copies)
-	began, entries := e.position, 0
+	began, entries, seen, skips := e.position, 0, 0, maxSkipped
 	for step := 0; step <= len(copies); step++ {
 		c, stop := copies[e.copy], kv.End
 		if step == len(copies) {
@@ -152,7 +151,11 @@ func (e *evictor) sweep(bytes int64, sampler store.Sampler) (size int64, whole b
 			if size >= bytes && entries >= minSample || end > stop {
 				return size, true
 			}
-			if entries >= maxSample || !sampler.AtHand(c, e.position) {
+			if x.hidden && skips > 0 {
+				e.position = min(c.table.skipHidden(e.position, &skips), stop)
+				continue
+			}
+			if seen >= maxSample || x.hidden || !sampler.AtHand(c, e.position) {
 				return size, false
 			}
 			p := c.peek(x)
@@ -160,13 +163,35 @@ func (e *evictor) sweep(bytes int64, sampler store.Sampler) (size int64, whole b
 				p.Cool()
 			}
 			e.sample = append(e.sample, sampled{c, p})
-			size, entries, e.position = size+x.size, entries+p.Len(), end
+			weight, visible := x.size, p.Len()
+			if c.table.others != nil {
+				weight, visible = weighPage(p, sampler)
+			}
+			size, entries, seen, e.position = size+weight, entries+visible, seen+p.Len(), end
 		}
 		if step < len(copies) {
 			e.nextCopy()
 		}
 	}
 	return size, true
+}
+
+// weigh returns the bytes that evicting an entry would free.
+func weigh(r page.Entry, sampler store.Sampler) int64 {
+	if r.Type() == kv.String {
+		return int64(r.Size())
+	}
+	return int64(r.Size()) + sampler.TreeSize(r.Unpack())
+}
+
+// weighPage returns the weight and the number of the entries that may be evicted.
+func weighPage(p *page.Page, sampler store.Sampler) (weight int64, visible int) {
+	for i := range p.Len() {
+		if !p.Space(i).Hidden() {
+			weight, visible = weight+weigh(p.At(i), sampler), visible+1
+		}
+	}
+	return weight, visible
 }
 
 func (e *evictor) nextCopy() {
@@ -183,16 +208,16 @@ func (e *evictor) nextCopy() {
 func (e *evictor) countEntries() {
 	e.entries = 0
 	for _, c := range e.store.copies {
-		e.entries += c.table.count
+		e.entries += c.table.visible()
 	}
 }
 
 // nominateAt nominates sampled entries of one heat, and returns the bytes that
 // are still wanted.
-func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, kv.Space, []byte)) int64 {
+func (e *evictor) nominateAt(heat int, wanted int64, sampler store.Sampler, yield func(store.Copy, kv.Entry)) int64 {
 	var cold, count int64
 	for _, r := range e.sampledAt(heat) {
-		cold, count = cold+int64(r.Size()), count+1
+		cold, count = cold+weigh(r, sampler), count+1
 	}
 	if cold == 0 {
 		return wanted
@@ -209,12 +234,11 @@ func (e *evictor) nominateAt(heat int, wanted int64, yield func(store.Copy, kv.S
 		gathered = 0
 	}
 	for c, r := range e.sampledAt(heat) {
-		size := float64(r.Size())
+		size := float64(weigh(r, sampler))
 		if owed += offered * size; owed <= 0 {
 			continue
 		}
-		space, key := r.Key()
-		e.candidates = append(e.candidates, candidate{copy: c, space: space, key: key, hash: e.store.hash(space, key), size: int64(size)})
+		e.candidates = append(e.candidates, candidate{copy: c, entry: r, hash: e.store.hash(r.Key()), size: int64(size)})
 		if owed, gathered = owed-size, gathered+size; len(e.candidates) == maxCandidates {
 			decide()
 		}
@@ -237,7 +261,7 @@ func (e *evictor) sampledAt(heat int) iter.Seq2[*segmentCopy, page.Entry] {
 
 // choose lets TinyLFU keep up to kept bytes of the candidates. It yields the others
 // and returns their size.
-func (e *evictor) choose(kept int64, yield func(store.Copy, kv.Space, []byte)) (chosen int64) {
+func (e *evictor) choose(kept int64, yield func(store.Copy, kv.Entry)) (chosen int64) {
 	if kept > 0 {
 		e.policy.UpdateMaxCost(kept)
 		for i := range e.candidates {
@@ -250,7 +274,7 @@ func (e *evictor) choose(kept int64, yield func(store.Copy, kv.Space, []byte)) (
 		if s := &e.candidates[i]; s.chosen || kept == 0 {
 			chosen += s.size
 			e.evicted.add(s.hash, e.entries)
-			yield(s.copy, s.space, s.key)
+			yield(s.copy, s.entry.Unpack())
 		} else {
 			e.policy.Del(s.hash)
 		}

@@ -49,7 +49,7 @@ type nominee struct {
 }
 
 func nominees(s *Store, size int64, eligible copiesThat) (all []nominee) {
-	s.Nominate(size, eligible, func(c store.Copy, _ kv.Space, key []byte) { all = append(all, nominee{c, bytes.Clone(key)}) })
+	s.Nominate(size, eligible, func(c store.Copy, e kv.Entry) { all = append(all, nominee{c, bytes.Clone(e.Key)}) })
 	return all
 }
 

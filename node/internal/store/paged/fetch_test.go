@@ -138,7 +138,7 @@ func TestANominationIsBounded(t *testing.T) {
 	s := evicting(t, 64*mib)
 	fill(t, s, 4*maxSample, 8, s.Create(0))
 	nominated := 0
-	require.True(t, s.Nominate(32*mib, everyCopy, func(store.Copy, kv.Space, []byte) { nominated++ }))
+	require.True(t, s.Nominate(32*mib, everyCopy, func(store.Copy, kv.Entry) { nominated++ }))
 	require.InEpsilon(t, maxSample/minSampleRatio, nominated, 0.1)
 }
 

@@ -89,6 +89,9 @@ type copiesThat func(store.Copy) bool
 func (eligible copiesThat) Eligible(c store.Copy) bool { return eligible(c) }
 func (copiesThat) AtHand(store.Copy, kv.Position) bool { return true }
 
+// TreeSize takes a root's version for it.
+func (copiesThat) TreeSize(root kv.Entry) int64 { return int64(root.Version) }
+
 var everyCopy = copiesThat(func(store.Copy) bool { return true })
 
 // entry is a kv.Entry that owns its bytes and can be compared.
@@ -147,6 +150,7 @@ func audit(t testing.TB, s *Store) {
 			require.Equal(t, [2]int64{int64(x.count), x.size}, [2]int64{int64(p.Len()), int64(p.Size())})
 			require.LessOrEqual(t, x.due, p.Due())
 			require.False(t, overfull(p))
+			require.Equal(t, p.AllHidden(), x.hidden)
 			require.LessOrEqual(t, c.table.due, x.due)
 			size += x.size
 			own.add(account{otherBytes: extentCost})

@@ -75,10 +75,12 @@ func (s *Store) recover(config disk.Config) error {
 				return
 			}
 			x := c.insertExtent(kv.Position(stored.Start))
-			x.id, x.patched = s.cache.newID(), stored.Patched
+			x.id, x.patched = s.cache.newID(), int32(stored.Patched)
 			c.table.describe(x, int(stored.Count), stored.Size, stored.Due)
+			x.hidden = x.count > 0 && len(stored.OtherSpaces) == int(x.count)
 			for _, space := range stored.OtherSpaces {
 				c.table.countIn(space, +1)
+				x.hidden = x.hidden && space.Hidden()
 			}
 		})
 		if db.HasNote(name, store.Label) {
@@ -150,7 +152,7 @@ func (j *journal) splice(c *segmentCopy, x *extent, s page.Splice) {
 // takesPatch reports whether a change of a size is to be stored as one. Once patches
 // outweigh half the page, a new image replaces them.
 func (j *journal) takesPatch(c *segmentCopy, x *extent, size int) bool {
-	if j != nil && x.patched != stale && x.patched+int64(size) > x.size/2 {
+	if j != nil && x.patched != stale && int64(x.patched)+int64(size) > min(x.size/2, kv.MaxValueSize) {
 		j.rewrite(c, x)
 	}
 	return j != nil && x.patched != stale
@@ -159,7 +161,7 @@ func (j *journal) takesPatch(c *segmentCopy, x *extent, size int) bool {
 func (j *journal) addPatch(c *segmentCopy, x *extent, patch []byte) {
 	j.scratch = patch
 	j.batch.PatchPage(c.name, x.start, patch)
-	x.patched += int64(len(patch))
+	x.patched += int32(len(patch))
 	j.dirty[place{c.table, x.from()}] = c
 }
 
@@ -253,7 +255,7 @@ func (j *journal) write(c *segmentCopy, start kv.Position) {
 			j.batch.SetPage(c.name, x.start, r.ImageSize(), r.AppendImage)
 		}
 	}
-	stored := disk.Extent{Start: x.start, Count: x.count, Size: x.size, Due: x.due, Patched: x.patched}
+	stored := disk.Extent{Start: x.start, Count: x.count, Size: x.size, Due: x.due, Patched: int64(x.patched)}
 	if x.count > 0 && c.table.others != nil {
 		stored.OtherSpaces = j.cache.pinned[x.id].OtherSpaces()
 	}

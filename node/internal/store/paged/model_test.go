@@ -181,7 +181,7 @@ func requireExpired(t *testing.T, c store.Copy, m model, now int64) {
 			want[key] = e
 		}
 	}
-	fetch, yield := c.Fetch(), func(_ kv.Space, key []byte) { got[string(key)] = m[string(key)] }
+	fetch, yield := c.Fetch(), func(e kv.Entry) { got[string(e.Key)] = entryOf(e) }
 	defer fetch.Release()
 	for cold := true; cold; complete(fetch) {
 		cold = false

@@ -219,7 +219,7 @@ func TestEvictionMakesRoomOnDiskWithoutEmptyingTheStore(t *testing.T) {
 		}
 		var victims [][]byte
 		if room := w.Room(); room != store.Exhausted {
-			w.Nominate(4*noiseSize-room, everyCopy, func(_ store.Copy, _ kv.Space, key []byte) { victims = append(victims, append([]byte(nil), key...)) })
+			w.Nominate(4*noiseSize-room, everyCopy, func(_ store.Copy, e kv.Entry) { victims = append(victims, append([]byte(nil), e.Key...)) })
 		}
 		for _, key := range victims {
 			w.copy.Delete(kv.MainSpace, key)

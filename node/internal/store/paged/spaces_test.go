@@ -77,6 +77,6 @@ func TestHiddenEntriesAreNeverNominated(t *testing.T) {
 		c.Put(kv.Entry{Key: keyOf(i), Value: bytes.Repeat([]byte("v"), 100), Traits: kv.Traits{Space: space}})
 	}
 	nominated := map[kv.Space]int{}
-	s.Nominate(mib, everyCopy, func(_ store.Copy, space kv.Space, _ []byte) { nominated[space]++ })
+	s.Nominate(mib, everyCopy, func(_ store.Copy, e kv.Entry) { nominated[e.Space]++ })
 	require.Equal(t, map[kv.Space]int{kv.MainSpace: 300, 5: 300}, nominated)
 }

@@ -176,7 +176,7 @@ func (s *Store) Used() int64 {
 }
 
 // Nominate implements store.Store. It yields nothing unless the grid evicts.
-func (s *Store) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Space, []byte)) (more bool) {
+func (s *Store) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Entry)) (more bool) {
 	return s.evictor != nil && bytes > 0 && s.evictor.nominate(bytes, sampler, yield)
 }
 

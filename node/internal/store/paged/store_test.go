@@ -148,7 +148,7 @@ func TestExpiredComesInPortions(t *testing.T) {
 	}
 	for work := limit; work >= limit; {
 		var due [][]byte
-		work = c.Expired(entries/2, limit, func(_ kv.Space, key []byte) { due = append(due, bytes.Clone(key)) }, nil)
+		work = c.Expired(entries/2, limit, func(e kv.Entry) { due = append(due, bytes.Clone(e.Key)) }, nil)
 		require.LessOrEqual(t, len(due), work)
 		require.LessOrEqual(t, work, limit+pageWork)
 		for _, key := range due {

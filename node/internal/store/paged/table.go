@@ -22,7 +22,9 @@ type extent struct {
 	start     uint32
 	count     uint32
 	// patched is the size of the patches after the page's image on disk, or stale.
-	patched int64
+	patched int32
+	// hidden says that the page has only hidden entries, as most have beside a large collection.
+	hidden bool
 }
 
 func emptyExtent(start kv.Position) extent { return extent{start: uint32(start), due: page.Never} }
@@ -75,6 +77,34 @@ func (t *table) entriesIn(space kv.Space) int64 {
 		count -= other
 	}
 	return count
+}
+
+// visible returns the number of entries that are not hidden.
+func (t *table) visible() int64 {
+	count := t.count
+	for space, entries := range t.others {
+		if space.Hidden() {
+			count -= entries
+		}
+	}
+	return count
+}
+
+// maxSkipped bounds the extents that one walk or sample passes over as hidden.
+const maxSkipped = 64 << 10
+
+// skipHidden returns the first position from pos on whose extent is not hidden, unless it has
+// to pass more extents than are left in its budget.
+func (t *table) skipHidden(pos kv.Position, budget *int) kv.Position {
+	for s, i := t.locate(pos); s < len(t.groups); s, i = s+1, 0 {
+		for extents := t.groups[s].extents; i < len(extents); i++ {
+			if !extents[i].hidden || *budget <= 0 {
+				return max(pos, extents[i].from())
+			}
+			*budget--
+		}
+	}
+	return kv.End
 }
 
 // locate returns the group and the index in it of the extent that covers pos.

@@ -43,7 +43,7 @@ func (t *Tree) replace(level, remove int, items []byte) {
 	}
 	end, _ := s.node.skip(s.at, remove)
 	before := len(s.node)
-	size, limit := before-(end-s.at)+len(items), s.node.limit()
+	size, limit := before-(end-s.at)+len(items), t.limit(s.node)
 	switch {
 	case size > limit && t.split(level, end, items):
 	case size == firstItem && level > 0:
@@ -86,7 +86,7 @@ func (t *Tree) merge(level int) {
 	first, next := parent.node.item(at)
 	second, _ := parent.node.item(next)
 	left, right := t.below(parent.node, first), t.below(parent.node, second)
-	if left.node == nil || right.node == nil || len(left.node)+len(right.node) > left.node.limit()*3/4 {
+	if left.node == nil || right.node == nil || len(left.node)+len(right.node) > t.limit(left.node)*3/4 {
 		return
 	}
 	moved := []byte(right.node[firstItem:])

@@ -42,7 +42,7 @@ func appendMembers(members []member, items node, old bool) []member {
 // item that is kept. It reports false, having changed nothing, if the node cannot be divided.
 func (t *Tree) split(level, end int, items []byte) bool {
 	s := t.path[level]
-	members := appendMembers(make([]member, 0, s.node.limit()/16), s.node[firstItem:s.at], true)
+	members := appendMembers(make([]member, 0, t.limit(s.node)/16), s.node[firstItem:s.at], true)
 	first := len(members)
 	members = appendMembers(appendMembers(members, items, false), s.node[end:], true)
 	pieces := t.divide(s.node, t.inOrder(s.node, members), t.growthAt(level, end))
@@ -122,7 +122,7 @@ func (t *Tree) growthAt(level, end int) growth {
 // divide returns the pieces of p, which are to be nodes like n.
 func (t *Tree) divide(n node, p piece, where growth) []piece {
 	size, _ := p.size()
-	if firstItem+size <= n.limit() {
+	if firstItem+size <= t.limit(n) {
 		return []piece{p}
 	}
 	// With two links on each side a tree stays low, however long its separators are.

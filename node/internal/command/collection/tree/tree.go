@@ -9,16 +9,16 @@
 // nothing, but first asks for all the nodes that it can tell it needs.
 package tree
 
-import "encoding/binary"
+import (
+	"cmp"
+	"encoding/binary"
+)
 
 // Malformed is what a tree panics with if its nodes do not fit together.
 type Malformed struct{}
 
-// A node is split when it passes its size.
-const (
-	leafSize  = 2 << 10
-	innerSize = 4 << 10
-)
+// leafSize is the usual LeafSize.
+const leafSize = 2 << 10
 
 // Number names a node among those of its collection.
 type Number uint64
@@ -45,6 +45,8 @@ type Tree struct {
 	Top   Number
 	// Uncounted spares the upkeep of counts, in a tree that is never asked for a rank.
 	Uncounted bool
+	// LeafSize, unless 0, is the size past which a leaf is split. An inner node has twice that.
+	LeafSize int
 
 	order order
 	// path leads from the top to where the tree last sought an item.
@@ -77,12 +79,8 @@ const firstItem = 1
 
 func (n node) height() byte { return n[0] }
 
-func (n node) limit() int {
-	if n.height() == 0 {
-		return leafSize
-	}
-	return innerSize
-}
+// limit returns the size past which a node is split.
+func (t *Tree) limit(n node) int { return cmp.Or(t.LeafSize, leafSize) << min(n.height(), 1) }
 
 // item returns the item at an offset, and the offset of the next.
 func (n node) item(at int) (item []byte, next int) {

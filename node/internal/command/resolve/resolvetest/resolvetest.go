@@ -56,12 +56,12 @@ func (c Copy) Count(space kv.Space) (n int) {
 
 func position(e kv.Entry) kv.Position { return kv.Position(crc32.ChecksumIEEE(e.Key)) }
 
-// Walk visits the entries at from and beyond, and returns where to go on.
-func (c Copy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
+// WalkVisible visits the entries at from and beyond that are not hidden, and returns where to go on.
+func (c Copy) WalkVisible(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	more := true
 	for _, e := range slices.SortedFunc(maps.Values(c), func(a, b kv.Entry) int { return cmp.Compare(position(a), position(b)) }) {
 		switch at := position(e); {
-		case at < from:
+		case at < from || e.Space.Hidden():
 		case at > from && !more:
 			return at
 		default:

@@ -73,6 +73,14 @@ func (e Entry) Key() (kv.Space, []byte) {
 	return traits.Space, key
 }
 
+// Type returns that of the entry's value.
+func (e Entry) Type() kv.Type {
+	if e.marks&hasTraits == 0 {
+		return kv.String
+	}
+	return e.Unpack().Type
+}
+
 // cutTraits takes the traits from what follows the key of an entry with these marks.
 func cutTraits(marks byte, src []byte) (traits kv.Traits, rest []byte, ok bool) {
 	if marks&hasTraits == 0 || len(src) < kv.TraitsSize {

@@ -100,6 +100,16 @@ func (p *Page) OtherSpaces() (spaces []kv.Space) {
 	return spaces
 }
 
+// AllHidden reports whether p has entries, and only hidden ones.
+func (p *Page) AllHidden() bool {
+	for i := range p.n {
+		if !p.Space(i).Hidden() {
+			return false
+		}
+	}
+	return p.n > 0
+}
+
 // At returns entry i, which is valid until p changes.
 func (p *Page) At(i int) Entry {
 	start, end := p.bounds(i)
