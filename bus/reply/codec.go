@@ -2,8 +2,8 @@ package reply
 
 import "github.com/pushgrid/pushgrid/bus/wire"
 
-// On the bus a value is its Kind, and then a number, bytes, or items. Items come after a
-// count of those to expect, which may be too low, and end with EndOfItems.
+// EndOfItems follows the last item of a value. On the bus a value is its Kind, and then a
+// number, bytes, or items. Items come after a count of those to expect, which may be too low.
 const EndOfItems = 0xff
 
 // MaxDepth is how deep items may be nested.

@@ -49,12 +49,12 @@ var (
 		templates: []string{
 			"LPUSH key member member*", "RPUSH key member value*", "LPUSHX key member member?", "RPUSHX key member member?",
 			"LINSERT key side member member", "LSET key nearrank member", "LREM key rank member", "LTRIM key rank rank",
-			"LPOP key count?", "RPOP key count?", "LMPOP countedkeys listend popoption*", "LMOVE key key listend listend", "RPOPLPUSH key key",
+			"LPOP key count?", "RPOP key count?", "LMPOP countedkeys leftright popoption*", "LMOVE key key leftright leftright", "RPOPLPUSH key key",
 			"LLEN key", "LINDEX key rank", "LRANGE key rank rank", "LPOS key member posoption*",
 		},
 		blocking: []string{
-			"BLPOP key key* timeout", "BRPOP key key* timeout", "BLMPOP timeout countedkeys listend popoption?",
-			"BLMOVE key key listend listend timeout", "BRPOPLPUSH key key timeout",
+			"BLPOP key key* timeout", "BRPOP key key* timeout", "BLMPOP timeout countedkeys leftright popoption?",
+			"BLMOVE key key leftright leftright timeout", "BRPOPLPUSH key key timeout",
 		},
 		grow: "RPUSH key manyelements a b", shrink: "LTRIM key -2 -1", dump: "LRANGE key 0 -1",
 	}
@@ -63,7 +63,7 @@ var (
 		templates: []string{
 			"ZADD key scored scored*", "ZADD key addoption* scored scored?", "ZADD key addoption addoption? scored", "ZINCRBY key scored",
 			"ZREM key member member*", "ZREMRANGEBYRANK key rank rank", "ZREMRANGEBYSCORE key scorelimit scorelimit",
-			"ZPOPMIN key count?", "ZPOPMAX key count?", "ZMPOP countedkeys scoreend popoption*",
+			"ZPOPMIN key count?", "ZPOPMAX key count?", "ZMPOP countedkeys minmax popoption*",
 			"ZCARD key", "ZSCORE key member", "ZMSCORE key member member*", "ZRANK key member withscore?", "ZREVRANK key member withscore?",
 			"ZCOUNT key scorelimit scorelimit", "ZRANDMEMBER key picks? withscores?", "ZSCAN key badmemberscan",
 			"ZRANGE key rank rank rangeoption*", "ZRANGE key scorelimit scorelimit BYSCORE rangeoption*", "ZREVRANGE key rank rank rangeoption?",
@@ -72,7 +72,7 @@ var (
 			"ZINTER operands combineoption*", "ZUNION operands combineoption*", "ZDIFF operands combineoption?", "ZINTERCARD operands cardoption*",
 			"ZINTERSTORE key operands combineoption?", "ZUNIONSTORE key operands combineoption?", "ZDIFFSTORE key operands combineoption?",
 		},
-		blocking: []string{"BZPOPMIN key key* timeout", "BZPOPMAX key key* timeout", "BZMPOP timeout countedkeys scoreend popoption?"},
+		blocking: []string{"BZPOPMIN key key* timeout", "BZPOPMAX key key* timeout", "BZMPOP timeout countedkeys minmax popoption?"},
 		grow:     "ZADD key manyscored -99 a 999 b", shrink: "ZREMRANGEBYSCORE key (-99 (999", dump: "ZRANGE key 0 -1 WITHSCORES",
 		scan: "ZSCAN", pick: "ZRANDMEMBER", with: "WITHSCORES",
 	}
@@ -121,8 +121,8 @@ var alternatives = map[string]string{
 	"scorelimit":    "fairscore|fairscore|-inf|+inf|(0|(1|(2|(7|(50|(-inf|(inf|(|oddscore",
 	"memberlimit":   "-|+|-|+|[a|(a|[c|(c|[|(|[m1|(m200|[m200|[m35|(z|X|empty|+a",
 	"timeout":       "0|0|1|0.5|1e-9|-0|-1|-0.0001|X|empty|inf|-inf|1e16|9223372036854775",
-	"listend":       "LEFT|RIGHT|left|right|LEFT|RIGHT|MIN",
-	"scoreend":      "MIN|MAX|min|max|MIN|MAX|LEFT",
+	"leftright":     "LEFT|RIGHT|left|right|LEFT|RIGHT|MIN",
+	"minmax":        "MIN|MAX|min|max|MIN|MAX|LEFT",
 	"side":          "BEFORE|AFTER|before|after|BOGUS",
 	"withvalues":    "WITHVALUES|withValues|BOGUS",
 	"withscores":    "WITHSCORES|withScores|BOGUS",

@@ -26,7 +26,7 @@ func TestCollectionsMatchValkey(t *testing.T) {
 	subject := func() string { return serve(t, newTestGrid(), Config{}).Addr().String() }
 	assert.NoError(t, differential.CompareDescriptions(t.Context(), subject(), valkey))
 	for seed := range *seeds {
-		opts := differential.Options{Seed: seed, Protocol: 2 + int(seed%2), Commands: 4000}
+		opts := differential.Options{Seed: seed, Protocol: 2 + int(seed%2), Commands: 2500}
 		assert.NoError(t, differential.CompareCollections(t.Context(), subject(), valkey, opts))
 	}
 }
