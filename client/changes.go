@@ -2,20 +2,19 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/pushgrid/pushgrid/bus/kv"
-	"github.com/pushgrid/pushgrid/client/jsonkv"
+	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/client/watch"
 )
 
-// ErrMissedChanges means that a [KeyWatcher] fell behind and changes were dropped.
-// It can still be used.
-var ErrMissedChanges = errors.New("the watcher fell behind and missed changes")
+// ErrMissedChanges means that a [KeyWatcher] may have missed changes: it fell behind or was
+// cut off, a head failed, or a flush removed keys without naming them. It can still be used.
+var ErrMissedChanges = errors.New("the watcher has missed changes")
 
 // Cause says why a key changed.
 type Cause = kv.Cause
@@ -38,59 +37,59 @@ type Change struct {
 	Deadline time.Time
 }
 
-// KeyWatcher receives changes to keys.
+// KeyWatcher receives changes to keys. It is safe for concurrent use.
 type KeyWatcher struct {
-	sub    *nats.Subscription
-	causes map[string]Cause // by subject
+	handle *watch.Handle
+	// events holds those that are yet to be returned, while no Next is using them.
+	events chan []watch.Event
 }
 
-// WatchKeys subscribes to the changes that are committed after it returns. Only
-// nodes that have key events switched on publish them.
-//
-// Delivery is at most once: a disconnection or a node's crash loses changes
-// without notice. A slow watcher never slows the grid.
+// WatchKeys subscribes to the changes, in all databases, that are committed after it
+// returns. It waits for the head of every segment. Unlike [Client.Watch] it remembers no
+// keys, and so can only say that it has missed changes. A slow watcher never slows the grid.
 func (c *Client) WatchKeys(ctx context.Context) (*KeyWatcher, error) {
-	subject, earlier := c.subjects.Keys("*"), c.nc.LastError()
-	sub, err := c.nc.SubscribeSync(subject)
+	h, err := c.Follow(watch.Spec{Filter: wire.Filter{Databases: wire.AllDatabases}})
 	if err != nil {
 		return nil, fmt.Errorf("watch keys: %w", err)
 	}
-	w := &KeyWatcher{sub: sub, causes: map[string]Cause{}}
-	for _, cause := range []Cause{Written, Deleted, Expired, Evicted} {
-		w.causes[c.subjects.Keys(cause.String())] = cause
-	}
-	err = roundTrip(ctx, c.nc, c.router.Timeout)
-	if violation := newViolation(c.nc, earlier); concerns(violation, subject) {
-		err = fmt.Errorf("%w: %w", ErrDenied, violation)
-	}
-	if err != nil {
-		w.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, c.router.Timeout, ErrTimeout)
+	defer cancel()
+	if err := h.AwaitCaughtUp(ctx); err != nil {
+		h.Close()
 		return nil, fmt.Errorf("watch keys: %w", err)
 	}
+	w := &KeyWatcher{handle: h, events: make(chan []watch.Event, 1)}
+	w.events <- nil
 	return w, nil
 }
 
-// Next waits for a change. It returns [ErrMissedChanges] once for each time that
-// the watcher fell behind, and [ErrClosed] after Close.
-func (w *KeyWatcher) Next(ctx context.Context) (Change, error) {
+// Next waits for a change. It returns [ErrMissedChanges] once it is being told of changes
+// again after missing some, and [ErrClosed] after Close.
+func (w *KeyWatcher) Next(ctx context.Context) (_ Change, err error) {
+	var events []watch.Event
+	select {
+	case events = <-w.events:
+		defer func() { w.events <- events }()
+	case <-ctx.Done():
+		return Change{}, context.Cause(ctx)
+	}
 	for {
-		m, err := w.sub.NextMsgWithContext(ctx)
-		switch {
-		case errors.Is(err, nats.ErrSlowConsumer):
-			return Change{}, ErrMissedChanges
-		case errors.Is(err, nats.ErrBadSubscription), errors.Is(err, nats.ErrConnectionClosed):
-			return Change{}, ErrClosed
-		case err != nil:
-			return Change{}, err
+		if len(events) == 0 {
+			if events, err = w.handle.Next(ctx); err != nil {
+				return Change{}, err
+			}
 		}
-		var e jsonkv.Entry
-		if cause, known := w.causes[m.Subject]; known && json.Unmarshal(m.Data, &e) == nil {
-			return Change{Cause: cause, Key: string(e.Key), DB: e.DB, Version: e.Version, Deadline: deadlineAt(e.Deadline)}, nil
+		e := events[0]
+		switch events = events[1:]; {
+		case e.Kind == watch.Changed:
+			return Change{Cause: e.Cause, Key: string(e.Key), DB: int(e.Space), Version: e.Version, Deadline: deadlineAt(e.Deadline)}, nil
+		case hidesChanges(e) && !slices.ContainsFunc(events, hidesChanges):
+			return Change{}, ErrMissedChanges
 		}
 	}
 }
 
+func hidesChanges(e watch.Event) bool { return e.Kind == watch.Gap || e.Kind == watch.Cleared }
+
 // Close ends the subscription.
-func (w *KeyWatcher) Close() {
-	_ = w.sub.Unsubscribe() // fails only if it has ended already
-}
+func (w *KeyWatcher) Close() { w.handle.Close() }

@@ -16,6 +16,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client/route"
+	"github.com/pushgrid/pushgrid/client/watch"
 )
 
 const tickInterval = 50 * time.Millisecond
@@ -47,6 +48,7 @@ type Client struct {
 	inbox        string
 	replies      *nats.Subscription
 	started      time.Time
+	observers    callObservers
 
 	// wake tells the flusher that there is something to send.
 	wake    chan struct{}
@@ -54,10 +56,11 @@ type Client struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	mu     sync.Mutex
-	now    time.Duration
-	router *route.Router
-	table  tableFetch
+	mu      sync.Mutex
+	now     time.Duration
+	router  *route.Router
+	watcher *watch.Watcher
+	table   tableFetch
 }
 
 // New returns a client once a node has told it where the segments are. It returns
@@ -84,6 +87,7 @@ func New(ctx context.Context, nc *nats.Conn, with ...Setting) (*Client, error) {
 	}
 	c.Keyspace = Over(c)
 	c.router = route.New(route.Config{Session: newSession(), Started: c.started.UnixMilli(), Timeout: s.timeout, Limits: flow.Default()})
+	c.watcher = watch.New(c.router, watch.DefaultLimits())
 
 	earlier := nc.LastError()
 	if c.replies, err = bus.Listen(nc, c.inbox, c.receive, nil); err != nil {
@@ -106,11 +110,12 @@ func newSession() uint64 {
 	return binary.LittleEndian.Uint64(b[:]) | 1
 }
 
-// Close ends the calls under way with [ErrClosed], and refuses later ones. It
+// Close ends the calls and watches under way with [ErrClosed], and refuses later ones. It
 // leaves the NATS connection open. Calling it again does nothing.
 func (c *Client) Close() {
 	c.lock()
 	c.router.Close()
+	c.watcher.Close()
 	c.unlock()
 	c.stop()
 	c.running.Wait()
@@ -123,6 +128,9 @@ func (c *Client) Do(ctx context.Context, calls []kv.Call) {
 	c.router.Do(ctx, (*routerLock)(c), kv.Expand, calls)
 	if c.disconnected.Load() {
 		kv.ExplainTimeouts(calls, "the connection to NATS is down")
+	}
+	for _, observe := range c.observers.all() {
+		(*observe)(calls)
 	}
 }
 
@@ -138,14 +146,15 @@ func (c *Client) lock() {
 	c.mu.Lock()
 	c.now = time.Since(c.started)
 	c.router.Advance(c.now)
+	c.watcher.Advance(c.now)
 }
 
 // unlock releases the router, and wakes the flusher if that has work to do.
 func (c *Client) unlock() {
-	if c.router.Stale() {
+	if c.router.Stale() || c.watcher.Stale() {
 		c.table.suspect(c.now)
 	}
-	work := c.router.Pending() || c.table.due(c.now)
+	work := c.router.Pending() || c.watcher.Pending() || c.table.due(c.now)
 	c.mu.Unlock()
 	if work {
 		select {
@@ -168,11 +177,14 @@ func (c *Client) receive(m bus.Message) {
 	}
 	c.lock()
 	defer c.unlock()
-	if m.NoResponders {
+	switch { // a frame that cannot be read is as good as lost
+	case m.NoResponders:
 		c.table.nobodyThere(c.now)
-		return
+	case wire.KindOf(m.Data) == wire.KindParts:
+		_ = c.watcher.Receive(m.Data)
+	default:
+		_ = c.router.Receive(m.Data)
 	}
-	_ = c.router.Receive(m.Data) // an answer that cannot be read is as good as lost
 }
 
 func (c *Client) tick(ctx context.Context) {
@@ -194,9 +206,11 @@ func (c *Client) tick(ctx context.Context) {
 		c.lock()
 		if closed {
 			c.router.Close()
+			c.watcher.Close()
 		}
 		c.router.Tick()
-		if !c.router.Idle() {
+		c.watcher.Tick()
+		if !c.router.Idle() || !c.watcher.Idle() {
 			c.table.poll(c.now, c.router.Table())
 		}
 		c.unlock()

@@ -15,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus"
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/client"
-	"github.com/pushgrid/pushgrid/node"
 	"github.com/pushgrid/pushgrid/node/embedded"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 func TestImportsNoServer(t *testing.T) {
@@ -63,6 +64,7 @@ func TestPermissions(t *testing.T) {
 		authorization { users: [
 			{user: node, password: p}
 			{user: reader, password: p, permissions: {publish: "pushgrid.*.read.>", subscribe: "_INBOX.>"}}
+			{user: stranger, password: p, permissions: {publish: "pushgrid.*.read.table"}}
 			{user: mute, password: p, permissions: {publish: "elsewhere"}}
 			{user: deaf, password: p, permissions: {subscribe: "elsewhere"}}
 		]}`)})
@@ -78,7 +80,8 @@ func TestPermissions(t *testing.T) {
 		requireRefused(t, errOf(reader.Get(ctx, "k")), client.ErrNotFound)
 	}
 	require.Eventually(t, func() bool { return reported.Load() >= 3 }, 10*time.Second, time.Millisecond, "the user's handler must still be told")
-	require.ErrorIs(t, errOf(reader.WatchKeys(ctx)), client.ErrDenied)
+	require.NoError(t, errOf(reader.WatchKeys(ctx)))
+	require.ErrorIs(t, errOf(newClient(t, as("stranger")).WatchKeys(ctx)), client.ErrDenied)
 	require.ErrorIs(t, errOf(client.New(ctx, as("mute"))), client.ErrDenied)
 	require.ErrorIs(t, errOf(client.New(ctx, as("deaf"))), client.ErrDenied)
 }
@@ -154,7 +157,7 @@ func TestUnansweredCalls(t *testing.T) {
 }
 
 func TestWatchKeys(t *testing.T) {
-	grid := startGrid(t, embedded.Config{Nodes: 2, Node: func(c *node.Config) { c.KeyEvents = true }})
+	grid := startGrid(t, embedded.Config{Nodes: 2})
 	c, ctx := newClient(t, connect(t, grid.URL())), bounded(t)
 	w, err := c.WatchKeys(ctx)
 	require.NoError(t, err)
@@ -175,6 +178,11 @@ func TestWatchKeys(t *testing.T) {
 	require.NoError(t, errOf(c.Put(ctx, key, nil, client.TTL(20*time.Millisecond))))
 	require.NotZero(t, next(client.Written).Deadline)
 	next(client.Expired)
+
+	require.NoError(t, errOf(c.Put(ctx, key, nil)))
+	next(client.Written)
+	require.NoError(t, kv.ClearAll(ctx, c, func(segment int) bool { return segment == ring.SegmentOf(ring.Slot([]byte(key)), c.Segments()) }))
+	require.ErrorIs(t, errOf(w.Next(ctx)), client.ErrMissedChanges, "a flush names no keys")
 
 	w.Close()
 	require.ErrorIs(t, errOf(w.Next(ctx)), client.ErrClosed)

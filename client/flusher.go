@@ -52,7 +52,7 @@ func (c *Client) flush(ctx context.Context) {
 		runtime.Gosched()
 
 		c.lock()
-		frames = c.router.Flush(frames[:0])
+		frames = c.watcher.Flush(c.router.Flush(frames[:0]))
 		ask := c.table.begin(c.now)
 		c.mu.Unlock()
 
@@ -116,7 +116,10 @@ func (f *flusher) publish(subject string, frame route.Outgoing) bool {
 func (f *flusher) refuse(frame route.Outgoing, code kv.Code) {
 	f.lock()
 	defer f.unlock()
-	_ = wire.ReadRequests(frame.Data, func(q wire.Request) { // a frame of pieces has none, and is as good as lost
+	if code == kv.ErrDenied && wire.KindOf(frame.Data) == wire.KindInterests {
+		f.watcher.Fail(code)
+	}
+	_ = wire.ReadRequests(frame.Data, func(q wire.Request) { // any other frame has none, and is as good as lost
 		f.router.Deliver(wire.Response{Number: q.ID.Number, Attempt: q.Attempt, Refused: true, Code: code})
 	})
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/kv/dataset"
 	"github.com/pushgrid/pushgrid/bus/natsserver"
-	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/node"
 )
 
@@ -203,17 +202,12 @@ func TestKeyEvents(t *testing.T) {
 	nc, err := nats.Connect(cfg.Bus.URL)
 	require.NoError(t, err)
 	defer nc.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	c, err := client.New(ctx, nc)
+	events, err := nc.SubscribeSync("pushgrid.*.keys.put")
 	require.NoError(t, err)
-	defer c.Close()
-	watcher, err := c.WatchKeys(ctx)
-	require.NoError(t, err)
-	defer watcher.Close()
+	require.NoError(t, nc.Flush())
 
-	require.NoError(t, dial(t, n).Set(ctx, "k", "v", 0).Err())
-	change, err := watcher.Next(ctx)
+	require.NoError(t, dial(t, n).Set(t.Context(), "k", "v", 0).Err())
+	event, err := events.NextMsg(patience)
 	require.NoError(t, err)
-	assert.Equal(t, "k", change.Key)
+	assert.Contains(t, string(event.Data), `"key":"k"`)
 }

@@ -12,6 +12,8 @@ const (
 	// TreeSpace has the nodes of collections that are too large for their keys' entries, and
 	// NoteSpace a note of each tree whose key has gone, until its nodes have too.
 	TreeSpace, NoteSpace Space = FirstHidden, FirstHidden + 1
+	// LeaseSpace has the leases that Go clients hold.
+	LeaseSpace Space = 254
 	// ScriptSpace has the scripts that the grid knows.
 	ScriptSpace Space = 255
 )

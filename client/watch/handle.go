@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -83,4 +84,15 @@ func (h *Handle) end(cause error) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	h.watch.end(cause)
+}
+
+// AwaitCaughtUp passes over all events until the watch has caught up. Next then returns
+// whatever is committed after it has returned.
+func (h *Handle) AwaitCaughtUp(ctx context.Context) error {
+	for {
+		events, err := h.Next(ctx)
+		if err != nil || slices.ContainsFunc(events, func(e Event) bool { return e.Kind == CaughtUp }) {
+			return err
+		}
+	}
 }

@@ -7,6 +7,7 @@
 package watch
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -67,6 +68,8 @@ func (ws *Watcher) Advance(now time.Duration) { ws.now = now }
 func (ws *Watcher) Open(spec Spec, ready func()) (*Watch, error) {
 	ws.follow()
 	switch table, code := ws.router.Table(), spec.Check(); {
+	case code == kv.ErrInvalid:
+		return nil, fmt.Errorf("%w: a watch needs a database, and its pattern may have up to %d bytes", code, wire.MaxPatternSize)
 	case code != kv.OK:
 		return nil, code
 	case ws.closed:

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -70,15 +69,20 @@ func TestEachRoleCanDoItsJob(t *testing.T) {
 			changes, err := g.login(t, reader).client().WatchKeys(bounded(t))
 			require.NoError(t, err)
 			defer changes.Close()
-			// In a cluster, the subscription takes a moment to reach the other servers.
+			pushgrid(t, g.env(writer), "incr", "counter")
+			change, err := changes.Next(bounded(t))
+			require.NoError(t, err)
+			assert.Equal(t, "counter", change.Key)
+
+			// In a cluster, a subscription takes a moment to reach the other servers.
+			keyEvents, err := g.login(t, reader).SubscribeSync(g.subjects.Keys("*"))
+			require.NoError(t, err)
 			require.EventuallyWithT(t, func(c *assert.CollectT) {
 				code, out := run(t, g.env(writer), rig.CLIProgram, "incr", "counter")
 				require.Zero(c, code, out)
-				soon, cancel := context.WithTimeout(t.Context(), time.Second)
-				defer cancel()
-				change, err := changes.Next(soon)
+				event, err := keyEvents.NextMsg(time.Second)
 				require.NoError(c, err)
-				assert.Equal(c, "counter", change.Key)
+				assert.Contains(c, string(event.Data), "counter")
 			}, patience, time.Millisecond)
 		})
 	}
@@ -128,6 +132,13 @@ func aReaderCannotWrite(t *testing.T, g *secured) {
 
 	_, err := s.client().Put(bounded(t), key, []byte("forged"))
 	require.ErrorIs(t, err, client.ErrDenied)
+	_, err = s.client().Acquire(bounded(t), "lease", time.Second)
+	require.ErrorIs(t, err, client.ErrDenied)
+	for event, err := range s.client().WatchKey(bounded(t), key) {
+		require.NoError(t, err)
+		assert.Equal(t, value, string(event.Value))
+		break
+	}
 	code, out := run(t, g.env(reader), rig.CLIProgram, "del", key)
 	assert.Equal(t, exitDenied, code, out)
 	s.mayNotPublish(g.subjects.WriteAPI("put"), g.subjects.WriteAPI("batch"), g.subjects.Write(route.Head), g.subjects.Keys("set"))
@@ -157,8 +168,10 @@ func anObserverCannotSeeValues(t *testing.T, g *secured) {
 	s.mayNotPublish(g.subjects.ReadAPI("get"), g.subjects.ReadAPI("scan"), g.subjects.Table(), g.subjects.Read(head))
 	s.mayNotSubscribe(">", "pushgrid.>", g.subjects.Keys("*"), g.subjects.Inbox(head), g.subjects.Bulk(head), g.subjects.Write(head),
 		member.inboxPrefix()+".>", reader.inboxPrefix()+".>", writer.inboxPrefix()+".>", operator.inboxPrefix()+".>")
-	code, out := run(t, g.env(observer), rig.CLIProgram, "get", key)
-	assert.Equal(t, exitDenied, code, out)
+	for _, command := range []string{"get", "follow"} {
+		code, out := run(t, g.env(observer), rig.CLIProgram, command, key)
+		assert.Equal(t, exitDenied, code, out)
+	}
 
 	for _, command := range []string{"status", "history"} {
 		out := pushgrid(t, g.env(observer), command, "--json")

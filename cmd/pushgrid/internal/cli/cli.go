@@ -41,6 +41,7 @@ type commands struct {
 	Incr   incrCommand   `cmd:"" group:"Keys" help:"Add to a counter."`
 	Expire expireCommand `cmd:"" group:"Keys" help:"Change a key's TTL."`
 	Scan   scanCommand   `cmd:"" group:"Keys" help:"List keys."`
+	Follow followCommand `cmd:"" group:"Keys" help:"Print keys as they are, and then each change to them."`
 	Count  countCommand  `cmd:"" group:"Keys" help:"Count the keys."`
 
 	Status  statusCommand  `cmd:"" group:"Observe" help:"Show the members, their shares, and any rehash."`

@@ -12,12 +12,17 @@ type database struct {
 	DB int `name:"db" placeholder:"N" help:"The database, from 0 to 15 (default: 0)."`
 }
 
+// connect checks the flag first.
+func (d database) connect(ctx context.Context, s *session) (*client.Client, error) {
+	if _, err := kv.Database(d.DB); err != nil {
+		return nil, badInput("--db: %w", err)
+	}
+	return s.client(ctx)
+}
+
 // keyspace connects to the database's keys.
 func (d database) keyspace(ctx context.Context, s *session) (client.Keyspace, error) {
-	if _, err := kv.Database(d.DB); err != nil {
-		return client.Keyspace{}, badInput("--db: %w", err)
-	}
-	c, err := s.client(ctx)
+	c, err := d.connect(ctx, s)
 	if err != nil {
 		return client.Keyspace{}, err
 	}

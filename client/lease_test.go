@@ -1,0 +1,136 @@
+package client_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/client"
+)
+
+// register is a grid of one entry, reached over a bad link in a bubble's time.
+type register struct {
+	mu      sync.Mutex
+	value   []byte
+	version uint64
+	seq     uint64
+	// delay returns how long one way takes.
+	delay func() time.Duration
+	calls sync.WaitGroup
+}
+
+func (r *register) Segments() int { return 1 }
+
+// Do applies a call even after its caller has given up.
+func (r *register) Do(ctx context.Context, calls []kv.Call) {
+	op, done := calls[0].Ops[0], make(chan kv.Result, 1)
+	op.Value = bytes.Clone(op.Value)
+	r.mu.Lock()
+	there, back := r.delay(), r.delay()
+	r.mu.Unlock()
+	r.calls.Go(func() {
+		time.Sleep(there)
+		result := r.apply(op)
+		time.Sleep(back)
+		done <- result
+	})
+	select {
+	case result := <-done:
+		calls[0].Results = []kv.Result{result}
+	case <-ctx.Done():
+		calls[0].Err = kv.OutcomeUnknown(context.Cause(ctx))
+	case <-time.After(3 * leaseTTL / 4):
+		calls[0].Err = kv.OutcomeUnknown(kv.ErrTimeout)
+	}
+}
+
+func (r *register) apply(op kv.Op) kv.Result {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result := kv.Result{Found: r.version != 0, Value: r.value, Applied: op.Kind != kv.Get && op.Version == r.version}
+	if r.seq++; result.Applied {
+		if r.value, r.version = op.Value, r.seq; op.Kind == kv.Delete {
+			r.version = 0
+		}
+	}
+	result.Version = r.version
+	return result
+}
+
+const leaseTTL = time.Second
+
+func TestTwoHoldersOfALeaseNeverOverlap(t *testing.T) {
+	var lost, released int
+	for seed := range uint64(30) {
+		synctest.Test(t, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			grid := &register{delay: func() time.Duration {
+				return 1 + time.Duration(random.Int64N(int64([]time.Duration{time.Millisecond, time.Millisecond, leaseTTL / 10, leaseTTL}[random.IntN(4)])))
+			}}
+			defer grid.calls.Wait()
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			var mu sync.Mutex
+			var last *client.Lease
+			together(4, func(i int) {
+				for ctx.Err() == nil {
+					lease, err := client.Over(grid).Acquire(ctx, "job", leaseTTL*time.Duration(1+i%2))
+					if err != nil {
+						continue
+					}
+					mu.Lock()
+					if last != nil {
+						assert.Error(t, last.Context().Err(), "seed %d: the last holder is still at work", seed)
+						assert.Greater(t, lease.Token(), last.Token(), "seed %d", seed)
+					}
+					last = lease
+					mu.Unlock()
+					select {
+					case <-lease.Context().Done():
+					case <-time.After(time.Duration(i) * leaseTTL):
+					}
+					_ = lease.Release(ctx) // If that fails, the lease runs out.
+					mu.Lock()
+					if errors.Is(context.Cause(lease.Context()), client.ErrLeaseLost) {
+						lost++
+					} else {
+						released++
+					}
+					mu.Unlock()
+				}
+			})
+		})
+	}
+	require.Greater(t, min(lost, released), 30, "leases are to end in both ways")
+}
+
+func TestALeaseLastsWhileItsHolderIsHeard(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		grid := &register{delay: func() time.Duration { return time.Millisecond }}
+		defer grid.calls.Wait()
+		keys := client.Over(grid)
+		lease, err := keys.Acquire(t.Context(), "job", leaseTTL)
+		require.NoError(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), 20*leaseTTL)
+		defer cancel()
+		require.ErrorIs(t, errOf(keys.Acquire(ctx, "job", leaseTTL/10)), context.DeadlineExceeded)
+		require.NoError(t, lease.Context().Err())
+
+		grid.mu.Lock()
+		grid.delay = func() time.Duration { return time.Hour }
+		grid.mu.Unlock()
+		cut := time.Now()
+		<-lease.Context().Done()
+		require.Less(t, time.Since(cut), leaseTTL)
+		require.ErrorIs(t, context.Cause(lease.Context()), client.ErrLeaseLost)
+	})
+}
