@@ -41,6 +41,7 @@ type Reply struct {
 	Copies []Copy      `json:"copies,omitempty"`
 	// Measures comes with the Copies of the oldest member, which plans by them.
 	Measures *ring.Measures `json:"measures,omitempty"`
+	Heat     *Heat          `json:"heat,omitempty"`
 }
 
 // Copy describes a node's copy of a segment that it owns.

@@ -1,11 +1,13 @@
 // Package admin holds what nodes tell operators and observers, and what operators
-// ask of nodes. All of it travels as JSON, and none of it includes keys or values.
+// ask of nodes. All of it travels as JSON, and none of it includes values. Only Heat, which is for
+// operators, has keys.
 package admin
 
 import (
 	"github.com/google/uuid"
 
 	"github.com/pushgrid/pushgrid/bus/health"
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -33,6 +35,8 @@ type Status struct {
 	// Settled says that the grid has settled, and that this node is a member that
 	// has invalidated what it gave away.
 	Settled bool `json:"settled"`
+	// Keys counts those in the segments that this node heads, so the nodes' sum is the grid's.
+	Keys int `json:"keys"`
 	// Entries counts the copies of keys that this node holds as any owner, and Bytes
 	// is their size.
 	Entries int   `json:"entries"`
@@ -117,6 +121,8 @@ type Counters struct {
 	RefusedFull uint64 `json:"refused_full"`
 	Expired     uint64 `json:"expired"`
 	Evicted     uint64 `json:"evicted"`
+	// Lookups are those of the calls in Reads and Writes.
+	kv.Lookups
 
 	PushedBytes   int64  `json:"pushed_bytes"`
 	ReceivedBytes int64  `json:"received_bytes"`

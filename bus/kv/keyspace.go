@@ -3,7 +3,6 @@ package kv
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"iter"
 	"slices"
@@ -28,6 +27,8 @@ type ScanOptions struct {
 	Count int
 	// Values asks for each entry's value too.
 	Values bool
+	// Sizes asks for each entry's StoredSize instead.
+	Sizes bool
 	// Only, unless nil, picks the segments to scan.
 	Only func(segment int) bool
 	// Density, unless nil, carries over from page to page, which saves round trips.
@@ -58,6 +59,8 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 	op, maxWidth := Op{Kind: Scan, Key: opts.Pattern}, int64(scanWidth)
 	if opts.Values {
 		op.Kind, maxWidth = Dump, dumpWidth
+	} else if opts.Sizes {
+		op.Kind = ScanSizes
 	}
 	want := int64(opts.Count)
 	if want <= 0 {
@@ -157,10 +160,9 @@ func CountDatabases(ctx context.Context, ex Executor, only func(segment int) boo
 		if call.Err != nil {
 			return counts, call.Err
 		}
-		counts[MainSpace] += call.Results[0].Number
-		for db, others := 1, call.Results[0].Value; db < Databases && len(others) > 0; db++ {
-			count, size := binary.Uvarint(others)
-			counts[db], others = counts[db]+int64(count), others[max(size, 1):]
+		in, _ := databaseCounts(&call.Results[0])
+		for db, count := range in {
+			counts[db] += count
 		}
 	}
 	return counts, nil

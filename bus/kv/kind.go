@@ -99,6 +99,8 @@ const (
 	Unlock
 	// Inquire asks a transaction's home about it. Result.Found says that it may commit or has.
 	Inquire
+	// ScanSizes is Scan, for entries whose Value gives their StoredSize.
+	ScanSizes
 )
 
 // nature is a set of facts about a Kind. It is empty for one that is not defined.
@@ -159,6 +161,8 @@ var natures = [1 << 8]nature{
 	Audit:   onSegment | writes,
 	Unlock:  onSegment | writes | transacts,
 	Inquire: onSegment | transacts,
+
+	ScanSizes: onSegment | typed,
 }
 
 func (k Kind) is(n nature) bool { return natures[k]&n != 0 }

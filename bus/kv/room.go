@@ -34,7 +34,7 @@ func LikelyResultSize(ops []Op, valueSize int) int {
 		switch op := &ops[i]; op.Kind {
 		case Get, Script, ReadScript, Command, ReadCommand, WideCommand, WideReadCommand:
 			size, reads = size+valueSize, true
-		case Scan:
+		case Scan, ScanSizes:
 			return LeastRoom + scanKey*int(min(max(op.Number, 64), scanPage/scanKey))
 		case Dump:
 			return scanPage

@@ -121,10 +121,12 @@ func refusalStats(r usage.Report) []field {
 }
 
 func keyspaceStats(ctx context.Context, k *Keyspace) (databases []field, err error) {
-	counts, err := kv.CountDatabases(ctx, k.Grid, k.Only)
-	for db, count := range counts {
-		if count > 0 {
-			databases = append(databases, field{fmt.Sprint("db", db), fmt.Sprint("keys=", count)})
+	all, err := kv.TakeCensus(ctx, k.Grid, k.Only)
+	for db, c := range all {
+		if c.Keys > 0 {
+			databases = append(databases, field{
+				fmt.Sprint("db", db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", c.Keys, c.Expiring, c.MeanTTL.Milliseconds()),
+			})
 		}
 	}
 	return databases, err

@@ -51,6 +51,8 @@ type Outcome struct {
 	Newest uint64
 	// Absence says that the answer depends on some key being absent.
 	Absence bool
+	// Lookups include those of scripts.
+	Lookups kv.Lookups
 }
 
 // Resolver runs calls, one at a time. The zero value is ready to use.
@@ -157,6 +159,7 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 		default:
 			e.onKey(op, result)
 		}
+		e.out.Lookups.Count(op, result)
 		if mayLookAgain(ops[i+1:]) { // That may edit the value, or use its buffer.
 			result.Value = e.arena.Clone(result.Value)
 		}

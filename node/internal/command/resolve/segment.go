@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
@@ -22,18 +21,10 @@ func (e *Resolver) onSegment(op *kv.Op) kv.Result {
 		return e.count(op)
 	case kv.Clear:
 		return e.clear(op)
-	case kv.Scan, kv.Dump:
+	case kv.Scan, kv.Dump, kv.ScanSizes:
 		return e.scan(op)
 	}
 	return kv.Result{}
-}
-
-func (e *Resolver) count(op *kv.Op) kv.Result {
-	r := kv.Result{Number: int64(e.src.Count(op.Space))}
-	for space := kv.MainSpace + 1; op.Number == kv.EveryDatabase && space < kv.Databases; space++ {
-		r.Value = binary.AppendUvarint(r.Value, uint64(e.src.Count(space)))
-	}
-	return r
 }
 
 func clears(op *kv.Op, space kv.Space) bool {
@@ -47,7 +38,7 @@ func Walks(src Source, op *kv.Op) bool {
 		doomed, kept := toClear(src, op)
 		return doomed > 0 && kept > 0
 	}
-	return op.Kind == kv.Scan || op.Kind == kv.Dump
+	return op.Kind == kv.Scan || op.Kind == kv.Dump || op.Kind == kv.ScanSizes
 }
 
 func toClear(src Source, op *kv.Op) (doomed, kept int) {
@@ -83,7 +74,7 @@ func (e *Resolver) clear(op *kv.Op) kv.Result {
 }
 
 func (e *Resolver) scan(op *kv.Op) kv.Result {
-	pattern, from, count, values := op.Key, op.Cursor, op.Number, op.Kind == kv.Dump
+	pattern, from, count := op.Key, op.Cursor, op.Number
 	r := kv.Result{Entries: emptied(e.entries)}
 	handled, glob := 0, e.globFor(pattern)
 	var lapsed []kv.Entry
@@ -96,8 +87,11 @@ func (e *Resolver) scan(op *kv.Op) kv.Result {
 		case entry.Expired(e.now):
 			lapsed = append(lapsed, entry)
 		case len(pattern) == 0 || glob.Match(entry.Key):
-			if !values {
+			switch op.Kind {
+			case kv.Scan:
 				entry.Value, entry.Compressed = nil, false
+			case kv.ScanSizes:
+				entry.Value, entry.Compressed = storedSize(entry), false
 			}
 			size := kv.PlainSize(entry.Value, entry.Compressed)
 			handled += size

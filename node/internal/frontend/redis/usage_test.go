@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -77,6 +78,15 @@ func TestNothingThatAClientSendsGetsIntoTheCounts(t *testing.T) {
 		{Command: command.UnknownName, Cause: "unsupported"}: 100, {Command: "client", Cause: "unsupported"}: 100, {Command: "eval", Cause: "other"}: 100,
 	}, l.Usage().Refusals)
 	require.Len(t, l.Usage().Commands, 3)
+}
+
+func TestInfoSaysHowManyKeysExpire(t *testing.T) {
+	c := connect(t, serve(t, newTestGrid(), Config{}))
+	report := text(c.ask("SET a 1;SET b 1 EX 1000;SET c 1 EX 3000;SELECT 4;SET a 1;INFO keyspace"))
+	found := regexp.MustCompile(`^# Keyspace\r\ndb0:keys=3,expires=2,avg_ttl=(\d+)\r\ndb4:keys=1,expires=0,avg_ttl=0\r\n$`).FindStringSubmatch(report)
+	require.NotNil(t, found, report)
+	ttl, _ := strconv.Atoi(found[1])
+	require.InDelta(t, 2_000_000, ttl, float64(testTimeout.Milliseconds()))
 }
 
 // slowGrid takes a while over any key that begins with "slow".

@@ -58,6 +58,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("segments_unavailable", float64(s.Segments.Unavailable), "Segments that have no live owner.")
 	gauge("missing_copies", float64(s.Segments.MissingCopies), "Copies of segments that the grid is short of.")
 
+	gauge("keys", float64(s.Keys), "Keys in the segments that this node heads.")
 	gauge("entries", float64(s.Entries), "Copies of keys that this node holds, as any owner.")
 	gauge("entry_bytes", float64(s.Bytes), "Size of those copies.")
 	gauge("memory_used_bytes", float64(s.Memory.Used), "Memory that this node's store uses.")
@@ -71,6 +72,8 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 
 	counter("owner_reads", float64(s.Counters.Reads), "Reading calls that this node answered from its own copies, from any interface.")
 	counter("head_writes", float64(s.Counters.Writes), "Writing calls that this node ran as a head, from any interface.")
+	counter("hits", float64(s.Counters.Hits), "Reads of keys that this node's copies had, from any interface.")
+	counter("misses", float64(s.Counters.Misses), "Reads of keys that they did not have.")
 	counter("refused_full", float64(s.Counters.RefusedFull), "Writes refused because an owner had no room in its memory or on its disk.")
 	counter("expired", float64(s.Counters.Expired), "Keys removed at their deadline.")
 	counter("evicted", float64(s.Counters.Evicted), "Keys removed to make room.")

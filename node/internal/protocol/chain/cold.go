@@ -20,6 +20,11 @@ func (r *Replica) resolveAtHand(c *call) (out resolve.Outcome, ok bool) {
 			return out, false
 		}
 	}
+	if resolve.Samples(&s.ops[0]) && !r.AtHand(0, 0) {
+		c.fetch = r.beginFetch(r.Fetch())
+		c.fetch.AddRun(0, 0)
+		return out, false
+	}
 	var source resolve.Source = r.Copy
 	resumes := c.fetch.holdsPages() && c.fetch.replica == r
 	if resumes {

@@ -247,6 +247,7 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	rec.Runs = s.runsToName(c, a.awaited)
 	r.originateFor(r.delegate(&a), c.withSteps(rec), out.Changes)
 	s.counters.Writes++
+	s.countKeys(s.ops, &out)
 	r.answerOnCommit(a)
 	return kv.OK, false
 }

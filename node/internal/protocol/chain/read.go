@@ -80,7 +80,7 @@ func (r *Replica) read(c *call) bool {
 		r.originate(c.withSteps(wire.Record{}), out.Changes)
 		settled = false
 	}
-	r.countRead()
+	r.countRead(r.set.ops, &out)
 	if a := c.answer(out.Code, results, awaited); settled {
 		r.set.give(a)
 	} else {
@@ -120,7 +120,7 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	if transacts {
 		r.mark(c.Ops, &out)
 	}
-	r.countRead()
+	r.countRead(c.Ops, &out)
 	for i := range out.Results {
 		result := &out.Results[i]
 		result.Value = c.Arena.Clone(result.Value)

@@ -18,6 +18,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve"
 	"github.com/pushgrid/pushgrid/node/internal/command/script"
 	"github.com/pushgrid/pushgrid/node/internal/command/topic"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/hotkeys"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/pipeline"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/txn"
@@ -117,6 +118,8 @@ type Set struct {
 	roomExpected time.Duration
 	swept        int
 	counters     admin.Counters
+	// Sample, unless nil, is shown the keys of the calls that are answered.
+	Sample *hotkeys.Sample
 
 	fetches fetches
 	// auditing replicas have an audit under way. auditsDue says that one can go on.

@@ -6,6 +6,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/hotkeys"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -52,6 +53,7 @@ func (m *Machine) Status() admin.Status {
 		Counters:  m.counters(),
 		Placement: m.placementStatus(),
 	}
+	status.Keys = m.chains.Keys()
 	status.Recovery = admin.RecoveryOf(s, m.node.ID)
 	status.Recovery.Aside = m.chains.DescribeAside()
 	if m.log.fault != nil {
@@ -82,3 +84,6 @@ func (m *Machine) Copies() []admin.Copy { return slices.AppendSeq([]admin.Copy{}
 
 // Replica returns the node's complete copy of a segment, or nil, for inspection.
 func (m *Machine) Replica(segment int) *chain.Replica { return m.chains.Replica(segment) }
+
+// SampleKeys has s shown the keys of calls from now on. With nil, nothing is.
+func (m *Machine) SampleKeys(s *hotkeys.Sample) { m.chains.Sample = s }

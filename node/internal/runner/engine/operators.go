@@ -44,7 +44,7 @@ func (e *Engine) serveOperators() error {
 	_, err := e.net.data.keep(e.listener(e.subjects.Status(), func(msg bus.Message) {
 		e.answer(msg.Reply, func() []byte { return mustJSON(e.Status()) })
 	}))
-	for _, verb := range []admin.Verb{admin.Leave, admin.Hold, admin.Reweigh, admin.Resume, admin.Restore, admin.Discard, admin.State, admin.Copies} {
+	for _, verb := range []admin.Verb{admin.Leave, admin.Hold, admin.Reweigh, admin.Resume, admin.Restore, admin.Discard, admin.State, admin.Copies, admin.Hot} {
 		_, listenErr := e.net.data.keep(e.listener(e.subjects.Admin(string(verb)), func(msg bus.Message) { e.obey(verb, msg) }))
 		err = errors.Join(err, listenErr)
 	}
@@ -86,7 +86,7 @@ func (e *Engine) obey(verb admin.Verb, msg bus.Message) {
 	})
 }
 
-func (e *Engine) run(verb admin.Verb, command admin.Command, reply *admin.Reply) error {
+func (e *Engine) run(verb admin.Verb, command admin.Command, reply *admin.Reply) (err error) {
 	switch {
 	case verb == admin.State:
 		if s := e.State(); s.Exists() {
@@ -95,6 +95,9 @@ func (e *Engine) run(verb admin.Verb, command admin.Command, reply *admin.Reply)
 		}
 	case verb == admin.Copies:
 		e.step(func(m *core.Machine) { reply.Copies, reply.Measures = m.Copies(), m.Measures() })
+	case verb == admin.Hot:
+		reply.Heat, err = e.findHotKeys(command.Seconds)
+		return err
 	case command.Node == "":
 		return fmt.Errorf("%s needs the name of a node", verb)
 	case verb == admin.Leave:

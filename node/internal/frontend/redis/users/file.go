@@ -69,7 +69,7 @@ func Parse(contents []byte) (Set, error) {
 
 // locate says where and what is wrong without the library's words, which may quote a password.
 func locate(err error, text []byte) error {
-	at, what := int64(len(text)), "it is not JSON"
+	at, what := int64(len(text)), "it is not JSON, which has no comments and no trailing commas"
 	if bad, ok := errors.AsType[*json.SemanticError](err); ok {
 		at, what = bad.ByteOffset, "a value is of the wrong type"
 	} else if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
