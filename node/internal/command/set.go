@@ -184,7 +184,8 @@ func (op setOperation) store(k *resolve.Keys, args [][]byte) (reply.Value, error
 	if err != nil {
 		return reply.Null, err
 	}
-	return sadd(destination, members), nil
+	destination.Fill(slices.Values(members))
+	return reply.Int(len(members)), nil
 }
 
 func sintercard(k *resolve.Keys, args [][]byte) (reply.Value, error) {

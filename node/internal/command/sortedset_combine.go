@@ -38,9 +38,13 @@ func storeScored(k *resolve.Keys, key []byte, members []scored) (reply.Value, er
 	if err != nil {
 		return reply.Null, err
 	}
-	for _, m := range members {
-		z.Put(m.member, m.score)
-	}
+	z.Fill(func(yield func([]byte, float64) bool) {
+		for _, m := range members {
+			if !yield(m.member, m.score) {
+				return
+			}
+		}
+	})
 	return reply.Int(len(members)), nil
 }
 

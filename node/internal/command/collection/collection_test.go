@@ -110,7 +110,8 @@ func TestALargeTreeIsFreedInSteps(t *testing.T) {
 func TestATreeLiesInItsRootsSlot(t *testing.T) {
 	s := withSortedSet(t, 300)
 	root := s.Copy[string(key)]
-	for seen, n := map[int]bool{}, 0; len(seen) < ring.Slots; n++ {
+	seen := map[int]bool{}
+	for n := 0; len(seen) < ring.Slots; n++ {
 		root.Key = member(n)
 		if slot := ring.Slot(root.Key); !seen[slot] {
 			note, _ := collection.Note(root)
@@ -206,4 +207,21 @@ func TestMadeUpNodesEndOnlyTheCall(t *testing.T) {
 		}
 	}
 	assert.Contains(t, codes, kv.ErrDamaged)
+}
+
+func TestAFilledCollectionIsLikeOneBuiltByMembers(t *testing.T) {
+	const members = 3000
+	s, twin := withSortedSet(t, members), []byte("twin")
+	s.resolver.LeafSize = 100 // That makes the tree several levels high.
+	s.do(func(k *resolve.Keys) { must(k.SortedSet(twin)).Fill(must(k.SortedSet(key)).Range(0, members)) })
+	s.requireAccounted()
+	assert.Equal(t, members, s.members(twin))
+	s.do(func(k *resolve.Keys) {
+		built, filled := must(k.SortedSet(key)), must(k.SortedSet(twin))
+		for n := range members {
+			equal(s, built.Rank(member(n), score(n)), filled.Rank(member(n), score(n)))
+			equal(s, true, built.Delete(member(n)) && filled.Delete(member(n)))
+		}
+	})
+	assert.Empty(t, s.Copy)
 }

@@ -25,6 +25,9 @@ func (s *Set) Has(member []byte) bool {
 // Add adds a member, and reports whether it is new.
 func (s *Set) Add(member []byte) bool { return s.byMember().Put(member) }
 
+// Fill gives an empty set all its members, which are distinct.
+func (s *Set) Fill(members iter.Seq[[]byte]) { s.byMember().Fill((*Collection)(s).yielding(members)) }
+
 // Delete removes a member, and reports whether it was one.
 func (s *Set) Delete(member []byte) bool { return s.byMember().Delete(member) }
 

@@ -77,6 +77,14 @@ func (z *SortedSet) Put(member []byte, score float64) (added bool) {
 	return !found
 }
 
+// Fill gives an empty set all its members, which are distinct and come in its order.
+func (z *SortedSet) Fill(members iter.Seq2[[]byte, float64]) {
+	z.items.Sorted().Fill((*Collection)(z).yielding(func(yield func([]byte) bool) {
+		members(func(member []byte, score float64) bool { return yield(z.itemOf(sortable(score), member)) })
+	}))
+	z.keepIndex(true)
+}
+
 // Delete removes a member, and reports whether it was one.
 func (z *SortedSet) Delete(member []byte) bool {
 	packed := z.items.Flat()
@@ -94,14 +102,20 @@ func (z *SortedSet) Delete(member []byte) bool {
 
 // DeleteRange removes the members of a range of ranks.
 func (z *SortedSet) DeleteRange(from, to int) {
-	packed := z.items.Flat()
-	if !packed {
+	// Making the index anew costs about a quarter as much, for each member, as deleting from it.
+	const quarter = 4
+	indexed := !z.items.Flat()
+	if indexed && to-from > z.Len()/quarter {
+		(*Collection)(z).dropIndex()
+		indexed = false
+	}
+	if indexed {
 		for member := range z.Range(from, to) {
-			z.byMember(packed).Delete(member)
+			z.byMember(false).Delete(member)
 		}
 	}
 	z.items.DeleteRange(from, to)
-	z.keepIndex(packed)
+	z.keepIndex(!indexed)
 }
 
 // keepIndex makes or drops the index, if a change has made the set need one or not.
@@ -111,9 +125,7 @@ func (z *SortedSet) keepIndex(wasPacked bool) {
 		(*Collection)(z).dropIndex()
 	case wasPacked && !packed:
 		(*nodes)(z).create(indexTop, slices.Clone(tree.Empty))
-		for item := range z.items.Range(0, z.Len()) {
-			z.byMember(packed).Put(item)
-		}
+		z.byMember(packed).Fill(z.items.Range(0, z.Len()))
 	}
 }
 
