@@ -37,12 +37,13 @@ type commands struct {
 
 	Get    getCommand    `cmd:"" group:"Keys" help:"Print a key's value."`
 	Put    putCommand    `cmd:"" group:"Keys" help:"Store a value."`
-	Del    delCommand    `cmd:"" group:"Keys" aliases:"delete" help:"Remove keys."`
+	Del    delCommand    `cmd:"" group:"Keys" aliases:"delete" help:"Remove keys, by name or by pattern."`
 	Incr   incrCommand   `cmd:"" group:"Keys" help:"Add to a counter."`
 	Expire expireCommand `cmd:"" group:"Keys" help:"Change a key's TTL."`
 	Scan   scanCommand   `cmd:"" group:"Keys" help:"List keys."`
 	Follow followCommand `cmd:"" group:"Keys" help:"Print keys as they are, and then each change to them."`
-	Count  countCommand  `cmd:"" group:"Keys" help:"Count the keys."`
+	Count  countCommand  `cmd:"" group:"Keys" help:"Count the keys, or those that match."`
+	Top    topCommand    `cmd:"" group:"Keys" help:"Show the hottest and the largest keys, and memory by prefix."`
 
 	Status  statusCommand  `cmd:"" group:"Observe" help:"Show the members, their shares, and any rehash."`
 	Wait    waitCommand    `cmd:"" group:"Observe" help:"Wait until the grid has settled."`

@@ -14,10 +14,17 @@ type database struct {
 
 // connect checks the flag first.
 func (d database) connect(ctx context.Context, s *session) (*client.Client, error) {
-	if _, err := kv.Database(d.DB); err != nil {
-		return nil, badInput("--db: %w", err)
+	if err := d.check(); err != nil {
+		return nil, err
 	}
 	return s.client(ctx)
+}
+
+func (d database) check() error {
+	if _, err := kv.Database(d.DB); err != nil {
+		return badInput("--db: %w", err)
+	}
+	return nil
 }
 
 // keyspace connects to the database's keys.

@@ -144,13 +144,30 @@ func (c *putCommand) value(ctx context.Context, s *session) ([]byte, error) {
 }
 
 type delCommand struct {
-	Keys []raw `arg:"" name:"key" help:"The keys. It is no error if one does not exist."`
+	Keys  []raw `arg:"" optional:"" name:"key" help:"The keys. It is no error if one does not exist."`
+	Match *raw  `placeholder:"GLOB" help:"Remove all keys that match instead, after confirmation."`
 	keyForm
 	ifVersion
+	consent
 }
 
 func (c *delCommand) Run(ctx context.Context, s *session) error {
-	if c.IfVersion != nil && len(c.Keys) > 1 {
+	remove := c.deleteKeys
+	if c.Match != nil {
+		remove = c.deleteMatches
+	}
+	var result deletion
+	if err := remove(ctx, s, &result); err != nil {
+		return err
+	}
+	return showLine(s, result, "%d", result.Deleted)
+}
+
+func (c *delCommand) deleteKeys(ctx context.Context, s *session, d *deletion) error {
+	switch {
+	case len(c.Keys) == 0:
+		return badInput("give the keys, or a pattern with --match")
+	case c.IfVersion != nil && len(c.Keys) > 1:
 		return badInput("--if-version goes with one key")
 	}
 	ops := make([]client.Op, len(c.Keys))
@@ -165,19 +182,7 @@ func (c *delCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	var tally kv.Tally
-	var result struct {
-		Deleted int `json:"deleted"`
-	}
-	for _, r := range grid.Batch(ctx, ops...) {
-		if tally.Add(r.Err); r.Err == nil && r.Found {
-			result.Deleted++
-		}
-	}
-	if err := tally.Err(); err != nil {
-		return err
-	}
-	return showLine(s, result, "%d", result.Deleted)
+	return d.run(ctx, grid, ops)
 }
 
 type incrCommand struct {
@@ -252,20 +257,4 @@ func (c *scanCommand) Run(ctx context.Context, s *session) error {
 		}
 	}
 	return out.Flush()
-}
-
-type countCommand struct{ database }
-
-func (c *countCommand) Run(ctx context.Context, s *session) error {
-	grid, err := c.keyspace(ctx, s)
-	if err != nil {
-		return err
-	}
-	var result struct {
-		Keys int64 `json:"keys"`
-	}
-	if result.Keys, err = grid.Count(ctx); err != nil {
-		return err
-	}
-	return showLine(s, result, "%d", result.Keys)
 }
