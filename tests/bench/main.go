@@ -84,6 +84,8 @@ func scenarios() []scenario {
 		{"overload-link", largeValueOverThinLink},
 		{"overload-watcher", stoppedWatcher},
 		{"nats", natsInterfaces},
+		{"nats-near", nearCache},
+		{"nats-watch", watchedChanges},
 		{"redis-node", redisThroughOneNode},
 		{"redis-cluster", redisClusterMode},
 		{"redis-scripts", scriptsThroughOneNode},

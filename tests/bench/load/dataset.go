@@ -63,6 +63,9 @@ func (d Dataset) Skewed() Dataset {
 	return d
 }
 
+// Popular returns the number of a key, by Zipf's law. It is safe for concurrent use.
+func (d Dataset) Popular() int { return zipf(d.Keys, rand.Float64()) }
+
 // HotTag puts a tenth of the keys under one hash tag, and aims most traffic at them.
 func (d Dataset) HotTag() Dataset {
 	hot := d.Keys / 10
