@@ -10,6 +10,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
 	"github.com/pushgrid/pushgrid/ring"
@@ -23,6 +24,7 @@ type redisGrid struct {
 		Status() admin.Status
 	}
 	hub     *pubsub.Hub
+	changes follow.Source
 	process uuid.UUID
 	started time.Time
 	latest  atomic.Pointer[stateLayout]
@@ -36,6 +38,9 @@ type stateLayout struct {
 
 // Hub implements redis.Grid.
 func (g *redisGrid) Hub() *pubsub.Hub { return g.hub }
+
+// Changes implements redis.Grid.
+func (g *redisGrid) Changes() follow.Source { return g.changes }
 
 // Layout implements redis.Grid.
 func (g *redisGrid) Layout() *redis.Layout {

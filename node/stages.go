@@ -11,6 +11,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
@@ -56,7 +57,7 @@ func servePubSub(s stage, member events.Node) {
 	var stop func()
 	s.Life.Append(fx.StartStopHook(
 		func() (err error) {
-			stop, err = s.Hub.Serve(s.Engine, member.Process, s.Engine.ToMembers(), s.Engine.ToPrograms())
+			stop, err = s.Hub.Serve(s.Engine, member.Process, follow.AllKeys(s.Engine.Watch), s.Engine.ToMembers(), s.Engine.ToPrograms())
 			return err
 		},
 		func() {
@@ -82,7 +83,7 @@ func serveNATS(s stage, ex *traffic.Meter, memory *budget.Budget) {
 }
 
 func serveRESP(s stage, l *redis.Listener, ex *traffic.Meter, memory *budget.Budget, member events.Node) {
-	grid := &redisGrid{Executor: ex, node: s.Engine, hub: s.Hub, process: member.Process, started: s.Startup.began}
+	grid := &redisGrid{Executor: ex, node: s.Engine, hub: s.Hub, changes: follow.AllKeys(s.Engine.Watch), process: member.Process, started: s.Startup.began}
 	s.Life.Append(fx.StartStopHook(
 		func() { l.Serve(grid, memory, s.Log) },
 		func() { s.drain("Redis", l.Shutdown) }))

@@ -30,7 +30,7 @@ import (
 // setting shows before the grid hears of the node. The stages start in the order
 // given and stop in reverse.
 var module = fx.Options(
-	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newSecrets, newCalls, newMeter, newBudget, pubsub.New),
+	fx.Provide(openStore, newHotCache, listenRESP, listenHTTP, claimName, newMember, newLogger, newEngine, newReporter, newSecrets, newCalls, newMeter, newBudget, newHub),
 	fx.Invoke(serveHTTP, joinGrid, servePubSub, serveNATS, serveRESP, watchSecrets, handOver),
 )
 
@@ -114,7 +114,7 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 		Owners: cfg.Grid.Owners, Segments: cfg.Grid.Segments, Eviction: cfg.Grid.Eviction,
 		MaxMemory: int64(cfg.MaxMemory), RehashRate: int64(cfg.RehashRate),
 		LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
-		OnPush: cfg.OnPush, Expander: values.Expand, Latency: calls.Latency, Receivers: hub.Receivers,
+		OnPush: cfg.OnPush, Expander: values.Expand, Latency: calls.Latency, PubSub: hub,
 	}
 	if cfg.KeyEvents {
 		// The engine has no connection yet, but will have by its first change.
@@ -125,6 +125,8 @@ func newEngine(cfg *Config, member events.Node, id *identity.Identity, s *paged.
 }
 
 func newCalls() *traffic.Calls { return new(traffic.Calls) }
+
+func newHub(cfg *Config) *pubsub.Hub { return pubsub.New(cfg.Redis.KeyspaceEvents) }
 
 // newMeter returns what the front ends run their operations on.
 func newMeter(e *engine.Engine, calls *traffic.Calls) *traffic.Meter {

@@ -29,7 +29,13 @@ type Change struct {
 	Key      []byte
 	Value    []byte
 	Deadline int64
+	// Events names what the call has done to the key, step by step, as keyspace notifications do.
+	// Spaces separate the names. It is empty unless those need it, and needs format 2.
+	Events []byte
 }
+
+// MaxEventsSize bounds the Events of a change, which leave out any further ones.
+const MaxEventsSize = 1 << 20
 
 // Entry returns the entry that c leaves if it is Written and not Spliced.
 func (c *Change) Entry(version uint64) Entry {

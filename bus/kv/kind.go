@@ -64,7 +64,7 @@ const (
 	// Load reads an entry of any type as it is stored, into Result.Entries.
 	Load
 	// Store undoes Load, with the Type in Number, or removes the entry if that is NoEntry. It
-	// does nothing about a collection's tree.
+	// does nothing about a collection's tree. Expect has the Events of its change.
 	Store
 )
 

@@ -20,7 +20,7 @@ const (
 	NoticeReached
 	// NoticeEnd says that it has no more, unless the segment begins again.
 	NoticeEnd
-	// NoticeChange has a Cause, and the Entry that it left.
+	// NoticeChange has the Cause and Events of a kv.Change, and the Entry that it left.
 	NoticeChange
 	// NoticeClear says that every entry was removed.
 	NoticeClear
@@ -40,6 +40,7 @@ type Notice struct {
 	Epoch, Seq uint64
 	Heir       ring.ID
 	Cause      kv.Cause
+	Events     []byte
 	Entry      kv.Entry
 	Stamp      time.Duration
 }
@@ -47,7 +48,7 @@ type Notice struct {
 const (
 	// noticeHead is the size of the length before a notice.
 	noticeHead    = 4
-	maxNoticeSize = kv.MaxKeySize + kv.MaxValueSize + 64
+	maxNoticeSize = kv.MaxKeySize + kv.MaxValueSize + kv.MaxEventsSize + 64
 )
 
 // Append appends n to the bytes of a feed.
@@ -60,7 +61,7 @@ func (n *Notice) Append(dst []byte) []byte {
 			dst = append(dst, n.Heir[:]...)
 		}
 	case NoticeChange, NoticePresent:
-		dst = AppendEntry(append(dst, byte(n.Cause)), n.Entry)
+		dst = AppendEntry(appendCause(dst, byte(n.Cause), n.Events), n.Entry)
 	case NoticeWatermark:
 		dst = AppendInt(dst, int64(n.Stamp))
 	}
@@ -92,7 +93,8 @@ func ReadNotice(data []byte) (Notice, error) {
 			n.Heir = r.id()
 		}
 	case NoticeChange, NoticePresent:
-		if n.Cause, n.Entry = kv.Cause(r.Byte()), r.Entry(); n.Cause > kv.Evicted {
+		n.Cause, n.Events = r.cause()
+		if n.Entry = r.Entry(); n.Cause > kv.Evicted {
 			r.fail()
 		}
 	case NoticeWatermark:

@@ -63,7 +63,7 @@ func (rec *Record) Encode(changes []kv.Change) []byte {
 	}
 	for i := range changes {
 		c := &changes[i]
-		dst = AppendEntry(append(dst, byte(c.Cause)|bit(c.Spliced, spliced)), c.Entry(0))
+		dst = AppendEntry(appendCause(dst, byte(c.Cause)|bit(c.Spliced, spliced), c.Events), c.Entry(0))
 	}
 	return dst
 }
@@ -108,9 +108,27 @@ func (rec *Record) Changes() iter.Seq[kv.Change] {
 // spliced stands in the place of the cause of a change that is Written and Spliced.
 const spliced = 1 << 7
 
+// withEvents is set in a cause that is followed by the Events of its change.
+const withEvents = 1 << 6
+
+func appendCause(dst []byte, cause byte, events []byte) []byte {
+	if len(events) == 0 {
+		return append(dst, cause)
+	}
+	return AppendBytes(append(dst, cause|withEvents), events)
+}
+
+func (r *Reader) cause() (cause kv.Cause, events []byte) {
+	if cause = kv.Cause(r.Byte()); cause&withEvents != 0 {
+		return cause &^ withEvents, r.Bytes()
+	}
+	return cause, nil
+}
+
 func (r *Reader) change() kv.Change {
-	cause, e := kv.Cause(r.Byte()), r.Entry()
-	c := kv.Change{Cause: cause, Traits: e.Traits, Key: e.Key, Value: e.Value, Deadline: e.Deadline}
+	cause, events := r.cause()
+	e := r.Entry()
+	c := kv.Change{Cause: cause, Traits: e.Traits, Key: e.Key, Value: e.Value, Deadline: e.Deadline, Events: events}
 	if cause == spliced {
 		c.Cause, c.Spliced = kv.Written, true
 	} else if cause > kv.Evicted {

@@ -32,5 +32,7 @@ type Event struct {
 	Kind    Kind
 	Segment int
 	Cause   kv.Cause
+	// Events are those of a kv.Change, in a watch without Spec.Present.
+	Events []byte
 	kv.Entry
 }

@@ -145,7 +145,7 @@ func (w *Watch) take(f *feed, n *wire.Notice) {
 	case w.spec.Present:
 		w.mirror(g, n)
 	case n.Kind == wire.NoticeChange:
-		w.emit(Event{Kind: Changed, Segment: n.Segment, Cause: n.Cause, Entry: n.Entry})
+		w.emit(Event{Kind: Changed, Segment: n.Segment, Cause: n.Cause, Events: n.Events, Entry: n.Entry})
 	case n.Kind == wire.NoticeClear:
 		w.emit(Event{Kind: Cleared, Segment: n.Segment})
 	}

@@ -41,3 +41,10 @@ func socketIO(adapter string) opener {
 		return client{rounds: 20, pause: 10 * time.Millisecond, write: round, readBack: round}
 	}
 }
+
+func TestKeyspaceNotificationsMatchOneValkey(t *testing.T) {
+	t.Parallel()
+	valkey, g := differential.StartValkey(t), startGrid(t)
+	opts := differential.Options{Seed: 1, Protocol: 2, Commands: 1000}
+	assert.NoError(t, differential.CompareNotifications(g.ctx, g.home.RESP, g.other.RESP, valkey, opts))
+}

@@ -73,7 +73,7 @@ func commands() []Command {
 		{Name: "time", Arity: 1, Run: serverTime},
 		{Name: "role", Arity: 1, Run: role},
 		{Name: "wait", Arity: 3, Run: wait},
-		Group("config", []Command{{Name: "get", Arity: -3, Run: configGet}}),
+		Group("config", []Command{ConfigGet}),
 		Group("function", []Command{{Name: "flush", Arity: -2, Run: flushFunctions}}),
 	}
 }

@@ -26,6 +26,8 @@ type Server struct {
 	Node
 	Port    int
 	Cluster bool
+	// KeyspaceEvents is the setting notify-keyspace-events.
+	KeyspaceEvents string
 	// Clients are connected now. Accepted and Rejected count connections since the start.
 	Clients, MaxClients int
 	Accepted, Rejected  int64
@@ -70,6 +72,9 @@ func (n Node) policy() string {
 	return "noeviction"
 }
 
+// ConfigGet is for a front end that gives CONFIG further subcommands.
+var ConfigGet = Command{Name: "get", Arity: -3, Run: configGet}
+
 func configGet(_ context.Context, c Caller, args [][]byte) (reply.Value, error) {
 	s := c.Server()
 	clusterEnabled, databases := "no", kv.Databases
@@ -83,7 +88,7 @@ func configGet(_ context.Context, c Caller, args [][]byte) (reply.Value, error) 
 		number("maxclients", s.MaxClients),
 		number("maxmemory", s.MemoryLimit),
 		{"maxmemory-policy", s.policy()},
-		{"notify-keyspace-events", ""},
+		{"notify-keyspace-events", s.KeyspaceEvents},
 		number("port", s.Port),
 		number("proto-max-bulk-len", kv.MaxValueSize),
 		{"save", ""},

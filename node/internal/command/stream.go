@@ -154,7 +154,9 @@ func xadd(k *resolve.Keys, args [][]byte) (reply.Value, error) {
 		return reply.Null, err
 	}
 	s.Append(id, a.fields)
-	a.apply(s)
+	if a.apply(s) > 0 {
+		k.AddEvent("xtrim")
+	}
 	return idReply(id), nil
 }
 

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
 
@@ -28,10 +29,14 @@ func (e *Resolver) onCommand(op *kv.Op, r *kv.Result) {
 	for _, root := range k.roots {
 		k.close(root)
 	}
+	if e.events.wanted && op.Kind.Writes() && value.Kind != reply.KindError {
+		k.touchRegardless(k.draft(first))
+	}
 	if op.Kind.Fetches() && 0 < op.Number && op.Number < int64(len(k.reply)) {
 		panic(kv.ErrCallTooLarge)
 	}
 	r.Value, r.Version, r.Deadline = k.reply, k.draft(first).Version, k.draft(first).Deadline
+	r.Applied = op.Kind.Writes() && k.draft(first).changed
 }
 
 // reset lets go of all that a command has used, but for its reply, which lasts until the next.

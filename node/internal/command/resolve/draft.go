@@ -188,6 +188,7 @@ func (e *Resolver) store(d *draft, deadline int64) {
 
 // touch makes d present, with the call's version.
 func (e *Resolver) touch(d *draft) {
+	e.events.note(d)
 	if !d.changed {
 		e.written += len(d.Key)
 	}
@@ -227,6 +228,7 @@ func (e *Resolver) remove(d *draft) {
 	e.abandonTree(d) // That may move the drafts, so d is kept anew.
 	d.Entry, d.deferred, d.longer = absent(d.Space, d.Key), 0, 0
 	if d.present {
+		e.events.note(d)
 		d.removed = e.version
 		d.present, d.private, d.borrowed, d.spliced, d.changed = false, false, false, false, true
 		e.drafts.keep(d)
@@ -251,6 +253,9 @@ func (e *Resolver) settle() {
 				change.Value = d.splices
 			}
 			e.out.Grows += int64(len(d.Key) + len(d.Value) + int(d.longer))
+		}
+		if e.events.wanted {
+			change.Events = e.events.byKey[name{d.Space, string(d.Key)}]
 		}
 		e.out.Grows -= int64(d.stored)
 		e.out.Changes = append(e.out.Changes, change)

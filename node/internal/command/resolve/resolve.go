@@ -65,6 +65,8 @@ type Resolver struct {
 	Unspliced bool
 	// LeafSize is as in tree.Tree.
 	LeafSize int
+	// NamesEvents, unless nil, says whether the changes of a Run are to have their Events.
+	NamesEvents func() bool
 	// Seed decides all that is random in the next Run, which changes it.
 	Seed Seed
 
@@ -73,6 +75,7 @@ type Resolver struct {
 	version uint64
 	out     Outcome
 	drafts  drafts
+	events  events
 	// arena and entries hold the bytes and the entries of results.
 	arena   kv.Arena
 	entries []kv.Entry
@@ -124,6 +127,7 @@ func (e *Resolver) Run(src Source, ops []kv.Op, now int64, version uint64) Outco
 func (e *Resolver) begin(src Source, now int64, version uint64) {
 	e.src, e.now, e.version, e.work, e.returned, e.written, e.lacking = src, now, version, 0, 0, 0, false
 	e.out = Outcome{Results: emptied(e.out.Results), Changes: emptied(e.out.Changes)}
+	e.events = events{wanted: e.NamesEvents != nil && e.NamesEvents()}
 	e.arena.Reset()
 	e.random.Seed(e.Seed[0], e.Seed[1])
 	e.Seed[1]++
@@ -160,6 +164,9 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 			e.onKey(op, result)
 		}
 		e.out.Lookups.Count(op, result)
+		if len(e.events.touched) > 0 {
+			e.nameEvents(op)
+		}
 		if mayLookAgain(ops[i+1:]) { // That may edit the value, or use its buffer.
 			result.Value = e.arena.Clone(result.Value)
 		}

@@ -15,6 +15,8 @@ const (
 	Channel Kind = iota
 	// ShardChannel has names of its own, which no pattern matches.
 	ShardChannel
+	// Inbox is named after a connection, and takes the invalidations that others redirect to it.
+	Inbox
 	Pattern
 	Kinds
 )

@@ -26,12 +26,15 @@ type copies struct {
 }
 
 func (c *copies) add(m topic.Message) {
+	if m.Kind == topic.Inbox || len(m.Payload) > bus.MaxChannelMessage {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.queued) == 0 {
 		signal(c.due)
 	}
-	if len(m.Payload) <= bus.MaxChannelMessage && len(c.queued) < maxCopies {
+	if len(c.queued) < maxCopies {
 		c.queued = m.Append(c.queued)
 	}
 }

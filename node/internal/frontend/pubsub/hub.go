@@ -32,6 +32,7 @@ type Hub struct {
 	// mu guards all but the relay, and is held while messages are delivered.
 	mu sync.Mutex
 	subscriptions
+	keyspace keyspace
 	// moved, unless nil, is closed when a frame has come or the members have changed.
 	moved      chan struct{}
 	deliveries []relay.Delivery
@@ -41,11 +42,12 @@ type Hub struct {
 	relay   relay.Relay
 }
 
-// New returns a hub that waits for SetMembers.
-func New() *Hub {
+// New returns a hub that waits for SetMembers. Its classes hold until some client sets others.
+func New(classes topic.Classes) *Hub {
 	h := &Hub{started: time.Now(), flushDue: make(chan struct{}, 1)}
 	h.copies.due = make(chan struct{}, 1)
-	h.subscriptions.clear()
+	h.keyspace.classes.Store(uint32(classes))
+	h.forgetSubscriptions()
 	return h
 }
 
@@ -123,7 +125,7 @@ func (h *Hub) SetMembers(self ring.ID, members []ring.ID) {
 		for s := range h.subscribers {
 			s.Drop(errMissed)
 		}
-		h.subscriptions.clear()
+		h.forgetSubscriptions()
 	}
 	h.wakeWaiters()
 }
@@ -167,6 +169,7 @@ func (h *Hub) receive(frame []byte) (err error) {
 		size += h.deliveries[i].Size()
 	}
 	h.deliver(max(size, len(frame)))
+	h.takeSetting()
 	h.wakeWaiters()
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/command/topic"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/link"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/relay"
 	"github.com/pushgrid/pushgrid/ring"
@@ -43,7 +44,7 @@ type network struct {
 	// members reaches the other hubs, and outside the NATS programs.
 	members, outside Connection
 
-	// state belongs to follow.
+	// state and self belong to followLog.
 	state *events.State
 	self  ring.ID
 	// inboxes has each member's subject, and is not changed in place.
@@ -52,8 +53,9 @@ type network struct {
 	oldest atomic.Bool
 }
 
-// Serve runs the hub of a process until stop is called.
-func (h *Hub) Serve(node Node, process uuid.UUID, members, outside Connection) (stop func(), err error) {
+// Serve runs the hub of a process until stop is called, which follows the Close of all subscribers.
+func (h *Hub) Serve(node Node, process uuid.UUID, keys follow.Source, members, outside Connection) (stop func(), err error) {
+	h.keyspace.follower = follow.New(keys, h.notify)
 	n := &network{Hub: h, node: node, subjects: node.Subjects(), members: members, outside: outside}
 	stopFrames, framesErr := members.Listen(n.subjects.Relay(process), n.fromMember)
 	stopPlain, plainErr := n.listenToPrograms(topic.Channel, n.subjects.Publish())
@@ -63,7 +65,7 @@ func (h *Hub) Serve(node Node, process uuid.UUID, members, outside Connection) (
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { node.Follow(ctx, n.follow) })
+	running.Go(func() { node.Follow(ctx, n.followLog) })
 	running.Go(func() { n.flush(ctx) })
 	running.Go(func() { n.sendCopies(ctx) })
 	return func() {
@@ -72,10 +74,11 @@ func (h *Hub) Serve(node Node, process uuid.UUID, members, outside Connection) (
 		stopFrames()
 		cancel()
 		running.Wait()
+		h.keyspace.follower.Wait()
 	}, nil
 }
 
-func (n *network) follow(self ring.ID, state *events.State) {
+func (n *network) followLog(self ring.ID, state *events.State) {
 	n.step(func(r *relay.Relay) {
 		r.Advance(time.Since(n.started))
 		r.Tick()

@@ -42,7 +42,8 @@ type Subscriber struct {
 	mu sync.Mutex
 	// waiting have yet to be taken, and taken are being written.
 	waiting, taken queue
-	dropped        bool
+	// woken says that the client has been woken since it last took any.
+	woken, dropped bool
 }
 
 type queue struct {
@@ -54,11 +55,7 @@ type queue struct {
 
 // NewSubscriber returns one without subscriptions.
 func (h *Hub) NewSubscriber(c Client) *Subscriber {
-	s := &Subscriber{Client: c, hub: h}
-	for kind := range s.topics {
-		s.topics[kind] = map[string]*group{}
-	}
-	return s
+	return &Subscriber{Client: c, hub: h}
 }
 
 // Has reports whether s subscribes to t.
@@ -66,7 +63,7 @@ func (s *Subscriber) Has(t topic.Topic) bool { return s.topics[t.Kind][t.Name] !
 
 // Any reports whether s subscribes to anything.
 func (s *Subscriber) Any() bool {
-	return s.Count(topic.Channel)+s.Count(topic.ShardChannel)+s.Count(topic.Pattern) > 0
+	return s.Count(topic.Channel)+s.Count(topic.ShardChannel)+s.Count(topic.Inbox)+s.Count(topic.Pattern) > 0
 }
 
 // Count returns how many topics of a kind s subscribes to.
@@ -84,7 +81,7 @@ func (s *Subscriber) Topics(kind topic.Kind) (topics []topic.Topic) {
 func (s *Subscriber) Take(write func(*relay.Delivery)) {
 	const keep = 1024
 	s.mu.Lock()
-	s.taken, s.waiting = s.waiting, s.taken
+	s.taken, s.waiting, s.woken = s.waiting, s.taken, false
 	taken := s.taken.deliveries
 	s.mu.Unlock()
 	if len(taken) == 0 {
@@ -101,7 +98,14 @@ func (s *Subscriber) Take(write func(*relay.Delivery)) {
 	s.mu.Unlock()
 }
 
-func (s *Subscriber) enqueue(d *relay.Delivery, delivered int64) {
+// Post queues a message for s alone, whatever it subscribes to. Any goroutine may call it.
+func (s *Subscriber) Post(m topic.Message) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	s.enqueue(&relay.Delivery{Topic: topic.Topic{Kind: m.Kind}, Message: m}, s.hub.delivered, true)
+}
+
+func (s *Subscriber) enqueue(d *relay.Delivery, delivered int64, wake bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch q := &s.waiting; {
@@ -111,9 +115,18 @@ func (s *Subscriber) enqueue(d *relay.Delivery, delivered int64) {
 	default:
 		if len(q.deliveries) == 0 {
 			q.since = delivered
-			s.Wake()
 		}
 		q.deliveries, q.bytes = append(q.deliveries, d), q.bytes+d.Size()+messageCost
+	}
+	if wake {
+		s.wakeLocked()
+	}
+}
+
+func (s *Subscriber) wakeLocked() {
+	if !s.woken && len(s.waiting.deliveries) > 0 {
+		s.woken = true
+		s.Wake()
 	}
 }
 
@@ -131,11 +144,12 @@ func (h *Hub) deliver(size int) {
 	clear(h.deliveries)
 	h.deliveries = h.deliveries[:0]
 	for i := range deliveries {
-		members := h.topics[deliveries[i].Topic].members
-		for s := range members {
-			s.enqueue(&deliveries[i], h.delivered)
+		g := h.topics[deliveries[i].Topic]
+		wake := h.mayWake(g)
+		for s := range g.members {
+			s.enqueue(&deliveries[i], h.delivered, wake)
 		}
-		h.unchecked += len(members) * placeCost
+		h.unchecked += len(g.members) * placeCost
 	}
 	size += len(deliveries) * messageCost
 	h.delivered += int64(size)

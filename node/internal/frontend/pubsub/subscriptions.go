@@ -3,10 +3,12 @@ package pubsub
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/topic"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/relay"
 )
 
@@ -32,10 +34,14 @@ type group struct {
 	members map[*Subscriber]struct{}
 	// leaving of them are no longer counted, but get what was published before.
 	leaving int
+	pace
 }
 
-func (ss *subscriptions) clear() {
-	ss.topics, ss.subscribers, ss.subscribed = map[topic.Topic]*group{}, map[*Subscriber]struct{}{}, 0
+func (h *Hub) forgetSubscriptions() {
+	for t := range h.topics {
+		h.countTopic(t, -1)
+	}
+	h.topics, h.subscribers, h.subscribed = map[topic.Topic]*group{}, map[*Subscriber]struct{}{}, 0
 }
 
 func topicCost(t topic.Topic) int {
@@ -49,7 +55,15 @@ func topicCost(t topic.Topic) int {
 // Subscribe returns once a message that is published through any node reaches s. If it fails,
 // nothing has changed, or else s has been dropped: clients do not repeat a refused subscription.
 func (s *Subscriber) Subscribe(ctx context.Context, topics []topic.Topic) error {
-	h := s.hub
+	keys, err := s.hub.subscribe(ctx, s, topics)
+	if err == nil && keys != nil && slices.ContainsFunc(topics, topic.Topic.MayMatchKeyspace) {
+		keys.AwaitReady(ctx)
+	}
+	return err
+}
+
+// subscribe also returns the follower of the keys, if they are followed.
+func (h *Hub) subscribe(ctx context.Context, s *Subscriber, topics []topic.Topic) (keys *follow.Follower, _ error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	cost := 0
@@ -58,9 +72,9 @@ func (s *Subscriber) Subscribe(ctx context.Context, topics []topic.Topic) error 
 	}
 	switch {
 	case h.oldFormat.Load():
-		return kv.NotApplied(kv.ErrOldFormat)
+		return nil, kv.NotApplied(kv.ErrOldFormat)
 	case h.subscribed+cost > maxSubscribed:
-		return errTooMany
+		return nil, errTooMany
 	}
 	h.subscribers[s] = struct{}{}
 	for _, t := range topics {
@@ -72,7 +86,10 @@ func (s *Subscriber) Subscribe(ctx context.Context, topics []topic.Topic) error 
 	if err != nil {
 		s.Drop(fmt.Errorf("its subscription could not be confirmed: %w", err))
 	}
-	return err
+	if h.keyspace.following {
+		keys = h.keyspace.follower
+	}
+	return keys, err
 }
 
 func (h *Hub) add(s *Subscriber, t topic.Topic) {
@@ -80,6 +97,10 @@ func (h *Hub) add(s *Subscriber, t topic.Topic) {
 	if g == nil {
 		g = &group{members: map[*Subscriber]struct{}{}}
 		h.topics[t], h.subscribed = g, h.subscribed+topicCost(t)
+		h.countTopic(t, +1)
+	}
+	if s.topics[t.Kind] == nil {
+		s.topics[t.Kind] = map[string]*group{}
 	}
 	g.members[s], s.topics[t.Kind][t.Name], h.subscribed = struct{}{}, g, h.subscribed+subscriptionCost
 	h.announce(t, g)
@@ -116,6 +137,9 @@ func (s *Subscriber) Unsubscribe(ctx context.Context, topics []topic.Topic) {
 
 // Close ends all subscriptions at once.
 func (s *Subscriber) Close() {
+	if !s.Any() {
+		return
+	}
 	h := s.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -138,5 +162,6 @@ func (h *Hub) remove(s *Subscriber, t topic.Topic, g *group) {
 	if h.subscribed -= subscriptionCost; len(g.members) == 0 {
 		delete(h.topics, t)
 		h.subscribed -= topicCost(t)
+		h.countTopic(t, -1)
 	}
 }

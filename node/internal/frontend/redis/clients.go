@@ -22,6 +22,7 @@ type activity struct {
 	protocol int
 	// queued counts the commands of an open transaction, and is -1 without one.
 	queued, watched int
+	tracking        bool
 	subscriptions   [topic.Kinds]int
 	// input is what has been read of a command that is not whole, and held what the account has lent.
 	input, inputFree, held int
@@ -30,12 +31,12 @@ type activity struct {
 func (c *conn) publishActivity() {
 	a := activity{
 		command: c.recorder.latest, readAt: c.recorder.readAt, database: c.keyspace.Space, protocol: c.out.Protocol,
-		queued: -1, watched: c.tx.watched, held: c.sock.account.Held(),
+		tracking: c.tracked.Client != nil, queued: -1, watched: c.tx.watched, held: c.sock.account.Held(),
 	}
 	if a.input, a.inputFree = c.in.Buffered(); c.tx.open {
 		a.queued = len(c.tx.queue)
 	}
-	for kind := topic.Kind(0); c.subscriber != nil && kind < topic.Kinds; kind++ {
+	for kind := range topic.Kinds {
 		a.subscriptions[kind] = c.subscriber.Count(kind)
 	}
 	c.activityMu.Lock()
@@ -55,7 +56,7 @@ type client struct {
 func (l *Listener) listClients(accepts clientFilter) []client {
 	l.mu.Lock()
 	clients := make([]client, 0, len(l.conns))
-	for c := range l.conns {
+	for _, c := range l.conns {
 		clients = append(clients, c.asClient())
 	}
 	l.mu.Unlock()
@@ -87,6 +88,8 @@ func (c client) flags() string {
 		return "P"
 	case c.queued >= 0:
 		return "x"
+	case c.tracking:
+		return "t"
 	}
 	return "N"
 }

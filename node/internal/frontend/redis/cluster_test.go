@@ -30,7 +30,8 @@ type testCluster struct {
 func newTestCluster(t *testing.T, size int) *testCluster {
 	c, data := &testCluster{}, resolvetest.NewExecutor(testSegments)
 	for i := range size {
-		grid := &testGrid{Executor: data}
+		grid := newTestGrid()
+		grid.Executor = data
 		l := serve(t, grid, Config{Cluster: true})
 		c.grids, c.listeners = append(c.grids, grid), append(c.listeners, l)
 		c.members = append(c.members, Member{ID: uuid.New(), Name: strconv.Itoa(i), Addr: l.Addr().String()})

@@ -32,8 +32,16 @@ func connectionCommands() []command.Command {
 			{Name: "info", Arity: 2, Run: run((*conn).clientInfo)},
 			{Name: "list", Arity: -2, Run: run((*conn).clientList)},
 			{Name: "kill", Arity: -3, Flags: command.Affects, Run: run((*conn).clientKill)},
+			{Name: "tracking", Arity: -3, Run: run((*conn).clientTracking)},
+			{Name: "caching", Arity: 3, Plan: planned((*conn).clientCaching)},
+			{Name: "getredir", Arity: 2, Run: run((*conn).clientGetRedir)},
+			{Name: "trackinginfo", Arity: 2, Run: run((*conn).clientTrackingInfo)},
 			{Name: "capa", Arity: -3, Run: run((*conn).agree)},
 			{Name: "no-evict", Arity: 3, Run: run((*conn).clientNoEvict)},
+		}),
+		command.Group("config", []command.Command{
+			command.ConfigGet,
+			{Name: "set", Arity: -4, Flags: command.Affects | command.AllDatabases, Run: run((*conn).configSet)},
 		}),
 		command.Group("acl", []command.Command{{Name: "whoami", Arity: 2, Run: run((*conn).whoAmI)}}),
 		command.Group("slowlog", []command.Command{

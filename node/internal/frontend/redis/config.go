@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 )
 
 const (
@@ -13,14 +15,15 @@ const (
 
 // Config holds a listener's settings. The zero value serves loopback only.
 type Config struct {
-	Password   string        `name:"resp-password" placeholder:"SECRET" help:"Password that Redis clients must give. Set it through the environment to keep it out of the process list."`
-	Users      string        `name:"resp-users" placeholder:"FILE" help:"JSON file of Redis users, with their passwords and rights. It is read again when it changes."`
-	NoPassword bool          `name:"resp-no-password" help:"Listen beyond loopback without a password: whoever can connect can read and change every key."`
-	TLSCert    string        `name:"resp-tls-cert" placeholder:"FILE" help:"PEM certificate chain. With it, the Redis listener speaks only TLS."`
-	TLSKey     string        `name:"resp-tls-key" placeholder:"FILE" help:"PEM private key of --resp-tls-cert."`
-	MaxClients int           `name:"resp-max-clients" default:"10000" help:"Redis connections to serve at once; more are refused."`
-	SlowLog    time.Duration `name:"resp-slowlog" placeholder:"DURATION" help:"Commands that take this long go to SLOWLOG (default: 10ms)."`
-	Cluster    bool          `name:"resp-cluster" help:"Speak Redis Cluster, sending each client to the head of its key. Clients must then be cluster clients. Set it on every node or on none."`
+	Password       string        `name:"resp-password" placeholder:"SECRET" help:"Password that Redis clients must give. Set it through the environment to keep it out of the process list."`
+	Users          string        `name:"resp-users" placeholder:"FILE" help:"JSON file of Redis users, with their passwords and rights. It is read again when it changes."`
+	NoPassword     bool          `name:"resp-no-password" help:"Listen beyond loopback without a password: whoever can connect can read and change every key."`
+	TLSCert        string        `name:"resp-tls-cert" placeholder:"FILE" help:"PEM certificate chain. With it, the Redis listener speaks only TLS."`
+	TLSKey         string        `name:"resp-tls-key" placeholder:"FILE" help:"PEM private key of --resp-tls-cert."`
+	MaxClients     int           `name:"resp-max-clients" default:"10000" help:"Redis connections to serve at once; more are refused."`
+	SlowLog        time.Duration `name:"resp-slowlog" placeholder:"DURATION" help:"Commands that take this long go to SLOWLOG (default: 10ms)."`
+	KeyspaceEvents topic.Classes `name:"resp-notify-keyspace-events" placeholder:"CLASSES" help:"Keyspace notifications to publish until CONFIG SET says otherwise, such as Ex. Give every node the same."`
+	Cluster        bool          `name:"resp-cluster" help:"Speak Redis Cluster, sending each client to the head of its key. Clients must then be cluster clients. Set it on every node or on none."`
 }
 
 // check refuses settings that contradict each other or would expose the grid at ip.

@@ -48,21 +48,22 @@ type conn struct {
 	closing       bool
 	// routes is nil except in cluster mode. It and readAt change only between reads, so
 	// that commands sent together on one key are all served or all redirected.
-	routes   *routes
-	readAt   time.Time
-	layout   *Layout
-	batch    batch
-	tx       transaction
-	keyspace command.Keyspace
-	// subscriber is nil until the client first needs one.
+	routes     *routes
+	readAt     time.Time
+	layout     *Layout
+	batch      batch
+	tx         transaction
+	keyspace   command.Keyspace
 	subscriber *pubsub.Subscriber
+	tracked    tracked
 }
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
-	c := &conn{listener: l, sock: sock, id: id, since: l.now()}
+	c := &conn{listener: l, sock: sock, id: id, since: l.now(), subscriber: l.grid.Hub().NewSubscriber(sock)}
+	grid := trackedGrid{l.grid, c}
 	c.recorder, c.batch.recorder = recorder{conn: c, readAt: c.since}, &c.recorder
-	c.batch.plan, c.batch.grid, c.batch.account = command.Plan{Caller: c, Cluster: l.cfg.Cluster}, l.grid, sock.account
-	c.keyspace.Grid = sock.account.Over(l.grid)
+	c.batch.plan, c.batch.grid, c.batch.account = command.Plan{Caller: c, Cluster: l.cfg.Cluster}, grid, sock.account
+	c.keyspace.Grid = sock.account.Over(grid)
 	if l.cfg.Cluster {
 		c.keyspace.Only = func(segment int) bool { return c.routes.isOwn(segment) }
 	}
@@ -209,6 +210,12 @@ func (c *conn) dispatch(args [][]byte) {
 	}
 	if err == nil && len(args) > ownOps {
 		err = c.batch.reserve(c.listener.ctx, len(args)*opCost)
+	}
+	if c.tracked.Client != nil {
+		if err == nil {
+			c.trackReads(cmd, args)
+		}
+		defer c.endTrackedCommand(cmd)
 	}
 	switch {
 	case cmd == nil && (command.IsWord(args[0], "post") || command.IsWord(args[0], "host:")):

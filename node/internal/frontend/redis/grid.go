@@ -9,6 +9,7 @@ package redis
 import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/node/internal/command"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -22,6 +23,8 @@ type Grid interface {
 	Layout() *Layout
 	Info() command.Node
 	Hub() *pubsub.Hub
+	// Changes opens watches on all keys.
+	Changes() follow.Source
 }
 
 // Layout says who heads each segment. It is never changed in place.

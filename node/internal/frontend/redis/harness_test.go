@@ -17,6 +17,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
 	"github.com/pushgrid/pushgrid/ring"
 	"github.com/pushgrid/pushgrid/tests/resptest"
@@ -30,15 +31,17 @@ const (
 // testGrid is a node of a grid that lives in maps.
 type testGrid struct {
 	*resolvetest.Executor
-	hub    *pubsub.Hub
-	layout atomic.Pointer[Layout]
+	changes changes
+	hub     *pubsub.Hub
+	layout  atomic.Pointer[Layout]
 	// intercept, if set, stands in for Do.
 	intercept func(ctx context.Context, calls []kv.Call)
 	trips     atomic.Int64
 }
 
 func newTestGrid() *testGrid {
-	g := &testGrid{Executor: resolvetest.NewExecutor(testSegments), hub: pubsub.New()}
+	g := &testGrid{Executor: resolvetest.NewExecutor(testSegments), hub: pubsub.New(0)}
+	g.changes = make(changes)
 	g.hub.SetMembers(ring.ID{1}, []ring.ID{{1}})
 	g.Scripts.Receivers = g.hub.Receivers
 	g.layout.Store(&Layout{Transacts: true})
@@ -66,6 +69,10 @@ func (g *testGrid) failing(fail func(ops []kv.Op) error) *testGrid {
 }
 
 func (g *testGrid) Hub() *pubsub.Hub { return g.hub }
+
+func (g *testGrid) Changes() follow.Source {
+	return func() (follow.Watch, error) { return g.changes, nil }
+}
 
 func (g *testGrid) Layout() *Layout { return g.layout.Load() }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command/usage"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis/users"
+	"github.com/pushgrid/pushgrid/node/internal/frontend/tracking"
 )
 
 // Listener accepts Redis clients and serves each on a goroutine of its own.
@@ -36,8 +38,11 @@ type Listener struct {
 	log       *slog.Logger
 	router    router
 	started   time.Time
-	usage     usage.Totals
-	slowLog   slowLog
+	tracker   *tracking.Tracker
+	// firstID is random, so that no client's id is also that of one on another node.
+	firstID int64
+	usage   usage.Totals
+	slowLog slowLog
 	// warnings keeps what strangers can provoke from flooding the log.
 	warnings rate.Sometimes
 
@@ -47,7 +52,7 @@ type Listener struct {
 	running sync.WaitGroup
 
 	mu                 sync.Mutex
-	conns              map[*conn]struct{}
+	conns              map[int64]*conn
 	users              users.Set
 	stopping           bool
 	accepted, rejected int64
@@ -58,8 +63,8 @@ type Listener struct {
 // Listen binds addr, so that a bad setting or a taken port shows before the node
 // joins a grid. Clients that connect wait until Serve.
 func Listen(addr string, cfg Config) (*Listener, error) {
-	l := &Listener{cfg: cfg, patience: defaultPatience, started: time.Now(), conns: map[*conn]struct{}{}}
-	l.warnings.Interval = time.Minute
+	l := &Listener{cfg: cfg, patience: defaultPatience, started: time.Now(), conns: map[int64]*conn{}}
+	l.warnings.Interval, l.firstID = time.Minute, rand.Int64N(1<<52) // JavaScript counts to 1<<53.
 	l.cfg.MaxClients, l.cfg.SlowLog = cmp.Or(cfg.MaxClients, defaultMaxClients), cmp.Or(cfg.SlowLog, defaultSlowLog)
 	if err := l.bind(addr); err != nil {
 		return nil, fmt.Errorf("listen for Redis clients on %s: %w", addr, err)
@@ -105,6 +110,7 @@ func (l *Listener) now() time.Duration { return time.Since(l.started) }
 func (l *Listener) Serve(grid Grid, memory *budget.Budget, log *slog.Logger) {
 	l.budget, l.log = memory, log
 	l.warnOfNewlines(l.users)
+	l.tracker = tracking.New(grid.Changes())
 	l.serveScripts(grid)
 	l.running.Go(l.accept)
 }
@@ -142,8 +148,8 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 		return tcp.Close()
 	}
 	l.accepted++
-	c := newConn(l, sock, l.accepted)
-	l.conns[c] = struct{}{}
+	c := newConn(l, sock, l.firstID+l.accepted)
+	l.conns[c.id] = c
 	if l.stopping {
 		sock.stop()
 	}
@@ -151,7 +157,7 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 		c.serve()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		delete(l.conns, c)
+		delete(l.conns, c.id)
 		l.received, l.sent = l.received+sock.gauges.received.Load(), l.sent+sock.gauges.sent.Load()
 	})
 	return nil
@@ -174,7 +180,9 @@ func (l *Listener) Shutdown(ctx context.Context) error {
 		l.abandon()
 		l.stopEach(func(s *socket) { _ = s.Close() })
 	})
-	l.running.Wait()
+	if l.running.Wait(); l.tracker != nil {
+		l.tracker.Wait()
+	}
 	if !disarm() {
 		return ctx.Err()
 	}
@@ -183,12 +191,13 @@ func (l *Listener) Shutdown(ctx context.Context) error {
 
 func (l *Listener) describe() command.Server {
 	s := command.Server{Node: l.grid.Info(), Port: l.Addr().(*net.TCPAddr).Port, Cluster: l.cfg.Cluster, MaxClients: l.cfg.MaxClients}
+	s.KeyspaceEvents = l.grid.Hub().Classes().String()
 	s.SlowLog, s.Usage = l.cfg.SlowLog, l.Usage()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Clients, s.Accepted, s.Rejected = len(l.conns), l.accepted, l.rejected
 	s.Received, s.Sent = l.received, l.sent
-	for c := range l.conns {
+	for _, c := range l.conns {
 		s.Received, s.Sent = s.Received+c.sock.gauges.received.Load(), s.Sent+c.sock.gauges.sent.Load()
 	}
 	return s
@@ -204,7 +213,7 @@ func (l *Listener) stopEach(stop func(*socket)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stopping = true
-	for c := range l.conns {
+	for _, c := range l.conns {
 		stop(c.sock)
 	}
 }

@@ -142,7 +142,7 @@ func TestOtherFeaturesAreRefusedByName(t *testing.T) {
 		"-ERR unknown subcommand 'GROUPS': Pushgrid does not support consumer groups; use JetStream",
 		"-ERR unknown command 'FCALL': Pushgrid does not support functions; use EVAL",
 		"-ERR DB index is out of range", "-ERR This instance has cluster support disabled",
-		"-ERR unknown subcommand 'SET'. Try CONFIG HELP.", "+OK")
+		"-ERR Unknown option or number of arguments for CONFIG SET - 'a': Pushgrid sets only notify-keyspace-events, and takes the rest as flags", "+OK")
 }
 
 func TestAnHTTPRequestRunsNothing(t *testing.T) {

@@ -48,7 +48,7 @@ func (l *Listener) ReloadUsers() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.users = all
-	for c := range l.conns {
+	for _, c := range l.conns {
 		switch was := c.user.Load(); {
 		case was == nil:
 		case all[was.Name] != nil && all[was.Name].Covers(was.Rights):

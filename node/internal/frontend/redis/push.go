@@ -1,10 +1,6 @@
 package redis
 
-import (
-	"os"
-
-	"github.com/pushgrid/pushgrid/node/internal/frontend/pubsub"
-)
+import "os"
 
 // A push is what a client is sent unasked. Others only queue it and wake the connection's
 // goroutine, which writes it between two replies.
@@ -54,22 +50,17 @@ func (s *socket) readWoken(p []byte) (int, error) {
 	return 0, errWoken
 }
 
-// listening returns the connection's subscriber, which is made when first needed.
-func (c *conn) listening() *pubsub.Subscriber {
-	if c.subscriber == nil {
-		c.subscriber = c.listener.grid.Hub().NewSubscriber(c.sock)
-	}
-	return c.subscriber
-}
-
+// writePushes comes after the replies to all commands so far.
 func (c *conn) writePushes() {
-	if c.subscriber != nil && !c.closing {
-		c.subscriber.Take(c.writeMessage)
+	if c.closing {
+		return
+	}
+	if c.subscriber.Take(c.writeMessage); c.tracked.Client != nil {
+		c.writeInvalidations()
 	}
 }
 
 func (c *conn) endPushes() {
-	if c.subscriber != nil {
-		c.subscriber.Close()
-	}
+	c.subscriber.Close()
+	c.stopTracking()
 }

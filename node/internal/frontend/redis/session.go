@@ -89,6 +89,7 @@ func (c *conn) quit([][]byte) (reply.Value, error) {
 
 func (c *conn) reset([][]byte) (reply.Value, error) {
 	c.unsubscribeAll()
+	c.stopTracking()
 	c.endTransaction()
 	c.selectDatabase(command.Database{})
 	c.setLabel(&c.labels.name, nil)

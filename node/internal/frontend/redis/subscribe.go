@@ -23,7 +23,7 @@ var topicWords = [topic.Kinds]struct{ subscribe, unsubscribe, message string }{
 }
 
 func subscriberCommands() (commands []command.Command) {
-	for kind := range topic.Kinds {
+	for _, kind := range []topic.Kind{topic.Channel, topic.ShardChannel, topic.Pattern} {
 		on := func(m func(*conn, topic.Kind, [][]byte) error) command.Runner {
 			return run(func(c *conn, args [][]byte) (reply.Value, error) { return pushed, m(c, kind, args[1:]) })
 		}
@@ -37,7 +37,7 @@ func subscriberCommands() (commands []command.Command) {
 // onlyListens reports whether the client could not tell a reply from a message, since it
 // subscribes in version 2 of the protocol.
 func (c *conn) onlyListens() bool {
-	return c.subscriber != nil && c.out.Protocol == 2 && c.subscriber.Any()
+	return c.out.Protocol == 2 && c.subscriber.Any()
 }
 
 func admitWhileListening(cmd *command.Command) error {
@@ -61,7 +61,7 @@ func topicsOf(kind topic.Kind, names [][]byte) []topic.Topic {
 	return topics
 }
 
-func (c *conn) subscribe(kind topic.Kind, names [][]byte) error {
+func (c *conn) subscribe(kind topic.Kind, names [][]byte) (err error) {
 	for _, name := range names {
 		if err := kind.CheckName(name); err != nil {
 			return err
@@ -69,7 +69,7 @@ func (c *conn) subscribe(kind topic.Kind, names [][]byte) error {
 	}
 	topics := topicsOf(kind, names)
 	counts := c.countsAfterEach(kind, topics, true)
-	if err := c.subscriber.Subscribe(c.listener.ctx, topics); err != nil {
+	if c.whileWaiting(func() { err = c.subscriber.Subscribe(c.listener.ctx, c.withInbox(topics)) }); err != nil {
 		return err
 	}
 	c.confirm(topicWords[kind].subscribe, topics, counts)
@@ -79,7 +79,7 @@ func (c *conn) subscribe(kind topic.Kind, names [][]byte) error {
 func (c *conn) unsubscribe(kind topic.Kind, names [][]byte) error {
 	topics := topicsOf(kind, names)
 	if len(topics) == 0 {
-		topics = c.listening().Topics(kind)
+		topics = c.subscriber.Topics(kind)
 	}
 	if len(topics) == 0 {
 		c.out.BeginPush(topicWords[kind].unsubscribe, 2)
@@ -88,23 +88,26 @@ func (c *conn) unsubscribe(kind topic.Kind, names [][]byte) error {
 		return nil
 	}
 	counts := c.countsAfterEach(kind, topics, false)
-	c.subscriber.Unsubscribe(c.listener.ctx, topics)
-	c.writePushes()
+	c.leave(topics)
 	c.confirm(topicWords[kind].unsubscribe, topics, counts)
 	return nil
 }
 
 // unsubscribeAll confirms nothing.
 func (c *conn) unsubscribeAll() {
-	if s := c.subscriber; s != nil {
-		s.Unsubscribe(c.listener.ctx, slices.Concat(s.Topics(topic.Channel), s.Topics(topic.ShardChannel), s.Topics(topic.Pattern)))
-		c.writePushes()
-	}
+	s := c.subscriber
+	c.leave(slices.Concat(s.Topics(topic.Channel), s.Topics(topic.ShardChannel), s.Topics(topic.Pattern)))
+}
+
+// leave ends subscriptions, and writes their last messages.
+func (c *conn) leave(topics []topic.Topic) {
+	c.whileWaiting(func() { c.subscriber.Unsubscribe(c.listener.ctx, c.withInbox(topics)) })
+	c.writePushes()
 }
 
 // subscriptions returns the count that a confirmation gives. Shard channels have their own.
 func (c *conn) subscriptions(kind topic.Kind) int {
-	s := c.listening()
+	s := c.subscriber
 	if kind == topic.ShardChannel {
 		return s.Count(kind)
 	}
@@ -136,10 +139,19 @@ func (c *conn) confirm(word string, topics []topic.Topic, counts []int) {
 }
 
 func (c *conn) writeMessage(d *relay.Delivery) {
-	if word := topicWords[d.Topic.Kind].message; d.Topic.Kind == topic.Pattern {
+	if rights := c.rights(); rights.Barred != 0 {
+		if db, ok := topic.DatabaseOf(d.Channel); ok && !rights.Reaches(db) {
+			return
+		}
+	}
+	switch word := topicWords[d.Topic.Kind].message; d.Topic.Kind {
+	case topic.Inbox:
+		c.writeRedirected(d.Payload)
+		return
+	case topic.Pattern:
 		c.out.BeginPush(word, 3)
 		c.out.Bulk([]byte(d.Topic.Name))
-	} else {
+	default:
 		c.out.BeginPush(word, 2)
 	}
 	c.out.Bulk(d.Channel)

@@ -57,6 +57,14 @@ type Caller string
 // Itself is the caller of the requests that the member's own router makes.
 const Itself Caller = ""
 
+// PubSub is what a head asks of its node's Pub/Sub. Its methods must be quick.
+type PubSub interface {
+	// Receivers counts, for a script, the subscribers that a message would reach.
+	Receivers(topic.Message) int
+	// NamesEvents reports whether changes are to have their Events.
+	NamesEvents() bool
+}
+
 // Config sets up a Set.
 type Config struct {
 	Store store.Store
@@ -75,8 +83,8 @@ type Config struct {
 	// No run lasts for LongestRun, since its calls time out.
 	Runs       *pipeline.Runs
 	LongestRun time.Duration
-	// Receivers, if set, counts for a script the subscribers that a message would reach. It must be quick.
-	Receivers func(topic.Message) int
+	// PubSub may be nil.
+	PubSub PubSub
 	// OnChange, if set, is told of the changes that this member commits as a head.
 	OnChange func(c kv.Change, version uint64)
 }
@@ -147,7 +155,11 @@ func NewSet(host Host, cfg Config) *Set {
 	s.senders = map[Caller]sender{}
 	s.remembered = remembered{set: s, bySession: map[uint64]int{}}
 	s.coordinator = txn.NewCoordinator(coordinatorHost{s}, cfg.Seed)
-	s.resolver.Scripts = &script.Interpreter{Receivers: cfg.Receivers}
+	scripts := new(script.Interpreter)
+	if s.resolver.Scripts = scripts; cfg.PubSub != nil {
+		scripts.Receivers = cfg.PubSub.Receivers
+		s.resolver.NamesEvents = func() bool { return cfg.PubSub.NamesEvents() && host.State().Grid.Format >= 2 }
+	}
 	s.resolver.LeafSize = cfg.LeafSize
 	s.fetches.ahead = map[runStart]bool{}
 	return s

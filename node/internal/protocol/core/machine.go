@@ -23,7 +23,6 @@ import (
 	"github.com/pushgrid/pushgrid/client/route"
 	"github.com/pushgrid/pushgrid/client/watch"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/link"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/liveness"
@@ -56,8 +55,8 @@ type Config struct {
 	ResumeAfter time.Duration
 	// KeyEvents asks for Effects.Changes.
 	KeyEvents bool
-	// Receivers is that of chain.Config.
-	Receivers func(topic.Message) int
+	// PubSub may be nil.
+	PubSub chain.PubSub
 	Tuning
 
 	// Inbox returns where the responses to an incarnation's requests go.
@@ -164,7 +163,7 @@ func New(cfg Config, started int64) *Machine {
 	m.router = route.New(route.Config{Session: binary.BigEndian.Uint64(session[8:]), Started: started, Timeout: cfg.CallTimeout, Limits: cfg.Flow, Local: h, Runs: m.runs})
 	chains := chain.Config{Store: cfg.Store, Peers: m.peers, MaxMemory: cfg.MaxMemory, Remember: cfg.Remember, Limits: cfg.Flow}
 	chains.StepWork, chains.LeafSize, chains.Seed = cfg.StepWork, cfg.LeafSize, xxh3.Hash(session[:])
-	chains.Receivers = cfg.Receivers
+	chains.PubSub = cfg.PubSub
 	chains.Runs, chains.LongestRun = m.runs, 2*cfg.CallTimeout
 	if cfg.KeyEvents {
 		chains.OnChange = func(c kv.Change, version uint64) { m.out.Changes = append(m.out.Changes, Change{c, version}) }

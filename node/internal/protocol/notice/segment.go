@@ -137,7 +137,7 @@ func (fs *Feeds) applied(r *chain.Replica, rec wire.Record) {
 						continue
 					}
 				}
-				fs.offer(f, &wire.Notice{Kind: wire.NoticeChange, Segment: number, Cause: c.Cause, Entry: f.visible(entry)})
+				fs.offer(f, &wire.Notice{Kind: wire.NoticeChange, Segment: number, Cause: c.Cause, Events: c.Events, Entry: f.visible(entry)})
 			}
 		}
 	}
@@ -150,7 +150,7 @@ func (fs *Feeds) applied(r *chain.Replica, rec wire.Record) {
 func (fs *Feeds) offer(f *feed, n *wire.Notice) {
 	switch {
 	case !f.follows(n.Segment):
-	case fs.admits(f, len(n.Entry.Key)+len(n.Entry.Value)):
+	case fs.admits(f, len(n.Entry.Key)+len(n.Entry.Value)+len(n.Events)):
 		fs.hold(f, n)
 	default:
 		f.cover(n.Segment, skipped)

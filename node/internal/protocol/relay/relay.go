@@ -28,6 +28,8 @@ const (
 	// asked follows the sender's counts so far, and asks to be answered with its Number.
 	asked
 	answered
+	// configured has a setting, with its version in Number.
+	configured
 )
 
 // MaxBacklog is how many bytes may wait for a peer before its publishers have to.
@@ -44,7 +46,8 @@ type Relay struct {
 	informed  bool
 	audiences audiences
 	// round is the number of the latest Ask.
-	round uint64
+	round   uint64
+	setting setting
 
 	receivers []*peer
 	body      []byte
@@ -64,7 +67,7 @@ type peer struct {
 func (r *Relay) SetMembers(self ring.ID, members []ring.ID) (ended bool) {
 	live := slices.Contains(members, self)
 	if ended = r.links != nil && (self != r.self || !live); ended {
-		*r = Relay{now: r.now, round: r.round}
+		*r = Relay{now: r.now, round: r.round, setting: r.setting}
 	}
 	if !live {
 		return ended
@@ -107,6 +110,7 @@ func (r *Relay) meet(id ring.ID) {
 			}
 		}
 	}
+	r.send(p, r.setting.message())
 	r.send(p, wire.Message{Verb: asked, Number: r.round})
 }
 
@@ -249,6 +253,9 @@ func (r *Relay) note(from *peer, m wire.Message) (wellFormed bool) {
 		r.send(from, wire.Message{Verb: answered, Number: m.Number})
 	case m.Verb == answered:
 		from.answered = m.Number
+	case m.Verb == configured:
+		body := wire.NewReader(m.Body)
+		r.adopt(setting{m.Number, uint32(body.Uint())})
 	case m.Verb == counted && len(m.Body) > 0 && topic.Kind(m.Body[0]) < topic.Kinds && m.Number < 1<<31:
 		r.audiences.setShare(topic.Topic{Kind: topic.Kind(m.Body[0]), Name: string(m.Body[1:])}, from, int(m.Number))
 	default:

@@ -21,7 +21,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/events"
-	"github.com/pushgrid/pushgrid/node/internal/command/topic"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/chain"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/clock"
 	"github.com/pushgrid/pushgrid/node/internal/store"
@@ -53,8 +53,8 @@ type Config struct {
 	// OnChange, if set, is told of the changes that the node commits as a head. It
 	// must not block.
 	OnChange func(c kv.Change, version uint64)
-	// Receivers, if set, counts for a script the subscribers that a message would reach. It must be quick.
-	Receivers func(topic.Message) int
+	// PubSub may be nil.
+	PubSub chain.PubSub
 	// OnPush, if set, is told of each frame that a push brings. It must be quick.
 	OnPush func()
 	// Latency, if set, gives that of the front ends for the status.
@@ -119,7 +119,7 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 		Node: cfg.Node, Buries: cfg.Buries,
 		Grid:      events.Created{Owners: cfg.Owners, Segments: cfg.Segments, Eviction: cfg.Eviction},
 		MaxMemory: cfg.MaxMemory, LeaveTimeout: cfg.LeaveTimeout, LostAfter: cfg.LostAfter, ResumeAfter: cfg.ResumeAfter,
-		KeyEvents: cfg.OnChange != nil, Receivers: cfg.Receivers, Tuning: tuning,
+		KeyEvents: cfg.OnChange != nil, PubSub: cfg.PubSub, Tuning: tuning,
 		Inbox: e.subjects.Inbox, Store: s, Random: rand.Reader, Logger: logger,
 	}, time.Now().UnixMilli())
 	return e

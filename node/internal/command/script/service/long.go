@@ -28,9 +28,10 @@ func ended(format string, args ...any) error {
 // over entries that it reads as they are needed, and commits its changes if none of those
 // has changed meanwhile.
 type longRuns struct {
-	grid      kv.Executor
-	timeLimit time.Duration
-	idle      chan *script.Interpreter
+	grid        kv.Executor
+	timeLimit   time.Duration
+	namesEvents func() bool
+	idle        chan *script.Interpreter
 
 	mu      sync.Mutex
 	running map[*script.Interpreter]context.CancelCauseFunc
@@ -38,7 +39,7 @@ type longRuns struct {
 
 func newLongRuns(grid kv.Executor, cfg Config) *longRuns {
 	l := &longRuns{
-		grid: grid, timeLimit: cfg.TimeLimit,
+		grid: grid, timeLimit: cfg.TimeLimit, namesEvents: cfg.Publisher.NamesEvents,
 		idle: make(chan *script.Interpreter, runners), running: map[*script.Interpreter]context.CancelCauseFunc{},
 	}
 	for range runners {
@@ -116,7 +117,7 @@ func (l *longRuns) resolve(ctx context.Context, ops []kv.Op, read *snapshot, nee
 			ops[i] = kv.Op{Kind: kv.Stat, Space: op.Space, Key: op.Key}
 		}
 	}
-	resolver := resolve.Resolver{Scripts: interpreter, Seed: resolve.Seed{rand.Uint64(), rand.Uint64()}, Unspliced: true}
+	resolver := resolve.Resolver{Scripts: interpreter, Seed: resolve.Seed{rand.Uint64(), rand.Uint64()}, Unspliced: true, NamesEvents: l.namesEvents}
 	out := resolver.Run(read, ops, time.Now().UnixMilli(), 1)
 	switch {
 	case read.err != nil:
@@ -149,7 +150,7 @@ func worded(cause error) error {
 // appendChanges appends the operations that make changes.
 func appendChanges(ops []kv.Op, changes []kv.Change) []kv.Op {
 	for _, c := range changes {
-		op := kv.Op{Kind: kv.Store, Space: c.Space, Key: c.Key, Value: c.Value, Number: int64(c.Type), Compressed: c.Compressed}
+		op := kv.Op{Kind: kv.Store, Space: c.Space, Key: c.Key, Value: c.Value, Number: int64(c.Type), Compressed: c.Compressed, Expect: c.Events}
 		if op.Expiry = (kv.Expiry{Mode: kv.At, Millis: c.Deadline}); c.Cause != kv.Written {
 			op.Number = kv.NoEntry
 		}

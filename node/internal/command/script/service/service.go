@@ -43,6 +43,7 @@ type Config struct {
 type Publisher interface {
 	Publish(ctx context.Context, m topic.Message) (receivers int, err error)
 	Receivers(m topic.Message) int
+	NamesEvents() bool
 }
 
 // New returns a service over a grid, whose Do must give up by itself.
