@@ -30,6 +30,8 @@ func rules() []rule {
 		scriptRules(),
 		watchRules(),
 		treeRules(),
+		spliceRules(),
+		freeingRules(),
 		pubSubRules(),
 	)
 }

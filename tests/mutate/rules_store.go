@@ -45,7 +45,7 @@ func storeRules() []rule {
 		story("a clear ends an audit", "TestAnAuditEndsWithoutADigestWhenItsSegmentIsCleared",
 			edit{chain + "replica.go", "r.past.removedBy, r.audit.seq = seq, seq, 0", "r.past.removedBy = seq, seq"}),
 		story("an exhausted disk takes no values", "TestAnExhaustedDiskTakesNoValuesEvenInPlaceOfOthers",
-			edit{chain + "room.go", "r.stored && storesValues(ops, out.Changes)", "false"}),
+			edit{chain + "room.go", "r.stored && storesValues(ops, out)", "false"}),
 		story("a push is given up for an exhausted disk", "TestAPushIsGivenUpWhenTheReceiversDiskFills",
 			edit{"rehash/receiver.go", "r.giveUpIfExhausted()", ""}),
 		unit("a full disk is met with the reserve", paged, "TestAStoreStartsAndDeletesOnADiskThatSomethingElseHasFilled",

@@ -252,7 +252,9 @@ func (e *Resolver) settle() {
 			if change.Spliced = d.spliced && !e.Unspliced; change.Spliced {
 				change.Value = d.splices
 			}
-			e.out.Grows += int64(len(d.Key) + len(d.Value) + int(d.longer))
+			if d.Space != kv.NoteSpace || d.stored > 0 {
+				e.out.Grows += int64(len(d.Key) + len(d.Value) + int(d.longer))
+			}
 		}
 		if e.events.wanted {
 			change.Events = e.events.byKey[name{d.Space, string(d.Key)}]

@@ -20,9 +20,8 @@ func Removal(changes []kv.Change, cause kv.Cause, entry kv.Entry) []kv.Change {
 func (e *Resolver) drop(cause kv.Cause, entry *kv.Entry) {
 	first := len(e.out.Changes)
 	e.out.Changes = Removal(e.out.Changes, cause, *entry)
-	if len(e.out.Changes) > first+1 { // A note is about as large as its root.
+	if len(e.out.Changes) > first+1 {
 		e.atHand(kv.NoteSpace, e.out.Changes[first+1].Key)
-		return
 	}
 	e.out.Grows -= int64(len(entry.Key) + len(entry.Value))
 }

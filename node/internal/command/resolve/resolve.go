@@ -45,7 +45,8 @@ type Outcome struct {
 	Changes []kv.Change
 	// Clear says that every entry is to be removed.
 	Clear bool
-	// Grows is the net number of bytes of keys and values that Changes add.
+	// Grows is the net number of bytes of keys and values that Changes add. A new note counts
+	// for nothing, since a key that has a tree must be able to go when there is no room.
 	Grows int64
 	// Newest is the highest version of any entry that was read.
 	Newest uint64

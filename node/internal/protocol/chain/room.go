@@ -62,7 +62,7 @@ func (r *Replica) ownerWithoutRoom(ops []kv.Op, out *resolve.Outcome) ring.ID {
 	if out.Grows > 0 {
 		return r.set.fullest(r.chain, out.Grows)
 	}
-	if r.stored && storesValues(ops, out.Changes) {
+	if r.stored && storesValues(ops, out) {
 		if owner := r.set.fullest(r.chain, 0); store.IsExhausted(r.set.Room(owner)) {
 			return owner
 		}
@@ -70,9 +70,14 @@ func (r *Replica) ownerWithoutRoom(ops []kv.Op, out *resolve.Outcome) ring.ID {
 	return nobody
 }
 
-// storesValues leaves out a call that only sets deadlines, which is a way to make room.
-func storesValues(ops []kv.Op, changes []kv.Change) bool {
-	return slices.ContainsFunc(changes, func(c kv.Change) bool { return c.Cause == kv.Written }) &&
+// storesValues leaves out the ways to make room: to set deadlines, to leave a note of a tree,
+// and to shrink collections.
+func storesValues(ops []kv.Op, out *resolve.Outcome) bool {
+	stores := func(c kv.Change) bool {
+		shrinks := out.Grows < 0 && (c.Type != kv.String || c.Space == kv.TreeSpace)
+		return c.Cause == kv.Written && c.Space != kv.NoteSpace && !shrinks
+	}
+	return slices.ContainsFunc(out.Changes, stores) &&
 		slices.ContainsFunc(ops, func(op kv.Op) bool { return op.Kind.Writes() && op.Kind != kv.Expire && op.Kind != kv.Delete })
 }
 

@@ -34,7 +34,7 @@ func (t *Transaction) Split(ops []kv.Op, out *resolve.Outcome, version uint64, t
 			continue
 		}
 		f := t.fetched[Key{c.Space, string(c.Key)}]
-		if c.Cause == kv.Written {
+		if c.Cause == kv.Written && c.Space != kv.NoteSpace { // as in resolve.Outcome.Grows
 			size := f.sizeAfter(&c)
 			grows[place], out.Grows = grows[place]+size, out.Grows-size
 		}

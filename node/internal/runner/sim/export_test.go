@@ -5,6 +5,9 @@ import "github.com/pushgrid/pushgrid/node/internal/protocol/core"
 // CheckCopies is checkCopies, for the stories.
 func (w *World) CheckCopies() { w.checkCopies() }
 
+// CheckTrees is checkTrees, for the stories.
+func (w *World) CheckTrees() { w.checkTrees() }
+
 // Walks returns how often the running process has walked any of its copies.
 func (n *Node) Walks() int { return n.process.store.walks }
 

@@ -58,6 +58,15 @@ func (h *history) breakAt(w *World, segment int) {
 	h.breaks, h.acknowledged[segment] = append(h.breaks, loss{h.tick(), segment}), 0
 }
 
+// firstLoss returns when any segment was first lost or went back, or else a time to come.
+func (h *history) firstLoss() int64 {
+	first := h.clock + 1
+	for _, l := range slices.Concat(h.losses, h.breaks) {
+		first = min(first, l.at)
+	}
+	return first
+}
+
 // broken returns the first break of a call's segment after a time, or 0.
 func (c *call) broken(after int64) int64 {
 	for _, b := range c.world.history.breaks {

@@ -49,8 +49,12 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	whole, stepWork := []int{0, 0, 4, 12, 44}[r.IntN(5)], []int{1, 600, 1 << 20}[r.IntN(3)]
 	setup.Cold = []float64{0, 0.2, 0.9}[r.IntN(3)]
 	feeds := []watch.Limits{watch.DefaultLimits(), tightFeeds}[r.IntN(2)]
+	collects := r.IntN(5) == 0 || whole == 0 && r.IntN(2) == 0 // Under tight limits most of their calls only wait.
+	if collects && (setup.Eviction == events.EvictLFU || r.IntN(10) == 0) {
+		setup.Eviction, setup.MaxMemory = events.EvictLFU, 2000
+	}
 	setup.Tune = func(t *core.Tuning) {
-		t.Watch = feeds
+		t.Watch, t.LeafSize = feeds, TinyLeaves
 		if t.StepWork = stepWork; whole > 0 {
 			t.Flow = tightLimits(whole)
 		}
@@ -82,17 +86,24 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		s.inspect()
 	}
 	mirrors := s.startMirrors()
+	collector := &collector{scenario: s, space: modelledSpace}
+	if collects {
+		collector.start()
+	}
 	s.storm()
 	s.heal()
 	s.resolveAside()
 	s.awaitBalance()
 	s.readBack()
+	collector.readBack()
 	s.requireNothingLocked()
+	s.checkTrees()
 	s.requireMirrored(mirrors)
 	s.Owners = s.Log.State.Grid.Owners
 	s.checkCopies()
 	if s.failure == nil {
 		s.CheckHistory()
+		collector.check()
 	}
 	return s.failure
 }

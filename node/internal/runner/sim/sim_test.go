@@ -36,6 +36,7 @@ func TestScenariosComeToAllThatTheyCheck(t *testing.T) {
 		"is slow, and the grid has to go on", "takes itself out", "the format rises", "reads cold pages",
 		"'s store is rolled back", "placement is keen", "the log is deleted", "the digests of segment 0 agree",
 		"a write to several segments is checked (script: false)", "a write to several segments is checked (script: true)",
+		"a write to collections in several segments is checked", "a deep tree is whole",
 	}
 	for seed := uint64(0); seed < 300 && len(missing) > 0; seed++ {
 		var trace strings.Builder

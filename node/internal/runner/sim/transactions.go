@@ -58,10 +58,7 @@ func (t *transaction) unanswered() bool { return t.Ended == 0 || t.Err != nil &&
 
 // checkTransactions covers the history of Accounts up to the first loss of any segment.
 func (w *World) checkTransactions() {
-	end := w.history.clock + 1
-	for _, l := range slices.Concat(w.history.losses, w.history.breaks) {
-		end = min(end, l.at)
-	}
+	end := w.history.firstLoss()
 	h := linearize.Transactions{Keys: Accounts, Evictable: w.Eviction == events.EvictLFU}
 	for _, t := range w.history.transactions {
 		t.Unknown = t.unanswered() || t.Ended > end

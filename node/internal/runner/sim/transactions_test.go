@@ -108,9 +108,9 @@ func TestScansAndFlushesWaitForATransaction(t *testing.T) {
 }
 
 // aside makes a call that is in no history.
-func (s *story) aside(by sim.Caller, op kv.Op) *pending {
+func (s *story) aside(by sim.Caller, ops ...kv.Op) *pending {
 	p := new(pending)
-	s.Submit(by, []kv.Op{op}, func(call *kv.Call) { p.Call = call })
+	s.Submit(by, ops, func(call *kv.Call) { p.Call = call })
 	return p
 }
 
