@@ -20,10 +20,12 @@ func (k Keyspace) Batch(ctx context.Context, ops ...Op) []Result {
 		// A retry could reorder two calls, so a repeated key starts the next wave.
 		clear(seen)
 		for _, op := range ops[:min(len(ops), waveSize)] {
-			if _, repeated := seen[op.key]; repeated {
+			if _, repeated := seen[op.key]; repeated || len(seen) > 0 && op.isWide() {
 				break
 			}
-			seen[op.key] = struct{}{}
+			if seen[op.key] = struct{}{}; op.isWide() { // Its other keys are not known here.
+				break
+			}
 		}
 		results = k.runWave(ctx, ops[:len(seen)], results)
 		ops = ops[len(seen):]

@@ -125,7 +125,11 @@ func (c *Client) Close() {
 // Do runs calls in the grid's own vocabulary, which has operations that [Keyspace]
 // lacks. With Segments, it makes the client a [kv.Executor].
 func (c *Client) Do(ctx context.Context, calls []kv.Call) {
-	c.router.Do(ctx, (*routerLock)(c), kv.Expand, calls)
+	if forwards(calls) {
+		c.forward(ctx, &calls[0])
+	} else {
+		c.router.Do(ctx, (*routerLock)(c), kv.Expand, calls)
+	}
 	if c.disconnected.Load() {
 		kv.ExplainTimeouts(calls, "the connection to NATS is down")
 	}

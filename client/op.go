@@ -6,7 +6,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
 
-// Op is an operation on one key, for [Keyspace.Run], [Keyspace.Batch] and
+// Op is an operation on one key, or a [Command], for [Keyspace.Run], [Keyspace.Batch] and
 // [Keyspace.Atomic]. It refers to its value's bytes and does not copy them.
 type Op struct {
 	kind      kv.Kind
@@ -186,6 +186,8 @@ func (op *Op) result(r *kv.Result) Result {
 		Found: r.Found, Sum: r.Number,
 	}
 	switch {
+	case op.kind.IsCommand():
+		return op.commandResult(result)
 	case r.Code != kv.OK:
 		result.Err = kv.NotApplied(r.Code)
 	case r.Applied:

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command/script/service"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/follow"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/natsapi"
@@ -69,9 +70,12 @@ func servePubSub(s stage, member events.Node) {
 }
 
 func serveNATS(s stage, ex *traffic.Meter, memory *budget.Budget) {
+	ctx := s.Exit.hurried
+	scripts := service.New(ctx, ex, service.Config{TimeLimit: service.DefaultTimeLimit, Publisher: s.Hub}, s.Log)
+	grid := natsapi.Grid{Executor: scripts, Commands: natsapi.Commands(append(scripts.Commands(), s.Hub.Commands(ctx)...)...)}
 	serve := func(nc *nats.Conn) (func(), error) {
-		service, err := natsapi.Serve(nc, s.Engine.Subjects(), ex, memory, version.String(), s.Engine.Malformed)
-		return func() { s.drain("NATS", service.Stop) }, err
+		api, err := natsapi.Serve(nc, s.Engine.Subjects(), grid, memory, version.String(), s.Engine.Malformed)
+		return func() { s.drain("NATS", api.Stop) }, err
 	}
 	var stop func()
 	s.Life.Append(fx.StartStopHook(

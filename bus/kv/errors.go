@@ -88,6 +88,14 @@ func (c Code) Name() string {
 	return codes[c].name
 }
 
+// CodeNamed undoes Name. A name that this version does not know gives a code that it does not.
+func CodeNamed(name string) (c Code) {
+	for c.Known() && codes[c].name != name {
+		c++
+	}
+	return c
+}
+
 func (c Code) Error() string {
 	if !c.Known() {
 		return fmt.Sprintf("error %d, from a newer version of Pushgrid", uint8(c))

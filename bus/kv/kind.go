@@ -68,6 +68,10 @@ const (
 	Store
 )
 
+// AtAnyNode is the Number of a command that has no key to go by. The Go client has a node run it,
+// and a head can only say what is wrong with it.
+const AtAnyNode = -1
+
 // NoEntry is a Number for Store.
 const NoEntry = -1
 
@@ -153,6 +157,11 @@ var natures = [1 << 8]nature{
 	WideReadCommand: onKey | typed | strays | looksUp,
 	Load:            onKey | typed,
 	Store:           onKey | writes | typed | blind,
+
+	Await:     onKey | typed,
+	AwaitTurn: onKey | writes | typed,
+	TakeTurn:  onKey | writes | typed,
+	LeaveLine: onKey | writes | typed,
 
 	Count:   onSegment,
 	Scan:    onSegment,

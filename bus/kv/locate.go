@@ -19,7 +19,7 @@ func Locate(ops []Op, segments int) (int, Code) {
 		if code := op.check(); code != OK {
 			return 0, code
 		}
-		if (op.Kind == Lock) != (ops[0].Kind == Lock) {
+		if op.Kind != ops[0].Kind && (op.Kind.keepsApart() || ops[0].Kind.keepsApart()) {
 			return 0, ErrInvalid
 		}
 		if op.Kind.OnSegment() {
@@ -31,6 +31,9 @@ func Locate(ops []Op, segments int) (int, Code) {
 	}
 	return ring.SegmentOf(ring.Slot(ops[0].Key), segments), OK
 }
+
+// keepsApart reports whether k shares a call with no other kind.
+func (k Kind) keepsApart() bool { return k == Lock || k.Waits() }
 
 // Spans reports whether the keys that ops name lie in more than one of so many segments.
 // With ring.Slots, that is more than one slot.

@@ -16,6 +16,9 @@ type flight struct {
 	request wire.Request
 	segment int
 	writes  bool
+	// waits says that it concerns only a line, and hold how long its head may keep it.
+	waits bool
+	hold  time.Duration
 
 	// path is where the latest attempt went or, if queued, is about to go.
 	path   *path
@@ -63,7 +66,7 @@ func dropHalf(flights []*flight) []*flight {
 }
 
 // inDoubt reports whether some attempt may have changed the grid, or may yet.
-func (f *flight) inDoubt() bool { return f.writes && f.open != 0 }
+func (f *flight) inDoubt() bool { return f.writes && !f.waits && f.open != 0 }
 
 // goesTo reports whether the latest attempt is at a head.
 func (f *flight) goesTo(head ring.ID) bool { return f.path != nil && f.path.head.id == head }
@@ -81,6 +84,20 @@ func attemptBit(attempt uint8) uint64 {
 
 // flightList holds the flights of one segment, oldest first.
 type flightList struct{ first, last *flight }
+
+func (r *Router) listOf(f *flight) *flightList {
+	if f.waits {
+		return &r.awaiting
+	}
+	return &r.bySegment[f.segment]
+}
+
+func (l *flightList) appendNumbers(numbers []uint64) []uint64 {
+	for f := l.first; f != nil; f = f.next {
+		numbers = append(numbers, f.request.ID.Number)
+	}
+	return numbers
+}
 
 func (l *flightList) push(f *flight) {
 	if f.prev = l.last; f.prev == nil {

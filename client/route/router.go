@@ -75,6 +75,9 @@ type Router struct {
 	next      uint64
 	flights   map[uint64]*flight
 	bySegment []flightList
+	// awaiting has the flights of waits instead, which would keep segments from forgetting later calls.
+	awaiting flightList
+	waits    map[uint64]*wait
 	// ways has the paths to each segment, or nil if it has no head.
 	ways []*way
 	// busy lists the heads for which calls are queued, and sendable says that one may go.
@@ -98,7 +101,7 @@ type Router struct {
 
 // New returns a router that refuses calls until it has a table.
 func New(cfg Config) *Router {
-	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}, splits: map[uint64]*split{}}
+	return &Router{Config: cfg, table: &wire.Table{}, flights: map[uint64]*flight{}, splits: map[uint64]*split{}, waits: map[uint64]*wait{}}
 }
 
 // Advance sets the monotonic time for the methods that follow.
@@ -153,6 +156,8 @@ func (r *Router) submit(call *kv.Call, w Waiter, encoded []byte) uint64 {
 		code = kv.ErrOldFormat
 	case call.Ordered && runOf(w) == wire.Run{}:
 		code = kv.ErrCrossSlot
+	case call.Ops[0].Kind.Waits():
+		return r.submitWait(call, w)
 	case r.table.Format >= 2 && !kv.Strays(call.Ops) && !kv.Spans(call.Ops, segments):
 		return r.readOrLaunch(call, segment, w, encoded)
 	case r.table.Format >= 2 && onlyGets(call.Ops):
@@ -195,6 +200,7 @@ func (r *Router) launch(call *kv.Call, segment int, w Waiter, encoded []byte) ui
 	r.next++
 	number, f := r.next, r.blankFlight()
 	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
+	f.waits, f.hold = call.Ops[0].Kind.Waits(), holdOf(call)
 	f.request.ID = wire.CallID{Session: r.Session, Number: number}
 	if u, ok := w.(*run); ok {
 		f.request.Run, u.segments = u.name, append(u.segments, segment)
@@ -204,7 +210,7 @@ func (r *Router) launch(call *kv.Call, segment int, w Waiter, encoded []byte) ui
 	}
 	f.request.Ops = encoded
 	r.flights[number] = f
-	r.bySegment[segment].push(f)
+	r.listOf(f).push(f)
 	r.send(f)
 	return number
 }
@@ -220,6 +226,8 @@ func (r *Router) Abandon(number uint64, cause error) {
 		r.fail(f, cause)
 	} else if s := r.splits[number]; s != nil {
 		s.abandon(cause)
+	} else if w := r.waits[number]; w != nil {
+		w.end(kv.NotApplied(cause))
 	}
 }
 
@@ -320,7 +328,7 @@ func (r *Router) Tick() {
 		switch {
 		case r.table.Routes[f.segment].Head == ring.ID{} && age > unavailableWait:
 			r.fail(f, kv.ErrUnavailable)
-		case age > r.Timeout:
+		case age > r.Timeout+f.hold:
 			r.fail(f, kv.ErrTimeout)
 		case f.queued || r.now < f.due:
 		case f.path != nil && !r.inPieces(f) && r.headIsSlow(f):
@@ -373,7 +381,7 @@ func (r *Router) finish(f *flight, err error) {
 	r.dropAnswer(f)
 	r.release(f)
 	delete(r.flights, f.request.ID.Number)
-	r.bySegment[f.segment].remove(f)
+	r.listOf(f).remove(f)
 	f.call.Err = err
 	f.waiter.Finished(f.call)
 	r.recycle(f)
@@ -386,11 +394,9 @@ func (r *Router) each(visit func(*flight)) {
 	}
 	numbers := make([]uint64, 0, len(r.flights))
 	for i := range r.bySegment {
-		for f := r.bySegment[i].first; f != nil; f = f.next {
-			numbers = append(numbers, f.request.ID.Number)
-		}
+		numbers = r.bySegment[i].appendNumbers(numbers)
 	}
-	for _, number := range numbers {
+	for _, number := range r.awaiting.appendNumbers(numbers) {
 		if f := r.flights[number]; f != nil {
 			visit(f)
 		}

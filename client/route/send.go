@@ -48,11 +48,11 @@ func (r *Router) attempt(f *flight) wire.Request {
 		q.ID.Born = max(uint64(r.Started+r.now.Milliseconds()), r.floor+1)
 		q.Generation = route.Generation
 	}
-	q.ID.Oldest = r.bySegment[f.segment].first.request.ID.Number
+	q.ID.Oldest = r.listOf(f).first.request.ID.Number
 	q.Epoch = route.Epoch
 	q.Attempt = min(q.Attempt+1, lastAttempt)
 	f.open |= 1 << q.Attempt
-	f.queued, f.sent, f.due = false, r.now, r.now+f.patience
+	f.queued, f.sent, f.due = false, r.now, r.now+f.hold+f.patience
 	return *q
 }
 
@@ -67,7 +67,9 @@ func (r *Router) remoteAttempt(f *flight) wire.Request {
 		}
 		f.mayBeKept = f.mayBeKept || q.Size > 0 || room > r.Limits.Whole
 	}
-	f.due += time.Duration(len(q.Ops)) * slowestByte
+	if f.due += time.Duration(len(q.Ops)) * slowestByte; f.hold > 0 {
+		return q // Idle waiters would fill the window.
+	}
 	// Of what goes in pieces, only so much is in flight.
 	f.cost = len(q.Ops) + min(q.Size, r.Limits.Ahead) + min(room, r.Limits.Ahead)
 	f.path.inFlight += f.cost

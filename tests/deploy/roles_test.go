@@ -143,7 +143,15 @@ func aReaderCannotWrite(t *testing.T, g *secured) {
 	assert.Equal(t, exitDenied, code, out)
 	s.mayNotPublish(g.subjects.WriteAPI("put"), g.subjects.WriteAPI("batch"), g.subjects.Write(route.Head), g.subjects.Keys("set"))
 
+	assert.Contains(t, pushgrid(t, g.env(reader), "redis", "GET", key), value)
+	assert.Contains(t, pushgrid(t, g.env(reader), "redis", "KEYS", "*"), key)
+	for _, words := range [][]string{{"DEL", key}, {"BLPOP", "list", "0"}, {"FLUSHALL"}, {"EVAL", "return 1", "0"}, {"PUBLISH", "news", "forged"}} {
+		_, err = s.client().Command(bounded(t), words...)
+		require.ErrorIs(t, err, client.ErrDenied, words)
+	}
+
 	// NATS lets these through, so it falls to the node to refuse them.
+	assert.NotEmpty(t, s.ask(&nats.Msg{Subject: g.subjects.ReadAPI("command"), Data: []byte(`["flushall"]`)}).Header.Get(micro.ErrorHeader))
 	batch := func(s session, subject, op string) *nats.Msg {
 		return s.ask(&nats.Msg{Subject: subject, Data: fmt.Appendf(nil, `{"ops": [{"op": %q, "key": %q}]}`, op, key)})
 	}
@@ -158,6 +166,7 @@ func aReaderCannotWrite(t *testing.T, g *secured) {
 	get := kv.Op{Kind: kv.Get, Key: []byte(key)}
 	assert.Equal(t, kv.OK, outcome(get))
 	assert.Equal(t, kv.ErrDenied, outcome(kv.Op{Kind: kv.Put, Key: []byte(key), Value: []byte("forged")}))
+	assert.Equal(t, kv.ErrDenied, outcome(wire.CommandOp([][]byte{[]byte("del"), get.Key}, get.Key, false, false)))
 	assert.Equal(t, kv.ErrDenied, outcome(get, kv.Op{Kind: kv.Delete, Key: []byte(key)}))
 	assert.Equal(t, kv.ErrDenied, outcome(kv.Op{Kind: kv.Clear, Segment: ring.SegmentOf(ring.Slot([]byte(key)), s.client().Segments())}))
 }

@@ -28,6 +28,7 @@ func rules() []rule {
 		compressionRules(),
 		transactionRules(),
 		scriptRules(),
+		blockingRules(),
 		watchRules(),
 		treeRules(),
 		spliceRules(),

@@ -106,6 +106,8 @@ const (
 	WholeGrid
 	// Pure commands use nothing but their arguments, so a script can run them at a head.
 	Pure
+	// Blocks commands are planned as one try. Package blocking waits with them.
+	Blocks
 	// These matter only to Rights. Affects commands write no key but act on other clients,
 	// Flushes ones remove things wholesale, and AllDatabases ones do not keep to one.
 	Affects

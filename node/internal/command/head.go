@@ -31,8 +31,10 @@ func (t Table) Evaluate(k *resolve.Keys, args [][]byte) reply.Value {
 	switch {
 	case err != nil:
 		return Failure(err)
+	case cmd.Plan == nil || !cmd.Keys.Any():
+		return Failure(Refusef("ERR '%s' does not run at a head, and so only by itself and through a Client", cmd.Name))
 	case cmd.Eval == nil:
-		return Failure(Refusef("ERR '%s' does not run at a head", cmd.Name))
+		return cmd.evaluatePlan(k, args)
 	}
 	value, err := cmd.Eval(k, args)
 	if err == nil {
@@ -42,4 +44,14 @@ func (t Table) Evaluate(k *resolve.Keys, args [][]byte) reply.Value {
 		err = refusalFor(code)
 	}
 	return Failure(err)
+}
+
+// evaluatePlan runs a command for a caller that cannot plan it, as the Go client cannot.
+func (cmd *Command) evaluatePlan(k *resolve.Keys, args [][]byte) reply.Value {
+	p := Plan{Database: Database{Space: k.Space()}, Now: k.Now()}
+	replier, err := cmd.Plan(&p, args)
+	if err != nil {
+		return Failure(err)
+	}
+	return replier(k.Run(p.Ops))
 }

@@ -39,7 +39,7 @@ func info(ctx context.Context, c Caller, args [][]byte) (reply.Value, error) {
 		number("process_id", os.Getpid()), number("tcp_port", s.Port),
 		number("uptime_in_seconds", int64(s.Uptime.Seconds())), number("uptime_in_days", int64(s.Uptime.Hours()/24)))
 	section("Clients", number("connected_clients", s.Clients), number("maxclients", s.MaxClients),
-		number("blocked_clients", 0))
+		number("blocked_clients", s.Blocked))
 	section("Memory", number("used_memory", s.MemoryUsed), field{"used_memory_human", humanize.IBytes(uint64(s.MemoryUsed))},
 		number("maxmemory", s.MemoryLimit), field{"maxmemory_policy", s.policy()})
 	section("Persistence", number("loading", 0))

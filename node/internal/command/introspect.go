@@ -76,6 +76,9 @@ func (cmd *Command) describe() reply.Value {
 	case cmd.Is(NoMulti):
 		flags = []string{"no_multi"}
 	}
+	if cmd.Is(Blocks) {
+		flags, categories = append(flags, "blocking"), append(categories, "@blocking")
+	}
 	keys := cmd.Keys
 	if keys.movable() {
 		flags = append(flags, "movablekeys")

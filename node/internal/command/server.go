@@ -28,6 +28,8 @@ type Server struct {
 	Cluster bool
 	// KeyspaceEvents is the setting notify-keyspace-events.
 	KeyspaceEvents string
+	// Blocked clients wait in a command.
+	Blocked int
 	// Clients are connected now. Accepted and Rejected count connections since the start.
 	Clients, MaxClients int
 	Accepted, Rejected  int64

@@ -29,9 +29,9 @@ func sortedSetCommands() []Command {
 		{Name: "zpopmin", Arity: -2, Flags: Writes, Keys: OneKey, Eval: front.zpop},
 		{Name: "zpopmax", Arity: -2, Flags: Writes, Keys: OneKey, Eval: back.zpop},
 		{Name: "zmpop", Arity: -4, Flags: Writes, Keys: countedKeysFirst, Eval: sortedSets.multiPop(false)},
-		{Name: "bzpopmin", Arity: -3, Flags: Writes, Keys: keysBeforeTimeout, Eval: sortedSets.tryPop(front)},
-		{Name: "bzpopmax", Arity: -3, Flags: Writes, Keys: keysBeforeTimeout, Eval: sortedSets.tryPop(back)},
-		{Name: "bzmpop", Arity: -5, Flags: Writes, Keys: CountedKeys, Eval: sortedSets.multiPop(true)},
+		{Name: "bzpopmin", Arity: -3, Flags: Writes | Blocks, Keys: keysBeforeTimeout, Eval: sortedSets.tryPop(front)},
+		{Name: "bzpopmax", Arity: -3, Flags: Writes | Blocks, Keys: keysBeforeTimeout, Eval: sortedSets.tryPop(back)},
+		{Name: "bzmpop", Arity: -5, Flags: Writes | Blocks, Keys: CountedKeys, Eval: sortedSets.multiPop(true)},
 
 		{Name: "zcard", Arity: 2, Flags: Reads, Keys: OneKey, Eval: with(open, replyLen)},
 		{Name: "zscore", Arity: 3, Flags: Reads, Keys: OneKey, Eval: with(open, zscore)},

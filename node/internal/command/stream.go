@@ -18,7 +18,7 @@ func streamCommands() []Command {
 		{Name: "xlen", Arity: 2, Flags: Reads, Keys: OneKey, Eval: with((*resolve.Keys).Stream, replyLen)},
 		{Name: "xrange", Arity: -4, Flags: Reads, Keys: OneKey, Eval: front.xrange},
 		{Name: "xrevrange", Arity: -4, Flags: Reads, Keys: OneKey, Eval: back.xrange},
-		{Name: "xread", Arity: -4, Flags: Reads, Keys: streamKeys, Eval: xread},
+		{Name: "xread", Arity: -4, Flags: Reads | Blocks, Keys: streamKeys, Eval: xread},
 		Group("xinfo", []Command{{Name: "stream", Arity: -3, Flags: Reads, Keys: subcommandKey, Eval: xinfoStream}}),
 	}
 }

@@ -23,3 +23,6 @@ func (c *Conn) ReadNow(p []byte) int {
 
 // WriteNow leaves everything to an ordinary write.
 func (*Conn) WriteNow(p []byte) (rest []byte) { return p }
+
+// HungUp cannot tell without reading.
+func (*Conn) HungUp() bool { return false }

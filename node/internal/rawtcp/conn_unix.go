@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // largestCall bounds one system call, since the collector cannot interrupt it.
@@ -96,4 +98,17 @@ func (c *Conn) WriteNow(p []byte) (rest []byte) {
 	c.out.rest, c.out.waits = p, false
 	n, _ := c.out.end(p, c.raw.Write(c.out.attempt)) // writing the rest will meet the same error
 	return p[n:]
+}
+
+// HungUp reports whether the peer has sent all that it ever will, even if some is yet to be read.
+// Any goroutine may call it.
+func (c *Conn) HungUp() bool {
+	polled := []unix.PollFd{{Events: pollAsked}}
+	closed := c.raw.Control(func(fd uintptr) {
+		polled[0].Fd = int32(fd)
+		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+			_, err = unix.Poll(polled, 0)
+		}
+	})
+	return closed != nil || polled[0].Revents&(pollEnded|unix.POLLHUP|unix.POLLERR) != 0
 }

@@ -43,6 +43,7 @@ type commands struct {
 	Scan   scanCommand   `cmd:"" group:"Keys" help:"List keys."`
 	Follow followCommand `cmd:"" group:"Keys" help:"Print keys as they are, and then each change to them."`
 	Count  countCommand  `cmd:"" group:"Keys" help:"Count the keys, or those that match."`
+	Redis  redisCommand  `cmd:"" group:"Keys" help:"Run a Redis command, such as HSET or ZRANGE."`
 	Top    topCommand    `cmd:"" group:"Keys" help:"Show the hottest and the largest keys, and memory by prefix."`
 
 	Status  statusCommand  `cmd:"" group:"Observe" help:"Show the members, their shares, and any rehash."`

@@ -34,7 +34,7 @@ var exitCodes = []struct {
 	causes []error
 }{
 	{exitDenied, []error{client.ErrDenied, nats.ErrPermissionViolation}},
-	{exitBadInput, []error{bus.ErrSettings, backup.ErrBadFile, client.ErrKeyTooLarge, client.ErrValueTooLarge, client.ErrBadExpiry}},
+	{exitBadInput, []error{bus.ErrSettings, backup.ErrBadFile, client.ErrKeyTooLarge, client.ErrValueTooLarge, client.ErrBadExpiry, client.ErrInvalid}},
 	{exitNotFound, []error{client.ErrNotFound, operate.ErrNoMember, observer.ErrNotRetained}},
 	{exitCondition, []error{client.ErrExists, client.ErrVersionMismatch, operate.ErrUnsafe, operate.ErrOldFormat, operate.ErrLogInUse, operate.ErrRunning}},
 	{exitUnavailable, []error{

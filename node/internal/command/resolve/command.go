@@ -32,7 +32,7 @@ func (e *Resolver) onCommand(op *kv.Op, r *kv.Result) {
 	if e.events.wanted && op.Kind.Writes() && value.Kind != reply.KindError {
 		k.touchRegardless(k.draft(first))
 	}
-	if op.Kind.Fetches() && 0 < op.Number && op.Number < int64(len(k.reply)) {
+	if 0 < op.Number && op.Number < int64(len(k.reply)) {
 		panic(kv.ErrCallTooLarge)
 	}
 	r.Value, r.Version, r.Deadline = k.reply, k.draft(first).Version, k.draft(first).Deadline

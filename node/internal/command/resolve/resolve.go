@@ -88,6 +88,8 @@ type Resolver struct {
 	random  rand.PCG
 	// lastExpansion is of the last compressed string that was read in part.
 	lastExpansion weak.Pointer[expansion]
+	// probe is the command of a probe that is running.
+	probe kv.Op
 	// glob is the last scan's pattern, prepared.
 	glob    *kv.Glob
 	pattern []byte
@@ -161,6 +163,8 @@ func (e *Resolver) each(ops []kv.Op, results *[]kv.Result) {
 			e.onScript(op, result)
 		case op.Kind.IsCommand():
 			e.onCommand(op, result)
+		case op.Kind.Probes():
+			e.onProbe(op, result)
 		default:
 			e.onKey(op, result)
 		}

@@ -50,6 +50,10 @@ type charged struct {
 }
 
 func (c *charged) Do(ctx context.Context, calls []kv.Call) {
+	if kv.OnlyWait(calls) {
+		c.Executor.Do(ctx, calls)
+		return
+	}
 	for i := range calls {
 		calls[i].Results, calls[i].Needs, calls[i].Err = calls[i].Results[:0], 0, nil
 	}

@@ -34,7 +34,7 @@ func serve(t *testing.T, ex kv.Executor) *api {
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
 	a := &api{T: t, url: server.URL(), keys: client.Over(ex)}
 	a.nc = a.connect()
-	a.service, err = Serve(a.connect(), subjects(t), ex, budget.New(budget.Default), "v1.2.3-4-gabc", func() { a.malformed.Add(1) })
+	a.service, err = Serve(a.connect(), subjects(t), Grid{ex, Commands()}, budget.New(budget.Default), "v1.2.3-4-gabc", func() { a.malformed.Add(1) })
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = a.service.Stop(t.Context()) })
 	return a

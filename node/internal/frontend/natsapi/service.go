@@ -17,6 +17,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 )
 
@@ -38,6 +39,7 @@ const (
 type Service struct {
 	nc        *nats.Conn
 	executor  kv.Executor
+	commands  command.Table
 	memory    *budget.Budget
 	malformed func()
 	micro     micro.Service
@@ -47,6 +49,12 @@ type Service struct {
 
 	ctx     context.Context
 	abandon context.CancelCauseFunc
+}
+
+// Grid is what a Service serves. Its Executor must be able to run the operations of its Commands.
+type Grid struct {
+	Executor kv.Executor
+	Commands command.Table
 }
 
 // endpoint is one subject of the service.
@@ -63,6 +71,9 @@ type answerer func(context.Context, charged, micro.Request) *nats.Msg
 type charged struct {
 	kv.Executor
 	account *budget.Account
+	// unselected is the same grid for operations that name their database, which is to be space.
+	unselected kv.Executor
+	space      kv.Space
 }
 
 // outcomes adds to micro's statistics, which end when a request has been started.
@@ -75,8 +86,8 @@ type tally struct{ answered, failed atomic.Uint64 }
 
 // Serve starts the service. It calls malformed for each request that it drops for
 // want of a reply subject that is safe to answer on.
-func Serve(nc *nats.Conn, subjects bus.Subjects, ex kv.Executor, memory *budget.Budget, version string, malformed func()) (*Service, error) {
-	s := &Service{nc: nc, executor: ex, memory: memory, malformed: malformed, queue: newQueue()}
+func Serve(nc *nats.Conn, subjects bus.Subjects, grid Grid, memory *budget.Budget, version string, malformed func()) (*Service, error) {
+	s := &Service{nc: nc, executor: grid.Executor, commands: grid.Commands, memory: memory, malformed: malformed, queue: newQueue()}
 	endpoints := []endpoint{
 		{"get", subjects.ReadAPI("get"), "Read a key.", requestCost, s.single(verbGet)},
 		{"put", subjects.WriteAPI("put"), "Store the body under the Key header.", requestCost, s.single(verbPut)},
@@ -85,6 +96,8 @@ func Serve(nc *nats.Conn, subjects bus.Subjects, ex kv.Executor, memory *budget.
 		{"expire", subjects.WriteAPI("expire"), "Change a key's TTL.", requestCost, s.single(verbExpire)},
 		{"read-batch", subjects.ReadAPI("batch"), "Read many keys.", bulkCost, s.batch(false)},
 		{"write-batch", subjects.WriteAPI("batch"), "Read and write many keys.", bulkCost, s.batch(true)},
+		{"read-command", subjects.ReadAPI("command"), "Run a Redis command that only reads.", requestCost, s.command(false)},
+		{"write-command", subjects.WriteAPI("command"), "Run a Redis command.", requestCost, s.command(true)},
 		{"scan", subjects.ReadAPI("scan"), "List the keys that match a pattern.", bulkCost, s.scan},
 		{"count", subjects.ReadAPI("count"), "Count the keys.", bulkCost, s.count},
 	}
@@ -156,7 +169,8 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 				respond(failure(kv.NotApplied(err)))
 				return
 			}
-			respond(e.answer(s.ctx, charged{kv.In(account.Over(s.executor), space), account}, request))
+			grid := account.Over(s.executor)
+			respond(e.answer(s.ctx, charged{kv.In(grid, space), account, grid, space}, request))
 		}
 		switch code := s.queue.add(request.Reply(), job{len(request.Data()), run}); code {
 		case kv.OK:

@@ -20,6 +20,7 @@ type activity struct {
 	readAt   time.Duration
 	database kv.Space
 	protocol int
+	blocked  bool
 	// queued counts the commands of an open transaction, and is -1 without one.
 	queued, watched int
 	tracking        bool
@@ -31,7 +32,7 @@ type activity struct {
 func (c *conn) publishActivity() {
 	a := activity{
 		command: c.recorder.latest, readAt: c.recorder.readAt, database: c.keyspace.Space, protocol: c.out.Protocol,
-		tracking: c.tracked.Client != nil, queued: -1, watched: c.tx.watched, held: c.sock.account.Held(),
+		tracking: c.tracked.Client != nil, queued: -1, watched: c.tx.watched, held: c.sock.account.Held(), blocked: c.blocker != nil && c.blocker.blocked,
 	}
 	if a.input, a.inputFree = c.in.Buffered(); c.tx.open {
 		a.queued = len(c.tx.queue)
@@ -84,6 +85,8 @@ func (c client) kind() string {
 
 func (c client) flags() string {
 	switch {
+	case c.blocked:
+		return "b"
 	case c.kind() == "pubsub":
 		return "P"
 	case c.queued >= 0:

@@ -55,7 +55,9 @@ type conn struct {
 	tx         transaction
 	keyspace   command.Keyspace
 	subscriber *pubsub.Subscriber
-	tracked    tracked
+	// blocker is nil until it first gives a command that may wait.
+	blocker *blocker
+	tracked tracked
 }
 
 func newConn(l *Listener, sock *socket, id int64) *conn {
@@ -103,6 +105,7 @@ func (c *conn) serve() {
 		c.become(anonymous)
 	}
 	defer c.endPushes()
+	defer c.endBlocking()
 	for c.fill() == nil {
 		c.recorder.begin()
 		c.followUser()
@@ -233,6 +236,7 @@ func (c *conn) dispatch(args [][]byte) {
 		c.refuse(err)
 	case c.tx.open && !cmd.Is(command.Immediate):
 		c.enqueue(cmd, args)
+	case cmd.Is(command.Blocks) && c.block(cmd, args):
 	case cmd.Plan != nil:
 		replier, err := cmd.Plan(&c.batch.plan, args)
 		c.batch.add(replier, err, !cmd.Is(command.Indivisible))

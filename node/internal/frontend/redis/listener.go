@@ -51,6 +51,9 @@ type Listener struct {
 	abandon context.CancelFunc
 	running sync.WaitGroup
 
+	// blocked counts the clients that wait in a command.
+	blocked atomic.Int64
+
 	mu                 sync.Mutex
 	conns              map[int64]*conn
 	users              users.Set
@@ -195,7 +198,7 @@ func (l *Listener) describe() command.Server {
 	s.SlowLog, s.Usage = l.cfg.SlowLog, l.Usage()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s.Clients, s.Accepted, s.Rejected = len(l.conns), l.accepted, l.rejected
+	s.Clients, s.Blocked, s.Accepted, s.Rejected = len(l.conns), int(l.blocked.Load()), l.accepted, l.rejected
 	s.Received, s.Sent = l.received, l.sent
 	for _, c := range l.conns {
 		s.Received, s.Sent = s.Received+c.sock.gauges.received.Load(), s.Sent+c.sock.gauges.sent.Load()

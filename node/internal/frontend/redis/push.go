@@ -24,6 +24,7 @@ func (s *socket) Wake() {
 	s.interrupting.Lock()
 	defer s.interrupting.Unlock()
 	if !s.stopped.Load() && !s.woken.Swap(true) {
+		s.endHold()
 		_ = s.SetReadDeadline(longAgo)
 	}
 }

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pushgrid/pushgrid/bus/buffer"
+	"github.com/pushgrid/pushgrid/node/internal/command/script/service"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/budget"
 	"github.com/pushgrid/pushgrid/node/internal/rawtcp"
 )
@@ -32,7 +34,7 @@ type patience struct {
 }
 
 var defaultPatience = patience{
-	login: 30 * time.Second, backlog: 256 << 20, stall: 30 * time.Second, quiet: time.Second, inTheWay: 10 * time.Second, script: 5 * time.Second,
+	login: 30 * time.Second, backlog: 256 << 20, stall: 30 * time.Second, quiet: time.Second, inTheWay: 10 * time.Second, script: service.DefaultTimeLimit,
 }
 
 var (
@@ -74,6 +76,8 @@ type socket struct {
 	// announces it. No such deadline then comes late, to cut another read short.
 	interrupting   sync.Mutex
 	stopped, woken atomic.Bool
+	// holding, unless nil, ends the latest hold of a command that blocks. Those two flags do so too.
+	holding context.CancelFunc
 }
 
 // gauges are the figures of a socket that other goroutines read, in bytes.
@@ -106,6 +110,7 @@ func (s *socket) stop() {
 	s.interrupting.Lock()
 	defer s.interrupting.Unlock()
 	if !s.stopped.Swap(true) {
+		s.endHold()
 		_ = s.SetReadDeadline(longAgo)
 	}
 }

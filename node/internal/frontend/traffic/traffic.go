@@ -60,13 +60,18 @@ func NewMeter(ex kv.Executor, calls *Calls) *Meter { return &Meter{ex, calls, ti
 func (m *Meter) Do(ctx context.Context, calls []kv.Call) {
 	start := time.Since(m.origin)
 	m.Executor.Do(ctx, calls)
-	m.count(calls, time.Since(m.origin)-start)
+	if !kv.OnlyWait(calls) {
+		m.count(calls, time.Since(m.origin)-start)
+	}
 }
 
 func (m *Calls) count(calls []kv.Call, took time.Duration) {
 	var reads, writes uint64
 	for i := range calls {
 		call := &calls[i]
+		if call.Err != nil && len(call.Ops) > 0 && call.Ops[0].Kind == kv.TakeTurn && errors.Is(call.Err, kv.ErrCheckFailed) {
+			continue // Its command waits on.
+		}
 		if call.Needs > 0 {
 			continue // It counts when it is made again, with room for its results.
 		}

@@ -151,6 +151,8 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 	switch r, refusal, wait := s.headFor(c); {
 	case r == nil:
 		return refusal, wait
+	case s.ops[0].Kind.Waits():
+		return r.wait(c)
 	case writes:
 		return r.write(c)
 	default:
@@ -210,8 +212,12 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	if r.answerFromLedger(c) {
 		return kv.OK, false
 	}
+	takesTurn := s.ops[0].Kind == kv.TakeTurn
+	if takesTurn && r.awaitsTurn(c) {
+		return c.refusal, c.refusal == kv.OK
+	}
 	out, ok := r.resolveAtHand(c)
-	if !ok {
+	if !ok || takesTurn && s.findsNothing(c, &out) {
 		return c.refusal, c.refusal == kv.OK
 	}
 	size := kv.ResultSize(out.Results)
@@ -246,7 +252,9 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	a := c.answer(rec.Code, rec.Results, r.awaited(c, &out))
 	rec.Runs = s.runsToName(c, a.awaited)
 	r.originateFor(r.delegate(&a), c.withSteps(rec), out.Changes)
-	s.counters.Writes++
+	if s.counters.Writes++; takesTurn {
+		s.leaveLine(&s.ops[0])
+	}
 	s.countKeys(s.ops, &out)
 	r.answerOnCommit(a)
 	return kv.OK, false
@@ -292,6 +300,7 @@ func (r *Replica) originate(rec wire.Record, changes []kv.Change) {
 
 func (r *Replica) originateFor(asker wire.Asker, rec wire.Record, changes []kv.Change) {
 	for i := range changes {
+		r.set.lines.noteChange(&changes[i])
 		switch c := &changes[i]; {
 		case c.Space == kv.NoteSpace && c.Cause == kv.Written && !c.Spliced:
 			r.doom(kv.Deleted, c.Entry(0))

@@ -70,6 +70,9 @@ func (r *Replica) read(c *call) bool {
 	if c.transacts {
 		r.mark(r.set.ops, &out)
 	}
+	if r.set.ops[0].Kind == kv.AwaitTurn && out.Code == kv.OK {
+		r.look(c, &out.Results[0])
+	}
 	results := r.set.encode(out.Results)
 	// A key that is found expired is removed first. Otherwise the next head, whose
 	// clock may be behind, could serve it again.

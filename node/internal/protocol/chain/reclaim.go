@@ -40,6 +40,7 @@ func (s *Set) Tick() (removed bool) {
 	s.endQuiet()
 	s.forgetSenders()
 	removed = s.attendTables()
+	removed = s.attendLines() || removed
 	state := s.host.State()
 	budget := sweepKeys
 	for n := len(state.Segments)/sweepTicks + 1; n > 0 && budget > 0; n-- {

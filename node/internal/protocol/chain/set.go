@@ -140,6 +140,7 @@ type Set struct {
 
 	transactions
 	withheld withheld
+	lines    lines
 	freeing  freeing
 	observed
 
@@ -279,7 +280,7 @@ func (s *Set) Wake() { s.woken = true }
 // Pending reports whether Flush or Cut has something to do.
 func (s *Set) Pending() bool {
 	return s.woken && len(s.waiting)+len(s.large.queue) > 0 || len(s.acking) > 0 || len(s.dirty) > 0 && s.syncing == nil ||
-		len(s.retrying) > 0 || s.auditsDue || s.freeing.due || s.fetches.pending() || s.coordinator.Pending() || s.mayShowMore()
+		len(s.retrying)+len(s.lines.due) > 0 || s.auditsDue || s.freeing.due || s.fetches.pending() || s.coordinator.Pending() || s.mayShowMore()
 }
 
 // Flush runs the calls that need wait no longer, and sends acknowledgements.
@@ -295,6 +296,7 @@ func (s *Set) Flush() {
 	if s.work = 0; s.woken || len(s.retrying) > 0 {
 		s.retry()
 	}
+	s.advanceLines()
 	s.coordinator.Flush()
 	for _, r := range s.acking {
 		if r.ackDue = false; r.prev != nobody {

@@ -162,6 +162,9 @@ func (ex *Executor) Segments() int { return len(ex.copies) }
 
 // Do runs the calls last to first, to expose a caller that relies on their order.
 func (ex *Executor) Do(_ context.Context, calls []kv.Call) {
+	if kv.OnlyWait(calls) {
+		time.Sleep(time.Millisecond) // There are no lines, so waiters poll.
+	}
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
 	now := time.Now().UnixMilli()

@@ -30,6 +30,9 @@ type Service struct {
 	lines *rate.Limiter
 }
 
+// DefaultTimeLimit is how long a node lets a script run.
+const DefaultTimeLimit = 5 * time.Second
+
 // Config has the settings of a Service.
 type Config struct {
 	// Cluster keeps each script to one slot.

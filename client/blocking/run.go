@@ -1,0 +1,60 @@
+package blocking
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/bus/reply"
+)
+
+// ErrAbandoned is the error of a hold that its waiter has ended.
+var ErrAbandoned = errors.New("the hold was abandoned")
+
+// Client is whoever gave the command.
+type Client interface {
+	// Holding returns the context for a hold. The client may end that at any time.
+	Holding() context.Context
+	// Gone is asked after each hold.
+	Gone() bool
+}
+
+// Run returns the command's reply. The end of ctx abandons even a try, whose element is then lost
+// if it has taken one.
+func (w *Waiter) Run(ctx context.Context, grid kv.Executor, client Client) (reply.Value, error) {
+	var deadline time.Time
+	if w.timeout > 0 {
+		deadline = time.Now().Add(w.timeout)
+	}
+	calls := make([]kv.Call, 1)
+	for now := Waiting; ; w.Finished(&calls[0]) {
+		step, ops := w.Next(now)
+		calls[0] = kv.Call{Ops: ops}
+		switch step {
+		case Done:
+			return w.Outcome()
+		case Leave:
+			grid.Do(context.WithoutCancel(ctx), calls)
+		case Hold:
+			if hold(client.Holding(), deadline, grid, calls); client.Gone() {
+				now = Gone
+			} else if w.timeout > 0 && !time.Now().Before(deadline) {
+				now = TimeIsUp
+			}
+		default:
+			grid.Do(ctx, calls)
+		}
+	}
+}
+
+func hold(ctx context.Context, deadline time.Time, grid kv.Executor, calls []kv.Call) {
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	if grid.Do(ctx, calls); calls[0].Err != nil && ctx.Err() != nil {
+		calls[0].Err = ErrAbandoned
+	}
+}
