@@ -75,8 +75,16 @@ func (g trackedGrid) Do(ctx context.Context, calls []kv.Call) {
 	}
 	for i := range calls {
 		for j := 0; calls[i].Err == nil && j < len(calls[i].Ops); j++ {
-			if op := &calls[i].Ops[j]; op.Kind.Writes() && !op.Space.Hidden() {
-				c.wrote(op, &calls[i].Results[j])
+			op, result := &calls[i].Ops[j], &calls[i].Results[j]
+			switch t := c.tracked.Client; {
+			case t == nil || op.Kind == kv.Mark:
+			case !op.OnOneKey():
+				t.SawUnknown()
+			case !op.Kind.Writes():
+				t.Saw(op.Space, op.Key, result.Version)
+			}
+			if op.Kind.Writes() && !op.Space.Hidden() {
+				c.wrote(op, result)
 			}
 		}
 	}

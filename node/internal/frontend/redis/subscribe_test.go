@@ -1,7 +1,9 @@
 package redis
 
 import (
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/node/internal/command/topic"
 	"github.com/pushgrid/pushgrid/ring"
 	"github.com/pushgrid/pushgrid/tests/differential"
 )
@@ -95,4 +98,59 @@ func TestNamesThatAreTooLongAreRefused(t *testing.T) {
 	c.send(array("PSUBSCRIBE", "fine", strings.Repeat("?", 1025)) + array("PUBLISH", strings.Repeat("c", 65537), "m"))
 	c.expect("-ERR the pattern is longer than 1 KiB", "-ERR the channel's name is longer than 64 KiB")
 	c.check("PUBSUB NUMPAT", ":0")
+}
+
+func TestACrowdGetsEveryMessageThoughItIsWokenLessOften(t *testing.T) {
+	l := serve(t, newTestGrid(), Config{})
+	crowd := make([]*rawClient, 40)
+	for i := range crowd {
+		crowd[i] = subscribed(t, l, "c")
+	}
+	c, want := connect(t, l), ""
+	for i := range 100 {
+		c.check(fmt.Sprint("PUBLISH c ", i), ":40")
+		want += array("message", "c", fmt.Sprint(i))
+	}
+	for _, subscriber := range crowd {
+		subscriber.expectBytes(want)
+	}
+}
+
+func TestASubscriberOverTLSIsHeardWhileMessagesPourIn(t *testing.T) {
+	cfg, clientTLS := selfSigned(t)
+	grid := newTestGrid()
+	c := connect(t, serve(t, grid, cfg))
+	c.Conn = tls.Client(c.Conn, &tls.Config{RootCAs: clientTLS.RootCAs, ServerName: "127.0.0.1"})
+	c.in.Reset(c.Conn)
+	c.check("SUBSCRIBE c", "*3", "$9", "subscribe", "$1", "c", ":1")
+	for receivers, sent := 1, 0; receivers > 0; sent++ {
+		var err error
+		if receivers, err = grid.hub.Publish(t.Context(), topic.Message{Channel: []byte("c")}); sent == 100 {
+			c.send("UNSUBSCRIBE\r\n")
+		}
+		require.NoError(t, err)
+		if receivers > 0 {
+			c.expectBytes(array("message", "c", ""))
+		}
+	}
+	c.expectBytes("*3\r\n" + bulks("unsubscribe", "c") + ":0\r\n")
+}
+
+func TestAUserHearsOnlyOfItsOwnDatabases(t *testing.T) {
+	l := serveUsers(t, Config{})
+	tenant := loggedIn(t, l, "tenant t")
+	tenant.refuses("NOPERM", "CONFIG SET notify-keyspace-events KA")
+	loggedIn(t, l, "reader r").refuses("NOPERM", "CONFIG SET notify-keyspace-events KA", "PUBLISH c m")
+	tenant.check("PSUBSCRIBE *", "*3", "$10", "psubscribe", "$1", "*", ":1")
+	for _, channel := range []string{"__keyspace@0__:secret", "__keyevent@12__:set", "__keyspace@2__:k"} {
+		l.grid.Hub().Deliver(topic.Message{Channel: []byte(channel)})
+	}
+	tenant.expectBytes(array("pmessage", "*", "__keyspace@2__:k", ""))
+
+	grid, caching := l.grid.(scriptedGrid).Grid.(*testGrid), loggedIn(t, l, "tenant t")
+	caching.startTracking(grid, "BCAST")
+	own := changed("k", 2)
+	own.Space = 3
+	grid.changes.give(changed("s", 1), own)
+	caching.exchange("", "!k")
 }

@@ -39,14 +39,13 @@ func removed(key string, version uint64) watch.Event {
 	return e
 }
 
-// startTracking returns the first client of l that tracks. The test's grid numbers its calls from 1.
-func startTracking(t *testing.T, grid *testGrid, l *Listener, options string) *rawClient {
-	c := connect(t, l)
+// startTracking is for the first client of a listener that tracks. The test's grid numbers its calls from 1.
+func (c *rawClient) startTracking(grid *testGrid, options string) *rawClient {
 	c.send("HELLO 3\r\nCLIENT TRACKING ON " + options + "\r\n")
 	grid.changes.give(watch.Event{Kind: watch.CaughtUp})
 	for line := ""; line != "+OK\r\n"; {
 		if line, _ = c.in.ReadString('\n'); line == "" || line[0] == '-' {
-			t.Fatal("tracking has not begun:", line)
+			c.t.Fatal("tracking has not begun:", line)
 		}
 	}
 	return c
@@ -72,7 +71,7 @@ func (c *rawClient) exchange(commands, replies string) {
 
 func TestAClientIsToldOfItsOwnWriteBeforeTheReply(t *testing.T) {
 	grid := newTestGrid()
-	c := startTracking(t, grid, serve(t, grid, Config{}), "")
+	c := connect(t, serve(t, grid, Config{})).startTracking(grid, "")
 	c.exchange("GET k", "_")
 	c.exchange("INCR k", "!k :1")
 	c.exchange("STRLEN k", ":1")
@@ -87,7 +86,7 @@ func TestAClientIsToldOfItsOwnWriteBeforeTheReply(t *testing.T) {
 
 func TestAnInvalidationFollowsTheReplyThatItIsAbout(t *testing.T) {
 	grid := newTestGrid()
-	c := startTracking(t, grid, serve(t, grid, Config{}), "")
+	c := connect(t, serve(t, grid, Config{})).startTracking(grid, "")
 	for event, push := range map[*watch.Event]string{new(changed("k", 7)): "!k", {Kind: watch.Gap}: "!", {Kind: watch.Cleared}: "!"} {
 		grid.intercept = func(ctx context.Context, calls []kv.Call) {
 			grid.Executor.Do(ctx, calls)
@@ -111,7 +110,7 @@ func (c *rawClient) skipUntil(reply string) {
 
 func TestACallThatHangsHoldsUpNoInvalidation(t *testing.T) {
 	grid, release := newTestGrid(), make(chan struct{})
-	c := startTracking(t, grid, serve(t, grid, Config{}), "")
+	c := connect(t, serve(t, grid, Config{})).startTracking(grid, "")
 	c.exchange("GET k", "_")
 	grid.intercept = func(ctx context.Context, calls []kv.Call) {
 		grid.changes.give(changed("k", 1))
@@ -126,7 +125,7 @@ func TestACallThatHangsHoldsUpNoInvalidation(t *testing.T) {
 
 func TestNothingStaysCachedWhileTheWatchIsBehind(t *testing.T) {
 	grid := newTestGrid()
-	c := startTracking(t, grid, serve(t, grid, Config{}), "")
+	c := connect(t, serve(t, grid, Config{})).startTracking(grid, "")
 	grid.changes.give(watch.Event{Kind: watch.Behind})
 	c.exchange("", "!")
 	for range 2 {
@@ -138,7 +137,7 @@ func TestNothingStaysCachedWhileTheWatchIsBehind(t *testing.T) {
 
 func TestNoLoopSparesAClientOnlyItsOwnWrites(t *testing.T) {
 	grid := newTestGrid()
-	c := startTracking(t, grid, serve(t, grid, Config{}), "BCAST NOLOOP")
+	c := connect(t, serve(t, grid, Config{})).startTracking(grid, "BCAST NOLOOP")
 	c.exchange("INCR k", ":1")
 	grid.changes.give(changed("k", 1))
 	c.exchange("DEL k", ":1")
@@ -149,7 +148,7 @@ func TestNoLoopSparesAClientOnlyItsOwnWrites(t *testing.T) {
 	for _, round := range []struct {
 		notices []watch.Event
 		replies string
-	}{{[]watch.Event{changed("k", 3)}, ":1"}, {[]watch.Event{changed("k", 4), changed("k", 5)}, ":2 !k"}} {
+	}{{[]watch.Event{changed("k", 3)}, ":1"}, {[]watch.Event{changed("k", 3), changed("k", 4)}, ":2 !k"}} {
 		grid.intercept = func(ctx context.Context, calls []kv.Call) {
 			grid.Executor.Do(ctx, calls)
 			grid.changes.give(round.notices...)
@@ -158,4 +157,38 @@ func TestNoLoopSparesAClientOnlyItsOwnWrites(t *testing.T) {
 	}
 	grid.changes.give(removed("k", 6))
 	c.exchange("", "!k")
+}
+
+func TestTheNoticeOfAChangeThatAFirstReadHasHadIsNoNews(t *testing.T) {
+	grid := newTestGrid()
+	l := serve(t, grid, Config{})
+	c := connect(t, l).startTracking(grid, "")
+	// This writer is not on the node, so only notices tell of it.
+	write := func(key string) watch.Event {
+		calls := []kv.Call{{Ops: []kv.Op{{Kind: kv.Increment, Key: []byte(key), Number: 1}}}}
+		grid.Executor.Do(t.Context(), calls)
+		return changed(key, calls[0].Results[0].Version)
+	}
+	first := write("k")
+	c.exchange("STRLEN k", ":1")
+	grid.changes.give(first)
+	c.exchange("", "")
+
+	// The client may still have the reply from before this change.
+	second := write("k")
+	c.exchange("EXISTS k", ":1")
+	grid.changes.give(second)
+	c.exchange("", "!k")
+
+	// These notices come while the read is under way.
+	for key, replies := range map[string]string{"l": ":1", "m": ":1 !m"} {
+		notices := []watch.Event{write(key)}
+		grid.intercept = func(ctx context.Context, calls []kv.Call) {
+			if grid.Executor.Do(ctx, calls); key == "m" {
+				notices = append(notices, write(key))
+			}
+			grid.changes.give(notices...)
+		}
+		c.exchange("EXISTS "+key, replies)
+	}
 }

@@ -33,30 +33,71 @@ type Client struct {
 	due   due
 	// anyDue lets that be asked without the lock.
 	anyDue atomic.Bool
-	// reading has the keys of the replies that may still be unwritten.
-	reading map[string]struct{}
-	// own has the writes of a client with prefixes whose notices it is not to be told of.
+	// reading has the keys of the replies that may still be unwritten. It is true of one that the
+	// client cannot have from before, until the first result is known.
+	reading map[string]bool
+	// own has the client's writes whose notices it is not to be told of.
 	// Version 0 stands for a removal, and lasts until the next word of its key.
 	own changeSet
 }
 
 // due is what a client has yet to be told.
 type due struct {
-	all   bool
+	all bool
+	// keys has the change that each is due for, if there is only one.
 	keys  map[string]mark
 	bytes int
 }
 
-// mark says which change a key is due for. It is zero if that is unknown, or if there are several.
-type mark struct {
-	version uint64
-	removed bool
-}
-
-func (ch Change) mark() mark { return mark{ch.Version, ch.Removed} }
+func (ch Change) mark() mark { return mark{ch.Space, ch.Version, ch.Removed} }
 
 func (m mark) is(ch Change) bool {
-	return m.removed && ch.Removed || m.version == ch.Version && m.version != 0
+	return m.space == ch.Space && (m.removed && ch.Removed || m.version == ch.Version && m.version != 0)
+}
+
+// Read comes before the client reads a key, so that no change can fall between the two. The
+// reply has to be written before the next Take.
+func (c *Client) Read(key []byte) {
+	t, name := c.tracker, string(key)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if c.reading == nil {
+		c.reading = map[string]bool{}
+	}
+	isNew := !c.broadcast && t.table.find(name, c) == nil
+	if _, again := c.reading[name]; !again {
+		_, isDue := c.due.keys[name]
+		c.reading[name] = isNew && !isDue
+	}
+	if c.empty = false; isNew {
+		t.table.add(name, c)
+	}
+}
+
+// Saw gives the version that an operation has found, or 0 if it has found none. Operations
+// that have other keys too must come to SawUnknown instead.
+func (c *Client) Saw(space kv.Space, key []byte, version uint64) {
+	if !c.reading[string(key)] {
+		return
+	}
+	t, name, seen := c.tracker, string(key), mark{space: space, version: version}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c.reading[name] = false
+	if r := t.table.find(name, c); r != nil {
+		if r.seen = seen; seen.includes(c.due.keys[name]) {
+			delete(c.due.keys, name)
+		}
+	}
+}
+
+// SawUnknown is Saw for an operation that may have read any key.
+func (c *Client) SawUnknown() {
+	c.tracker.mu.Lock()
+	defer c.tracker.mu.Unlock()
+	for key := range c.reading {
+		c.reading[key] = false
+	}
 }
 
 func (c *Client) invalidate(key string, m mark) {
@@ -120,11 +161,14 @@ func (c *Client) wrote(ch Change) (tellNow bool) {
 		c.leave(key)
 		c.invalidate(key, mark{})
 	case reading && !c.broadcast: // It goes on tracking what it reads.
+		if ch.Version != 0 {
+			c.own.add(ch.Key, ch.Version)
+		}
 	case isDue && (m.is(ch) || !c.NoLoop && !c.broadcast):
 		delete(c.due.keys, key)
 	case !c.broadcast:
 		c.leave(key)
-	case ch.Version != 0 || ch.Removed && !isDue:
+	case ch.Version != 0 || !isDue:
 		c.own.add(ch.Key, ch.Version)
 	}
 	return !c.NoLoop
@@ -159,18 +203,43 @@ func (c *Client) Flushed() (tellNow bool) {
 
 func (c *Client) follows(key []byte) bool {
 	if !c.broadcast {
-		return slices.Contains(c.tracker.readers[string(key)], c)
+		return c.tracker.table.find(string(key), c) != nil
 	}
 	return slices.ContainsFunc(c.tracker.prefixes, func(p prefix) bool { return bytes.HasPrefix(key, p.bytes) && slices.Contains(p.clients, c) })
 }
 
 func (c *Client) leave(key string) {
-	t := c.tracker
-	t.setReaders(key, slices.DeleteFunc(t.takeReaders(key), func(other *Client) bool { return other == c }))
+	c.tracker.table.remove(key, func(r reader) bool { return r.Client == c })
 }
 
 // takeOwn reports whether a notice is that of the client's own write.
 func (c *Client) takeOwn(ch Change) bool {
 	ownRemoval := c.own.take(ch.Key, 0) && ch.Removed
 	return c.own.take(ch.Key, ch.Version) || ownRemoval
+}
+
+// changeSet has changes whose notices are expected. Some never come, having come already, so it
+// empties itself when it is large. That costs no more than a needless invalidation.
+type changeSet map[changeID]struct{}
+
+type changeID struct {
+	key     string
+	version uint64
+}
+
+func (s *changeSet) add(key []byte, version uint64) {
+	const most, longestKey = 4096, 1 << 10
+	if *s == nil || len(*s) >= most {
+		*s = changeSet{}
+	}
+	if len(key) <= longestKey {
+		(*s)[changeID{string(key), version}] = struct{}{}
+	}
+}
+
+func (s changeSet) take(key []byte, version uint64) (found bool) {
+	if _, found = s[changeID{string(key), version}]; found {
+		delete(s, changeID{string(key), version})
+	}
+	return found
 }

@@ -261,3 +261,19 @@ func FuzzReceive(f *testing.F) {
 		}
 	})
 }
+
+// Releases talk to each other, so these bytes are never to change.
+func TestWhatARelaySendsStaysAsItIs(t *testing.T) {
+	a, _, _ := pair(t)
+	a.SetCount(topic.Topic{Kind: topic.Pattern, Name: "p*"}, 2, 0)
+	a.Configure(5)
+	a.Ask()
+	a.Publish(topic.Message{Channel: []byte("c"), Payload: []byte("m")}, nil)
+	var sent []string
+	a.Flush(func(f link.Outgoing) {
+		require.NoError(t, wire.ReadMessages(f.Data[wire.LinkHeaderSize:], func(m wire.Message) {
+			sent = append(sent, fmt.Sprintf("%d %d %q", m.Verb, m.Number, m.Body))
+		}))
+	})
+	require.Equal(t, []string{`129 2 "\x03p*"`, `132 1 "\x05"`, `130 1 ""`, `128 0 "\x00\x01c\x01m"`}, sent)
+}
