@@ -16,6 +16,9 @@ import (
 // MaxLag is how far a watch may be behind the grid before it says so.
 const MaxLag = 2 * time.Second
 
+// ErrTooManyWatches means that a node serves 1,024 watches of patterns, or 16,384 in all.
+var ErrTooManyWatches = watch.ErrTooMany
+
 // EventKind says what an [Event] is.
 type EventKind uint8
 
@@ -68,8 +71,9 @@ func WithoutValues() WatchOption { return func(s *watchSettings) { s.keysOnly = 
 //
 // The events of one key are in order, and those of different keys need not be. A loop that
 // is slow holds up nobody. The watch ends with the loop, or with an error that is yielded
-// last: the context's, [ErrClosed], [ErrDenied], [ErrOldFormat], [ErrInvalid] for a pattern
-// of over 1 KiB, or [ErrUnavailable] if the grid has been destroyed and made anew.
+// last: the context's, [ErrClosed], [ErrDenied], [ErrOldFormat], [ErrTooManyWatches],
+// [ErrInvalid] for a pattern of over 1 KiB, or [ErrUnavailable] if the grid has been destroyed
+// and made anew.
 func (c *Client) Watch(ctx context.Context, pattern string, options ...WatchOption) iter.Seq2[Event, error] {
 	return c.events(ctx, wire.Filter{Pattern: []byte(pattern)}, options)
 }

@@ -62,8 +62,13 @@ func (c *Cache) covers(op *kv.Op) bool {
 	return op.Space == c.space && bytes.HasPrefix(op.Key, c.prefix)
 }
 
+// cacheable reports whether call is one Get of a whole value, with no limit on its size.
 func (c *Cache) cacheable(call *kv.Call) bool {
-	return len(call.Ops) == 1 && call.Ops[0].Kind == kv.Get && call.Ops[0].Number == 0 && c.covers(&call.Ops[0])
+	if len(call.Ops) != 1 {
+		return false
+	}
+	op := &call.Ops[0]
+	return op.Kind == kv.Get && op.Number == 0 && len(op.Value) == 0 && c.covers(op)
 }
 
 // answer finishes a call from memory, or returns an entry for the grid's answer to it.

@@ -96,6 +96,9 @@ func (f *feed) end() {
 func (f *feed) receive(p wire.Part) {
 	w, ws := f.watch, f.watch.watcher
 	switch {
+	case p.Serial == 0 && f.serial == 0:
+		w.end(ErrTooMany)
+		return
 	case p.Serial == 0:
 		f.end()
 		return

@@ -13,7 +13,7 @@ import (
 
 // reported has the keys of a segment that the watch's user takes to exist.
 type reported struct {
-	byName map[string]report
+	byName map[string]*report
 	// reading counts the times that the segment has had to be read.
 	reading uint64
 }
@@ -64,19 +64,22 @@ func (r *reported) note(n *wire.Notice) (news bool) {
 		delete(r.byName, string(name))
 		return true
 	}
-	if r.byName == nil {
-		r.byName = map[string]report{}
+	last, now := r.byName[string(name)], report{n.Entry.Fingerprint(), r.reading}
+	if last == nil {
+		if r.byName == nil {
+			r.byName = map[string]*report{}
+		}
+		r.byName[string(name)] = new(now)
+		return true
 	}
-	now := report{n.Entry.Fingerprint(), r.reading}
-	news = n.Kind == wire.NoticeChange || r.byName[string(name)].fingerprint != now.fingerprint
-	r.byName[string(name)] = now
+	news, *last = last.fingerprint != now.fingerprint, now
 	return news
 }
 
 // removeUnseen emits e as the removal of each key that the present reading has not met.
 func (w *Watch) removeUnseen(g *segment, e Event) {
 	var unseen []string
-	maps.DeleteFunc(g.keys.byName, func(name string, r report) bool {
+	maps.DeleteFunc(g.keys.byName, func(name string, r *report) bool {
 		if r.reading != g.keys.reading {
 			unseen = append(unseen, name)
 		}

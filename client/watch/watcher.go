@@ -7,6 +7,7 @@
 package watch
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +19,9 @@ import (
 
 // Interval is the time between a watcher's stamps, and so between watermarks.
 const Interval = 200 * time.Millisecond
+
+// ErrTooMany ends a watch that a head has no room for.
+var ErrTooMany = errors.New("a node has as many watches as it takes")
 
 // Limits are the sizes of feeds, in bytes.
 type Limits struct {

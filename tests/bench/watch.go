@@ -197,10 +197,13 @@ func (s bucketStore) follow(ctx context.Context, nc *nats.Conn, _ *client.Client
 	return ctx.Err()
 }
 
+// crowd is how many write, and how many watch.
+type crowd struct{ callers, watchers int }
+
 // watchedChanges holds the changes that watches deliver against a bucket's.
 func watchedChanges(ctx context.Context, b *bench) error {
 	r, err := b.startFilledRace(ctx, "Watches of "+b.describe(smallValues),
-		fmt.Sprintf("%d callers put as fast as they can. Each watcher has a connection of its own.", callers))
+		"The callers put as fast as they can, which bounds the changes. Each watcher has a connection of its own.")
 	if err != nil {
 		return err
 	}
@@ -209,45 +212,56 @@ func watchedChanges(ctx context.Context, b *bench) error {
 		followers = append(followers, bucket.follow)
 	}
 	return b.repeat(func() error {
-		for _, watchers := range []int{1, 10} {
+		for side, s := range r.stores {
+			rate, err := r.flood(ctx, s, callers)
+			if err != nil {
+				return err
+			}
+			r.table.Add(measure(fmt.Sprintf("Puts, callers: %d, no watcher", callers), report.PerSecond, report.Ratio), raceSides[side], rate)
+		}
+		for _, c := range []crowd{{callers, 1}, {callers, 10}, {10 * callers, 1}, {10 * callers, 10}} {
 			for side, follow := range followers {
-				present, changes, err := r.deliver(ctx, r.stores[side], follow, watchers)
+				present, changes, err := r.deliver(ctx, r.stores[side], follow, c)
 				if err != nil {
 					return err
 				}
-				r.table.Add(measure(fmt.Sprint("Changes delivered, watchers: ", watchers), report.PerSecond, report.AtLeast(1)), raceSides[side], changes)
-				r.table.Add(measure(fmt.Sprint("Present values delivered, watchers: ", watchers), report.PerSecond, report.Ratio), raceSides[side], present)
+				r.table.Add(measure(fmt.Sprintf("Changes delivered, callers: %d, watchers: %d", c.callers, c.watchers), report.PerSecond, report.AtLeast(1)), raceSides[side], changes)
+				r.table.Add(measure(fmt.Sprint("Present values delivered, watchers: ", c.watchers), report.PerSecond, report.Ratio), raceSides[side], present)
 			}
 		}
 		return nil
 	})
 }
 
+func (r filledRace) flood(ctx context.Context, s store, callers int) (putsPerSecond float64, err error) {
+	return load.Rate(ctx, r.Window, callers, func(int) error { return r.put(ctx, s, rand.IntN(len(r.keys))) })
+}
+
 // deliver returns the rates at which all watchers together get present values, and then changes.
-func (r filledRace) deliver(outer context.Context, s store, follow follower, watchers int) (present, changes float64, err error) {
+func (r filledRace) deliver(outer context.Context, s store, follow follower, c crowd) (present, changes float64, err error) {
 	ctx, stop := context.WithCancelCause(outer)
 	var group errgroup.Group
 	defer func() { stop(nil); _ = group.Wait() }()
 	var loaded, delivered atomic.Int64
 	began := time.Now()
-	for range watchers {
+	for range c.watchers {
 		group.Go(func() error {
-			nc, c, disconnect, err := r.connect(ctx)
+			nc, grid, disconnect, err := r.connect(ctx)
 			if err == nil {
 				defer disconnect()
-				err = follow(ctx, nc, c, func() { loaded.Add(1) }, func() { delivered.Add(1) })
+				err = follow(ctx, nc, grid, func() { loaded.Add(1) }, func() { delivered.Add(1) })
 			}
 			stop(err)
 			return nil
 		})
 	}
-	for loaded.Load() < int64(watchers) && ctx.Err() == nil {
+	for loaded.Load() < int64(c.watchers) && ctx.Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
-	present = float64(watchers*len(r.keys)) / time.Since(began).Seconds()
+	present = float64(c.watchers*len(r.keys)) / time.Since(began).Seconds()
 
 	began = time.Now()
-	_, err = load.Rate(ctx, r.Window, callers, func(int) error { return r.put(ctx, s, rand.IntN(len(r.keys))) })
+	_, err = r.flood(ctx, s, c.callers)
 	changes = float64(delivered.Load()) / time.Since(began).Seconds()
 	return present, changes, errors.Join(context.Cause(ctx), err)
 }

@@ -28,7 +28,9 @@ const (
 type feed struct {
 	watcher      *watcher
 	name, serial uint64
-	filter       wire.Filter
+	// index is its place in Feeds.all.
+	index  int
+	filter wire.Filter
 	// glob is nil unless the filter has a pattern.
 	glob *kv.Glob
 
@@ -41,7 +43,7 @@ type feed struct {
 	cursor kv.Position
 
 	// bytes are those from acked on. The watcher has room for those before limit.
-	bytes                       []byte
+	bytes                       bytes.Buffer
 	acked, sent, limit, attempt uint64
 	// backlog counts bytes, and the notices that segments hold. Of these, lastPage may be
 	// the latest present entries.
@@ -51,8 +53,8 @@ type feed struct {
 	stamp, vouching, vouched time.Duration
 	// advanced is when the watcher last took bytes or lacked none, and spoke when it was last sent a part.
 	advanced, spoke time.Duration
-	// answer says that it is to be sent one even if that is empty.
-	answer, active, removed bool
+	// urgent says that it is to be sent one now, even if that is empty.
+	urgent, active, removed bool
 }
 
 func newFeed(w *watcher, in *wire.Interest, serial uint64, segments int) *feed {
@@ -123,14 +125,18 @@ func (fs *Feeds) hasRoom(f *feed) bool {
 // take acts on a watcher's interest.
 func (fs *Feeds) take(f *feed, in *wire.Interest) {
 	now := fs.host.Now()
-	if taken := in.Received - f.acked; in.Received > f.acked && taken <= uint64(len(f.bytes)) {
+	if taken := in.Received - f.acked; in.Received > f.acked && taken <= uint64(f.bytes.Len()) {
 		f.watcher.inFlight -= int(min(taken, f.sent-f.acked))
-		f.bytes, f.acked, f.sent, f.advanced = f.bytes[taken:], in.Received, max(f.sent, in.Received), now
+		f.bytes.Next(int(taken))
+		f.acked, f.sent, f.advanced = in.Received, max(f.sent, in.Received), now
 		fs.charge(f, -int(taken))
 		f.lastPage = min(f.lastPage, f.backlog)
 	}
-	if len(f.bytes) == 0 {
-		f.bytes, f.advanced = nil, now
+	if f.bytes.Len() == 0 {
+		f.advanced = now
+	}
+	if f.bytes.Cap() > keptScratch && in.Stamp > f.stamp && f.bytes.Len() < f.bytes.Cap()/8 { // A burst has passed.
+		f.bytes = *bytes.NewBuffer(bytes.Clone(f.bytes.Bytes()))
 	}
 	if in.Lost == f.attempt {
 		f.rewind()
@@ -144,14 +150,14 @@ func (fs *Feeds) take(f *feed, in *wire.Interest) {
 		f.stamp, fs.round.wanted = in.Stamp, true
 	}
 	// An empty part shows the watcher that this head is there, and whether the last one was lost.
-	f.limit, f.answer = max(f.limit, in.Limit), f.answer || now-f.spoke > watch.Interval*3/2
+	f.limit, f.urgent = max(f.limit, in.Limit), f.urgent || now-f.spoke > watch.Interval*3/2
 	fs.activate(f)
 }
 
 // sendActive sends what the feeds' watchers have room for.
 func (fs *Feeds) sendActive() {
 	for _, f := range fs.active {
-		if !f.removed {
+		if !f.removed && !fs.gathers(f) {
 			fs.send(f)
 		}
 	}
@@ -167,17 +173,26 @@ func (fs *Feeds) sendActive() {
 	}
 }
 
+// gatherFor is how long after one part a busy feed may wait for more changes.
+const gatherFor = 4 * time.Millisecond
+
+// gathers reports whether f is to wait, since a message costs far more than a notice. That
+// takes no timer: it waits only while another commit, and so another Flush, is on its way.
+func (fs *Feeds) gathers(f *feed) bool {
+	return len(fs.holding) > 0 && fs.host.Now()-f.spoke < gatherFor && !f.urgent && len(f.unsent()) < fs.limits.Part
+}
+
 // unsent returns the bytes that the watch has room for.
 func (f *feed) unsent() []byte {
 	from := f.sent - f.acked
-	return f.bytes[from:max(from, min(uint64(len(f.bytes)), max(f.limit, f.acked)-f.acked))]
+	return f.bytes.Bytes()[from:max(from, min(uint64(f.bytes.Len()), max(f.limit, f.acked)-f.acked))]
 }
 
 func (fs *Feeds) send(f *feed) {
-	for w := f.watcher; ; f.answer = false {
+	for w := f.watcher; ; f.urgent = false {
 		data := f.unsent()
 		data = data[:min(len(data), fs.limits.Part, fs.limits.Window-w.inFlight)]
-		if len(data) == 0 && !f.answer {
+		if len(data) == 0 && !f.urgent {
 			return
 		}
 		if len(w.frame)+len(data) > fs.limits.Part {

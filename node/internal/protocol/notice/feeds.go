@@ -9,6 +9,7 @@
 package notice
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 
 const (
 	// Every change is tried on every pattern, while a key is looked up.
-	maxFeeds, maxPatterns = 1 << 16, 1 << 10
+	maxFeeds, maxPatterns = 1 << 14, 1 << 10
 	// patience is how long a feed is kept whose watcher is silent, or takes nothing.
 	patience = 10 * time.Second
 )
@@ -44,7 +45,7 @@ type Feeds struct {
 
 	// self is the incarnation that the feeds were asked of.
 	self ring.ID
-	// all is in order of age. Each is also in patterns or in byKey.
+	// Each of all is also in patterns or in byKey.
 	all, patterns []*feed
 	byKey         map[string][]*feed
 	watchers      map[chain.Caller]*watcher
@@ -86,6 +87,9 @@ func (fs *Feeds) Backlog() int { return fs.backlog }
 
 // Receive takes a KindInterests frame.
 func (fs *Feeds) Receive(from chain.Caller, frame []byte) error {
+	if fs.host.State().Grid.Format < 2 {
+		return nil // The watcher knows of a rise that is yet to be folded, and will ask again.
+	}
 	var refusals []byte
 	err := wire.ReadInterests(frame, func(in wire.Interest) {
 		var f *feed
@@ -110,14 +114,13 @@ func (fs *Feeds) Receive(from chain.Caller, frame []byte) error {
 	return err
 }
 
-// add returns a new feed, or nil if there can be none now.
+// add returns a new feed, or nil if there are too many.
 func (fs *Feeds) add(from chain.Caller, in *wire.Interest) *feed {
-	state := fs.host.State()
-	if state.Grid.Format < 2 || len(fs.all) >= maxFeeds || !in.Filter.Exact && len(fs.patterns) >= maxPatterns {
+	if len(fs.all) >= maxFeeds || !in.Filter.Exact && len(fs.patterns) >= maxPatterns {
 		return nil
 	}
 	if fs.segments == nil {
-		fs.self, fs.segments = fs.host.ID(), make([]segment, len(state.Segments))
+		fs.self, fs.segments = fs.host.ID(), make([]segment, len(fs.host.State().Segments))
 		for i := range fs.segments {
 			fs.segments[i].copy = fs.chains.Led(i)
 		}
@@ -130,7 +133,7 @@ func (fs *Feeds) add(from chain.Caller, in *wire.Interest) *feed {
 	}
 	fs.serial++
 	f := newFeed(w, in, fs.serial, len(fs.segments))
-	w.feeds[in.Name], fs.all = f, append(fs.all, f)
+	w.feeds[in.Name], f.index, fs.all = f, len(fs.all), append(fs.all, f)
 	if key := string(f.filter.Pattern); f.filter.Exact {
 		fs.byKey[key] = append(fs.byKey[key], f)
 	} else {
@@ -152,11 +155,13 @@ func (fs *Feeds) remove(f *feed) {
 	}
 	f.rewind()
 	fs.charge(f, -f.backlog)
-	f.removed, f.bytes = true, nil
+	f.removed, f.bytes = true, bytes.Buffer{}
 	if delete(w.feeds, f.name); len(w.feeds) == 0 {
 		delete(fs.watchers, w.inbox)
 	}
-	if fs.all = slices.DeleteFunc(fs.all, isIt); len(fs.all) == 0 {
+	last := len(fs.all) - 1
+	fs.all[f.index], fs.all[last].index = fs.all[last], f.index
+	if fs.all = slices.Delete(fs.all, last, last+1); last == 0 {
 		fs.chains.Observe(nil)
 		fs.segments, fs.holding, fs.active, fs.round = nil, nil, nil, round{}
 	}

@@ -23,17 +23,19 @@ type held struct {
 	feed *feed
 	seq  uint64
 	size int
+	// An urgent one has to reach the watcher before the next head's first.
+	urgent bool
 }
 
-// keptScratch bounds the buffers that an idle segment keeps.
-const keptScratch = 2 << 10
+// keptScratch bounds the buffers that an idle segment or feed keeps.
+const keptScratch = 8 << 10
 
 // hold keeps n for f until all the records that its segment has now may be seen.
 func (fs *Feeds) hold(f *feed, n *wire.Notice) {
 	g := &fs.segments[n.Segment]
 	before := len(g.bytes)
 	g.bytes = n.Append(g.bytes)
-	g.held = append(g.held, held{f, g.copy.Seq(), len(g.bytes) - before})
+	g.held = append(g.held, held{f, g.copy.Seq(), len(g.bytes) - before, n.Kind == wire.NoticeReached})
 	fs.charge(f, len(g.bytes)-before)
 	if !g.listed {
 		g.listed, fs.holding = true, append(fs.holding, n.Segment)
@@ -47,7 +49,8 @@ func (fs *Feeds) release(number int) (all bool) {
 	held, bytes := g.held, g.bytes
 	for ; len(held) > 0 && g.copy.Shown(held[0].seq); held, bytes = held[1:], bytes[held[0].size:] {
 		if f := held[0].feed; !f.removed {
-			f.bytes = append(f.bytes, bytes[:held[0].size]...)
+			f.bytes.Write(bytes[:held[0].size])
+			f.urgent = f.urgent || held[0].urgent
 			fs.activate(f)
 		}
 	}
@@ -65,9 +68,9 @@ func (fs *Feeds) release(number int) (all bool) {
 
 // tell adds n to f at once.
 func (fs *Feeds) tell(f *feed, n *wire.Notice) {
-	before := len(f.bytes)
-	f.bytes = n.Append(f.bytes)
-	fs.charge(f, len(f.bytes)-before)
+	encoded := n.Append(f.bytes.AvailableBuffer())
+	f.bytes.Write(encoded)
+	fs.charge(f, len(encoded))
 	fs.activate(f)
 }
 

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -282,6 +283,20 @@ func TestNothingIsKeptOrSentWithoutAWatch(t *testing.T) {
 	s.fill(a, 10)
 	s.Run(time.Second)
 	require.False(t, parts.struck() || interests.struck())
+}
+
+func TestAWatchTooManyIsRefused(t *testing.T) {
+	s := tell(t, sim.Setup{})
+	s.node()
+	c := s.client()
+	var mirrors []*sim.Mirror
+	for range 1025 {
+		mirrors = append(mirrors, c.Watch(keysAlone))
+	}
+	s.Run(moment)
+	refused := slices.DeleteFunc(mirrors, func(m *sim.Mirror) bool { return m.Err == nil })
+	require.Len(t, refused, 1)
+	require.ErrorIs(t, refused[0].Err, watch.ErrTooMany)
 }
 
 func TestAGridOfFormat1IsNotWatched(t *testing.T) {
