@@ -19,6 +19,9 @@ import (
 // exportPage is large so that many segments are read at once.
 const exportPage = 50_000
 
+// progressStep is how many keys pass between reports of progress.
+const progressStep = 256
+
 // Totals counts keys, and the bytes of their names, values and members.
 type Totals struct {
 	Entries int64 `json:"entries"`
@@ -73,7 +76,7 @@ func (x Export) Run(ctx context.Context, w io.Writer) (Totals, error) {
 
 func (x Export) write(ctx context.Context, file *fileWriter, keys kv.Executor, db int) error {
 	add := func(_ context.Context, e Entry) error {
-		if e.DB = db; file.Entries%256 == 0 {
+		if e.DB = db; file.Entries%progressStep == 0 {
 			x.Progress(file.Totals)
 		}
 		return file.add(e)

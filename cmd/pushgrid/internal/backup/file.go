@@ -60,37 +60,34 @@ type line struct {
 
 // Read implements Source.
 func (f File) Read(ctx context.Context, to Sink) error {
-	contents := f.Reader
+	contents := io.Reader(bufio.NewReaderSize(f.Reader, chunkSize)) // The readers above ask for 4 KiB at a time.
 	if f.Gzip {
 		var err error
-		if contents, err = gunzip(f.Reader, f.Partial); err != nil {
+		if contents, err = gunzip(contents, f.Partial); err != nil {
 			return err
 		}
 	}
 	lines := bufio.NewScanner(transform.NewReader(contents, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, 0, 256<<10), maxLine)
+	lines.Buffer(make([]byte, 0, chunkSize), maxLine)
 	lines.Split(splitLines(ctx))
 	frame, number := framing{partial: f.Partial, to: to}, 0
 	bad := func(err error) error { return fmt.Errorf("%w: line %d: %w", ErrBadFile, number, err) }
 
+	var usual stringLines
 	for lines.Scan() {
 		number++
 		text := bytes.TrimSpace(lines.Bytes())
 		if len(text) == 0 {
 			continue
 		}
-		l, err := parseLine(text)
+		l, entry, err := usual.parseAny(text)
 		if errors.Is(err, errCutShort) && frame.open && !lines.Scan() || err != nil && lines.Err() != nil {
 			break // the missing trailer, or the failure to read, is the better explanation
-		}
-		var entry Entry
-		if err == nil && !l.frames() {
-			entry, err = l.entry()
 		}
 		if err != nil {
 			return bad(err)
 		}
-		if err := frame.take(ctx, &l, &entry, bad); err != nil {
+		if err := frame.take(ctx, l, &entry, bad); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -192,6 +193,32 @@ func FuzzFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, partial bool) {
 		if err := (File{Reader: bytes.NewReader(data), Partial: partial}).Read(t.Context(), contents{}); err != nil {
 			require.ErrorIs(t, err, ErrBadFile)
+		}
+	})
+}
+
+// FuzzStringLines holds the short cut to what parseLine makes of the same line.
+func FuzzStringLines(f *testing.F) {
+	text, _ := fixture(f)
+	usual := slices.Concat(strings.Split(text, "\n")[1:5], []string{`{"key":"a\\","db":15,"value":"\"\\\"","deadline":1798880000000}`})
+	for _, line := range usual {
+		_, ok := new(stringLines).parse([]byte(line))
+		require.True(f, ok, line)
+		f.Add(line)
+	}
+	for _, odd := range []string{`"db":01`, `"db":+1`, `"db":16`, `"db":-1`} {
+		f.Add(`{"key":"k",` + odd + `,"value":"v"}`)
+	}
+	for _, odd := range []string{`"\ud800"`, "\"\xff\"", "\"\t\"", "{\"base64\":\"AA\r==\"}", `{"base64":"A"}`, `"v","deadline":5`, `"v"}`} {
+		f.Add(`{"key":"k","value":` + odd + `}`)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		if got, ok := new(stringLines).parse([]byte(line)); ok && !strings.Contains(line, "\n") {
+			l, err := parseLine([]byte(line))
+			require.NoError(t, err)
+			want, err := l.entry()
+			require.NoError(t, err)
+			require.Equal(t, want, Entry{Entry: got})
 		}
 	})
 }

@@ -18,26 +18,27 @@ const tidyPatience = 3 * time.Second
 // gridWriter writes entries to a grid. Those of a segment share calls, which go one after
 // another. So they are applied in order, and cost much less than a call each.
 type gridWriter struct {
-	// grid is nil for a dry run.
 	grid         kv.Executor
 	keepExisting bool
 
 	written  Totals
 	existing int64
-	dry      tally
 	// building is the collection whose last part has yet to come.
 	building *draft
 	// drafts has those that may be in the grid.
 	drafts []*draft
 	// queues has the calls of each segment that are still to be sent.
 	queues [][]writeCall
+	// spare has calls that have ended, for their memory.
+	spare []writeCall
 }
 
 // writeCall is a call, with what its results mean.
 type writeCall struct {
-	ops    []kv.Op
-	weight int
-	keys   []writtenKey
+	ops     []kv.Op
+	weight  int
+	keys    []writtenKey
+	results []kv.Result
 }
 
 // writtenKey is a key that a call finishes.
@@ -48,25 +49,15 @@ type writtenKey struct {
 }
 
 func (w *gridWriter) write(ctx context.Context, batch []Entry) error {
-	if w.grid == nil {
-		for i := range batch {
-			w.dry.add(&batch[i])
-		}
-		w.written = w.dry.Totals
-		return nil
-	}
-	if w.queues == nil {
-		w.queues = make([][]writeCall, w.grid.Segments())
-	}
 	for i := range batch {
-		w.enqueue(&batch[i], len(batch)/len(w.queues))
+		w.enqueue(&batch[i])
 	}
 	for {
 		var calls []kv.Call
 		var meanings []writeCall
 		for segment, queue := range w.queues {
 			if len(queue) > 0 {
-				calls, meanings = append(calls, kv.Call{Ops: queue[0].ops, Divisible: true}), append(meanings, queue[0])
+				calls, meanings = append(calls, kv.Call{Ops: queue[0].ops, Results: queue[0].results, Divisible: true}), append(meanings, queue[0])
 				queue[0], w.queues[segment] = writeCall{}, queue[1:]
 			}
 		}
@@ -80,6 +71,8 @@ func (w *gridWriter) write(ctx context.Context, batch []Entry) error {
 			if err := w.settle(&calls[i], meanings[i].keys); failure == nil {
 				failure = err
 			}
+			clear(calls[i].Ops)
+			w.spare = append(w.spare, writeCall{ops: calls[i].Ops[:0], keys: meanings[i].keys[:0], results: calls[i].Results[:0]})
 		}
 		if failure != nil {
 			return failure
@@ -87,12 +80,15 @@ func (w *gridWriter) write(ctx context.Context, batch []Entry) error {
 	}
 }
 
-// enqueue adds e to its segment's last call, or to a new one with room for about so many keys.
-func (w *gridWriter) enqueue(e *Entry, keys int) {
+// enqueue adds e to its segment's last call, or to a new one.
+func (w *gridWriter) enqueue(e *Entry) {
 	queue, weight := &w.queues[ring.SegmentOf(ring.Slot(e.Key), len(w.queues))], e.weight()
 	if len(*queue) == 0 || (*queue)[len(*queue)-1].weight+weight > partWeight {
-		room := min(keys+keys/4, partWeight/weight)
-		*queue = append(*queue, writeCall{ops: make([]kv.Op, 0, room), keys: make([]writtenKey, 0, room)})
+		var empty writeCall
+		if last := len(w.spare) - 1; last >= 0 {
+			empty, w.spare = w.spare[last], w.spare[:last]
+		}
+		*queue = append(*queue, empty)
 	}
 	call := &(*queue)[len(*queue)-1]
 	call.weight += weight

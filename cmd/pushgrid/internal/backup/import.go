@@ -72,7 +72,7 @@ type Import struct {
 	Prefix []byte
 	// KeepExisting leaves a key that the grid has as it is.
 	KeepExisting bool
-	// Progress, unless nil, is called after each batch.
+	// Progress, unless nil, is called now and then.
 	Progress func(Totals)
 }
 
@@ -86,7 +86,12 @@ func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 	if len(im.Pattern) > 0 {
 		b.glob = kv.NewGlob(im.Pattern)
 	}
-	w := &gridWriter{grid: im.Grid, keepExisting: im.KeepExisting}
+	if im.Grid == nil {
+		err := from.Read(ctx, b)
+		b.report.Totals = b.counted.Totals
+		return b.report, err
+	}
+	w := &gridWriter{grid: im.Grid, keepExisting: im.KeepExisting, queues: make([][]writeCall, im.Grid.Segments())}
 	defer w.removeDrafts(ctx)
 
 	// A failure to read must not cut short the batch that is being written.
@@ -117,12 +122,13 @@ func (im Import) Run(ctx context.Context, from Source) (Report, error) {
 
 // batcher is the Sink of an import.
 type batcher struct {
-	job     Import
-	glob    *kv.Glob
-	batches chan<- []Entry
-	batch   []Entry
-	weight  int
-	report  Report
+	job          Import
+	glob         *kv.Glob
+	batches      chan<- []Entry
+	batch, spare []Entry
+	weight       int
+	report       Report
+	counted      tally
 	// begun says that parts of a collection have been batched, and dropping that the rest are not to be.
 	begun, dropping bool
 }
@@ -177,6 +183,10 @@ func (b *batcher) Add(ctx context.Context, e Entry) error {
 	if e.DB = cmp.Or(e.DB, b.job.DB); len(b.job.Prefix) > 0 {
 		e.Key = slices.Concat(b.job.Prefix, e.Key)
 	}
+	if b.job.Grid == nil {
+		b.count(&e)
+		return nil
+	}
 	for part := range e.parts() {
 		b.batch, b.begun = append(b.batch, part), part.More
 		if b.weight += part.weight(); b.weight >= batchWeight {
@@ -186,6 +196,14 @@ func (b *batcher) Add(ctx context.Context, e Entry) error {
 		}
 	}
 	return nil
+}
+
+// count takes the place of writing in a dry run.
+func (b *batcher) count(e *Entry) {
+	b.begun = e.More
+	if b.counted.add(e); b.job.Progress != nil && b.counted.Entries%progressStep == 0 {
+		b.job.Progress(b.counted.Totals)
+	}
 }
 
 // admits reports whether e is to be written, and otherwise notes why not.
@@ -210,7 +228,8 @@ func (b *batcher) admits(e *Entry) bool {
 func (b *batcher) flush(ctx context.Context) error {
 	select {
 	case b.batches <- b.batch:
-		b.batch, b.weight = make([]Entry, 0, len(b.batch)), 0
+		clear(b.spare) // The writer has finished with it, or it would not have taken another.
+		b.batch, b.spare, b.weight = b.spare[:0], b.batch, 0
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -111,7 +111,7 @@ func TestAClusterOfEveryTypeIsImportedExportedAndImportedAgain(t *testing.T) {
 	require.Empty(t, imported.Skipped)
 
 	path := filepath.Join(t.TempDir(), "grid.jsonl.gz")
-	require.Equal(t, imported.Totals.Entries, jsonOf[backup.Totals](first, "export", path).Entries)
+	require.Equal(t, imported.Entries, jsonOf[backup.Totals](first, "export", path).Entries)
 	for _, key := range keys { // Import replaces, and does not merge.
 		require.NoError(t, second.redis(1).HSet(second.ctx, key, "stale", "field").Err())
 	}
@@ -122,7 +122,7 @@ func TestAClusterOfEveryTypeIsImportedExportedAndImportedAgain(t *testing.T) {
 		got, deadlines := first.dump(first.redis(db), keys)
 		again, deadlinesAgain := second.dump(second.redis(db), keys)
 		for _, key := range keys {
-			require.True(t, want[key] == got[key] && want[key] == again[key], "%q in database %d:\n%.300s\n%.300s\n%.300s", key, db, want[key], got[key], again[key])
+			require.True(t, want[key] == got[key] && got[key] == again[key], "%q in database %d:\n%.300s\n%.300s\n%.300s", key, db, want[key], got[key], again[key])
 		}
 		require.InDeltaSlice(t, wantDeadlines, deadlines, 10, "they are carried as time left")
 		require.Equal(t, deadlines, deadlinesAgain)
