@@ -57,6 +57,9 @@ func (s Subjects) Heartbeats() string { return s.prefix + "node.all" }
 // Health takes what each node has found wrong to every other.
 func (s Subjects) Health() string { return s.prefix + "node.health" }
 
+// Samples takes each node's recent figures to every other, for the live page.
+func (s Subjects) Samples() string { return s.prefix + "node.samples" }
+
 // Read takes clients' reads for one member.
 func (s Subjects) Read(id uuid.UUID) string { return s.ReadAPI("node." + id.String()) }
 

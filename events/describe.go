@@ -12,13 +12,6 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// Stamped is an entry as it is shown to people.
-type Stamped struct {
-	Entry
-	Time time.Time
-	Text string
-}
-
 // Describe returns one readable line about e, given the state before it. It does not
 // say whether e takes effect, and it leaves the names in it unescaped.
 func Describe(e Event, before *State) string {
@@ -43,6 +36,9 @@ func Describe(e Event, before *State) string {
 			return fmt.Sprintf("%s takes itself out: %s", name(e.By), e.Reason)
 		}
 		if len(e.Members) == 1 && e.Members[0] == e.By {
+			if m := before.Member(e.By); m != nil && m.Leaving {
+				return m.Name + " has left"
+			}
 			return name(e.By) + " has stopped"
 		}
 		return fmt.Sprintf("%s declares %s down", name(e.By), name(e.Members...))
@@ -64,7 +60,7 @@ func Describe(e Event, before *State) string {
 		}
 		return fmt.Sprintf("view %d of %s: %s to move", e.Number, name(e.Members...), segments(e.moves(before)))
 	case *Handover:
-		return fmt.Sprintf("%s hands over %s, %d to go", name(e.By), before.decided(e.Segments), before.moving()-before.current(e.Segments))
+		return fmt.Sprintf("%s hands over %s, %d to go", name(e.By), before.decided(e.Segments), before.CountMoving()-before.CountCurrent(e.Segments))
 	case *Shrink:
 		return fmt.Sprintf("%s carries on with %s, without the owners that are down", name(e.By), before.decided(e.Segments))
 	case *Resume:
@@ -142,7 +138,8 @@ func (e *View) moves(before *State) (n int) {
 	return n
 }
 
-func (s *State) moving() (n int) {
+// CountMoving counts the available segments that have other owners to go to.
+func (s *State) CountMoving() (n int) {
 	for i := range s.Segments {
 		if g := &s.Segments[i]; g.Moving() && s.Available(g) {
 			n++
@@ -151,13 +148,15 @@ func (s *State) moving() (n int) {
 	return n
 }
 
-// current counts the segments of a decision that have not moved on since it was made.
-func (s *State) current(named []At) int {
+// CountCurrent counts the segments of a decision that have not moved on since it was made.
+func (s *State) CountCurrent(named []At) int {
 	return len(slices.DeleteFunc(slices.Clone(named), func(at At) bool { return s.at(at) == nil }))
 }
 
 // decided words the segments that a decision changes or, if it has lapsed, names.
-func (s *State) decided(named []At) string { return segments(cmp.Or(s.current(named), len(named))) }
+func (s *State) decided(named []At) string {
+	return segments(cmp.Or(s.CountCurrent(named), len(named)))
+}
 
 func segments(n int) string { return english.Plural(n, "segment", "") }
 

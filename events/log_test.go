@@ -177,7 +177,7 @@ func TestEachEventIsDescribedByName(t *testing.T) {
 		l.must(e)
 	}
 	require.Subset(t, lines, []string{
-		"view 2 of a, b, c: 1 segment to move", "a hands over 1 segment, 0 to go", "a declares c down", "b has stopped",
+		"view 2 of a, b, c: 1 segment to move", "a hands over 1 segment, 0 to go", "a declares c down", "b has left",
 		"a joins with weight 1, site s, rack r, machine m, with old copies of 1 segment, replacing its former incarnation",
 		"each segment is to have 1 owner",
 	})

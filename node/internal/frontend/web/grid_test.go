@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/natsserver"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
+	"github.com/pushgrid/pushgrid/node/internal/recent"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -35,7 +35,7 @@ type puppetGrid struct {
 
 	mu      sync.Mutex
 	state   *events.State
-	recent  []events.Stamped
+	recent  recent.Timeline
 	surveys int
 	// findings are what the members have reported.
 	findings []health.Finding
@@ -79,10 +79,10 @@ func (g *puppetGrid) State() *events.State {
 	return g.state
 }
 
-func (g *puppetGrid) Recent() []events.Stamped {
+func (g *puppetGrid) Recent() recent.Timeline {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.Clone(g.recent)
+	return g.recent.Clone()
 }
 
 func (g *puppetGrid) Status() admin.Status {
@@ -115,7 +115,7 @@ func (g *puppetGrid) answer(m bus.Message) {
 func (g *puppetGrid) statusOf(m admin.Member, members []admin.Member) (admin.Status, bool) {
 	status := admin.Status{
 		Name: m.Name, ID: m.ID, Version: "v1.2.3", Grid: g.subjects.Grid(), Owners: g.state.Grid.Owners, View: g.state.View,
-		Ready: true, Settled: g.state.Settled(), Entries: 1000 * m.Copies, Members: members, Segments: admin.SegmentsOf(g.state),
+		Ready: true, Settled: g.state.Settled(), Entries: 1000 * m.Copies, Keys: 1000 * m.Heads, Members: members, Segments: admin.SegmentsOf(g.state),
 		Log:    admin.Log{Position: g.state.Position, Reachable: true},
 		Memory: admin.Memory{Used: int64(m.Copies) * segmentBytes, Limit: 512 << 20},
 	}
@@ -161,11 +161,12 @@ func (g *puppetGrid) fold(e events.Event) {
 	defer g.mu.Unlock()
 	entry, err := events.Decode(g.state.Position+1, events.Encode(e))
 	require.NoError(g.t, err)
-	g.recent = append(g.recent, events.Stamped{Entry: entry, Time: time.Now(), Text: events.Describe(e, g.state)})
+	news := recent.Read(entry, time.Now(), g.state)
 	g.state = g.state.Clone()
 	applied, err := g.state.Apply(entry)
 	require.NoError(g.t, err)
 	require.True(g.t, applied, "%s was ignored", e.Type())
+	g.recent.Add(news, g.state)
 }
 
 func (g *puppetGrid) create() {
@@ -174,7 +175,7 @@ func (g *puppetGrid) create() {
 
 func (g *puppetGrid) join(name string, at ring.Topology) {
 	g.fold(&events.Join{
-		Node: events.Node{ID: uuid.New(), Name: name, Topology: at, Weight: 1, Process: uuid.New(), Format: events.Format},
+		Node: events.Node{ID: uuid.New(), Name: name, Topology: at, Weight: 1, Process: uuid.New(), Format: events.Format, HTTP: fmt.Sprint("127.0.0.1:", 8379+len(g.State().Members))},
 		Seen: g.State().Position,
 	})
 }
@@ -182,6 +183,28 @@ func (g *puppetGrid) join(name string, at ring.Topology) {
 func (g *puppetGrid) down(name string) {
 	s := g.State()
 	g.fold(&events.Down{By: s.Members[0].ID, Members: []ring.ID{s.Named(name).ID}})
+}
+
+// stop is a node's own DOWN.
+func (g *puppetGrid) stop(name string) {
+	id := g.State().Named(name).ID
+	g.fold(&events.Down{By: id, Members: []ring.ID{id}})
+}
+
+// shrink has each surviving owner take the down ones out of its chains.
+func (g *puppetGrid) shrink() {
+	s := g.State()
+	for _, m := range s.Members {
+		shrink := &events.Shrink{By: m.ID}
+		for i, segment := range s.Segments {
+			if survivors := s.Survivors(segment.Chain); len(survivors) < len(segment.Chain) && survivors.Head() == m.ID {
+				shrink.Segments = append(shrink.Segments, events.At{Segment: i, Epoch: segment.Epoch})
+			}
+		}
+		if len(shrink.Segments) > 0 {
+			g.fold(shrink)
+		}
+	}
 }
 
 func (g *puppetGrid) plan() {
@@ -218,6 +241,7 @@ func serve(t *testing.T, node Node, cfg Config) *Server { return serveAt(t, "127
 func serveAt(t *testing.T, addr string, node Node, cfg Config) *Server {
 	server, err := Listen(addr, cfg)
 	require.NoError(t, err)
+	server.sampleInterval = 100 * time.Millisecond
 	server.Serve(node, slog.New(slog.NewTextHandler(t.Output(), nil)), new(traffic.Calls))
 	t.Cleanup(func() { require.NoError(t, server.Shutdown(t.Context())) })
 	return server

@@ -9,6 +9,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/recent"
 	"github.com/pushgrid/pushgrid/ring"
 )
 
@@ -30,7 +31,8 @@ type overview struct {
 	// Balance is nil if the oldest member did not answer.
 	Balance *ring.Balance `json:"balance"`
 
-	// Nodes has the live members, then the down ones that a chain still names.
+	// Nodes has the live members, the down ones that a chain still names, and then
+	// those that are to restart or have gone lately.
 	Nodes []nodeOverview `json:"nodes"`
 	// Chains and Targets give each segment's owners as indexes into Nodes.
 	Chains  [][]int `json:"chains"`
@@ -38,12 +40,18 @@ type overview struct {
 
 	Pushes []pushOverview `json:"pushes"`
 	// Timeline has the latest events, newest first.
-	Timeline []moment `json:"timeline"`
+	Timeline []recent.Moment `json:"timeline"`
+	Trend    []point         `json:"trend"`
 }
 
 type nodeOverview struct {
 	admin.Member
 	Down bool `json:"down"`
+	// Exit says how a down node went, and GoneSeconds how long ago, if this node saw it.
+	Exit        recent.Exit `json:"exit,omitempty"`
+	GoneSeconds int         `json:"gone_seconds,omitempty"`
+	// Named says that a chain names a down node.
+	Named bool `json:"named,omitempty"`
 	// Report is nil if the node did not answer.
 	Report *report `json:"report"`
 }
@@ -51,7 +59,7 @@ type nodeOverview struct {
 // report is the part of a node's status that only that node knows.
 type report struct {
 	Version        string       `json:"version"`
-	Entries        int          `json:"entries"`
+	Keys           int          `json:"keys"`
 	Bytes          int64        `json:"bytes"`
 	Capacity       int64        `json:"capacity"`
 	Memory         admin.Memory `json:"memory"`
@@ -64,16 +72,10 @@ type pushOverview struct {
 	BytesPerSecond float64 `json:"bytes_per_second"`
 }
 
-type moment struct {
-	Position uint64      `json:"position"`
-	Time     time.Time   `json:"time"`
-	Type     events.Type `json:"type"`
-	Text     string      `json:"text"`
-}
-
 // overviewSource makes overviews on demand.
 type overviewSource struct {
-	node Node
+	node  Node
+	trend *trend
 
 	mu      sync.Mutex // held during a survey, so that viewers wait for the same one
 	history history
@@ -88,34 +90,30 @@ func (o *overviewSource) overview() *overview {
 		o.history = o.history.with(takeSurvey(o.node))
 		// A silent member holds the survey up, so the rest is read after it. The timeline
 		// comes first, and so never tells of more than the verdict has weighed.
-		timeline, state := timelineOf(o.node.Recent()), o.node.State()
-		o.latest = newOverview(o.node.Status(), state, o.history)
-		o.latest.Timeline = timeline
+		timeline, state := o.node.Recent(), o.node.State()
+		slices.Reverse(timeline.Moments)
+		o.latest = newOverview(o.node.Status(), state, o.history, timeline)
+		o.latest.Trend = o.trend.recent(time.Now())
 		o.expiry = time.Now().Add(overviewLife)
 	}
 	return o.latest
 }
 
-func newOverview(self admin.Status, state *events.State, h history) *overview {
+func newOverview(self admin.Status, state *events.State, h history, timeline recent.Timeline) *overview {
 	o := &overview{
 		Grid: self.Grid, Name: self.Name, Version: self.Version, Ready: self.Ready, Health: self.Health,
 		View: state.View, Settled: state.Settled(), Owners: state.Grid.Owners, Segments: admin.SegmentsOf(state),
-		Nodes: []nodeOverview{}, Pushes: []pushOverview{},
+		Nodes: []nodeOverview{}, Pushes: []pushOverview{}, Timeline: append([]recent.Moment{}, timeline.Moments...),
 	}
 	for _, member := range admin.MembersOf(state) {
 		node := nodeOverview{Member: member}
 		if status, answered := h[len(h)-1].statuses[member.ID]; answered {
 			node.Report, o.Balance = reportOf(status, h), cmp.Or(o.Balance, status.Placement.Balance)
-			o.Pushes = append(o.Pushes, pushesOf(status, h)...)
+			o.Pushes = append(o.Pushes, pushesOf(status, state, h)...)
 		}
 		o.Nodes = append(o.Nodes, node)
 	}
-	for _, m := range state.Members {
-		if m.Down {
-			member := admin.Member{Name: m.Name, ID: m.ID, Topology: m.Topology, Held: state.Held(m.Name)}
-			o.Nodes = append(o.Nodes, nodeOverview{Member: member, Down: true})
-		}
-	}
+	o.Nodes = append(o.Nodes, absentNodes(state, timeline.Departures, time.Now())...)
 	ids := make([]ring.ID, len(o.Nodes))
 	for i := range o.Nodes {
 		ids[i] = o.Nodes[i].ID
@@ -124,34 +122,67 @@ func newOverview(self admin.Status, state *events.State, h history) *overview {
 	return o
 }
 
+// shownFor is how long a node keeps its card after it has gone.
+var shownFor = map[recent.Exit]time.Duration{recent.Crashed: time.Hour, recent.Stopped: time.Hour, recent.Left: 5 * time.Minute}
+
+// absentNodes returns the nodes that are not live, and that an operator would look for.
+func absentNodes(state *events.State, departures []recent.Departure, now time.Time) (nodes []nodeOverview) {
+	add := func(n events.Node) {
+		member := admin.Member{Name: n.Name, ID: n.ID, Topology: n.Topology, Durable: n.Durable(), Held: state.Held(n.Name)}
+		nodes = append(nodes, nodeOverview{Member: member, Down: true})
+	}
+	lacks := func(name string) bool {
+		return state.Named(name) == nil && !slices.ContainsFunc(nodes, func(n nodeOverview) bool { return n.Name == name })
+	}
+	for _, m := range state.Members {
+		if m.Down {
+			add(m.Node)
+			nodes[len(nodes)-1].Named = true
+		}
+	}
+	for _, d := range departures {
+		gone := now.Sub(d.Time)
+		if lacks(d.Name) && (gone < shownFor[d.Exit] || state.Held(d.Name)) {
+			add(d.Node)
+		}
+		if i := slices.IndexFunc(nodes, func(n nodeOverview) bool { return n.ID == d.ID }); i >= 0 {
+			nodes[i].Exit, nodes[i].GoneSeconds = d.Exit, max(1, int(gone.Seconds()))
+		}
+	}
+	for _, hold := range state.Holds {
+		if lacks(hold.Name) {
+			add(events.Node{Name: hold.Name})
+		}
+	}
+	return nodes
+}
+
 func reportOf(status admin.Status, h history) *report {
-	calls := func(s admin.Status) float64 { return float64(s.Counters.Reads + s.Counters.Writes) }
+	calls := func(s admin.Status) (float64, bool) { return float64(s.Counters.Reads + s.Counters.Writes), true }
 	return &report{
-		Version: status.Version, Entries: status.Entries, Bytes: status.Bytes, Capacity: status.Placement.Capacity, Memory: status.Memory,
+		Version: status.Version, Keys: status.Keys, Bytes: status.Bytes, Capacity: status.Placement.Capacity, Memory: status.Memory,
 		CallsPerSecond: h.rate(status.ID, calls),
 	}
 }
 
-func pushesOf(status admin.Status, h history) (pushes []pushOverview) {
+// pushesOf leaves out those to nodes that are not receiving: a node remembers its last
+// pushes, which may be long past.
+func pushesOf(status admin.Status, state *events.State, h history) (pushes []pushOverview) {
 	for _, push := range status.Pushes {
-		sent := func(s admin.Status) float64 {
-			if i := slices.IndexFunc(s.Pushes, func(p admin.Push) bool { return p.To == push.To }); i >= 0 {
-				return float64(s.Pushes[i].BytesSent)
+		receiver := state.Named(push.To)
+		gains := func(g events.Segment) bool { return g.Target.Has(receiver.ID) && !g.Chain.Has(receiver.ID) }
+		if receiver == nil || !slices.ContainsFunc(state.Segments, gains) {
+			continue
+		}
+		// The time before its first bytes would make a push of seconds look like one of hours.
+		sent := func(s admin.Status) (float64, bool) {
+			i := slices.IndexFunc(s.Pushes, func(p admin.Push) bool { return p.To == push.To && p.BytesSent > 0 && p.SegmentsLeft > 0 })
+			if i < 0 {
+				return 0, false
 			}
-			return 0
+			return float64(s.Pushes[i].BytesSent), true
 		}
 		pushes = append(pushes, pushOverview{From: status.Name, Push: push, BytesPerSecond: h.rate(status.ID, sent)})
 	}
 	return pushes
-}
-
-// timelineOf leaves out the checkpoints, which are only the log's housekeeping.
-func timelineOf(recent []events.Stamped) []moment {
-	timeline := make([]moment, 0, len(recent))
-	for _, e := range slices.Backward(recent) {
-		if e.Event != nil && e.Event.Type() != events.TypeCheckpoint {
-			timeline = append(timeline, moment{Position: e.Position, Time: e.Time, Type: e.Event.Type(), Text: e.Text})
-		}
-	}
-	return timeline
 }

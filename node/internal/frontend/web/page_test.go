@@ -1,66 +1,63 @@
 package web
 
 import (
-	"context"
 	"fmt"
-	"iter"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/bus/health"
+	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/ring"
-	"github.com/pushgrid/pushgrid/tests/outside"
+	"github.com/pushgrid/pushgrid/tests/browser"
 )
 
 // TestPage drives Chromium. With go test -artifacts, it keeps its screenshots.
 func TestPage(t *testing.T) {
-	browser := startBrowser(t)
+	t.Parallel()
+	chromium := browser.Start(t)
 
 	t.Run("follows a grid through its life", func(t *testing.T) {
 		grid := newPuppetGrid(t)
-		page := openPage(browser, t, serve(t, grid, Config{}))
-		page.await("#verdict", "Node joining")
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
+		page.Await("#verdict", "Node joining")
 
 		grid.create()
 		for _, name := range []string{"a", "b", "c"} {
 			grid.join(name, ring.Topology{})
 		}
 		grid.settle()
-		page.await("#verdict", "Settled")
-		assert.Equal(t, []string{"a", "b", "c"}, page.texts(".node .label"))
-		assert.Len(t, page.texts("#ring path"), 3)
-		page.look()
+		page.Await("#verdict", "Settled")
+		assert.Equal(t, []string{"a", "b", "c"}, page.Texts(".node h4 .label"))
+		assert.Len(t, page.Texts("#arcs path"), 3)
+		page.Look("page")
 
 		// The first segment clockwise from the top has the two oldest members.
-		ringBox := evaluate[struct{ X, Y, Width float64 }](page, `document.querySelector("#ring").getBoundingClientRect().toJSON()`)
-		page.do(chromedp.MouseEvent("mouseMoved", ringBox.X+0.52*ringBox.Width, ringBox.Y+0.1*ringBox.Width))
-		page.await("#hub", `^Segment \d+slots \d+–\d+ab$`)
+		ringBox := browser.Evaluate[struct{ X, Y, Width float64 }](page, `document.querySelector("#ring").getBoundingClientRect().toJSON()`)
+		page.Do(chromedp.MouseEvent("mouseMoved", ringBox.X+0.52*ringBox.Width, ringBox.Y+0.1*ringBox.Width))
+		page.Await("#hub", `^Segment \d+slots \d+–\d+$`)
+		page.Await("#owners", `^Owners: ab$`)
 
 		grid.join("d", ring.Topology{})
 		grid.plan()
-		page.await("#verdict", "Rehashing")
-		page.await("#pushes li", `^a→d0/\d+[\d.]+ [KM]iB/s · \d+ (s|min) left$`)
-		page.await("#timeline", "JOINd joins")
-		assert.Len(t, page.texts("#ring path.moving"), 1)
+		page.Await("#verdict", "Rehashing")
+		page.Await("#pushes li", `^a→d0/\d+[\d.]+ [KM]iB/s · \d+ (s|min) left$`)
+		page.Await("#timeline", "JOINd joins")
+		assert.Len(t, page.Texts("#ring path.moving"), 1)
 
 		grid.down("b")
-		page.await("#notices", `^Restoring copies. Affects 66.\d% of keys. Concerns b.Stop no other`)
-		page.await(".node.down", "^bdown")
+		page.Await("#notices", `^Restoring copies. Affects 66.\d% of keys. Concerns b.Stop no other`)
+		page.Await(".node.down", "^bdown")
 		grid.down("c")
-		page.await("#verdict", "Segments unavailable")
-		page.await("#notices", `No owner is live for 34\d of 1024 segments. Affects 33.\d% of keys. Concerns b, c. Segments: \d.*pushgrid accept-loss`)
-		page.look()
-		page.assertQuietConsole()
+		page.Await("#verdict", "Segments unavailable")
+		page.Await("#notices", `No owner is live for 34\d of 1024 segments. Affects 33.\d% of keys. Concerns b, c. Segments: \d.*pushgrid accept-loss`)
+		page.Look("page")
+		page.AssertQuietConsole()
 	})
 
 	t.Run("groups thirty nodes by site and rack", func(t *testing.T) {
@@ -80,30 +77,30 @@ func TestPage(t *testing.T) {
 			}
 			return true
 		})
-		page := openPage(browser, t, serve(t, grid, Config{}))
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
 
-		page.await("#pushes li", "Blocked: the receiver has no room")
-		page.await("#pushes-summary", "to go · .* blocked$")
-		assert.Equal(t, []string{"site zone-0", "site zone-1", "site zone-2"}, page.texts(".site > h3"))
+		page.Await("#pushes li", "Blocked: the receiver has no room")
+		page.Await("#pushes-summary", "to go · .* blocked$")
+		assert.Equal(t, []string{"site zone-0", "site zone-1", "site zone-2"}, page.Texts(".site > h3"))
 		assert.Equal(t, []string{"pushgrid-3", "pushgrid-9", "pushgrid-15", "pushgrid-21", "pushgrid-27"},
-			page.texts(".site:first-child .rack:last-child .node .label"))
-		assert.Len(t, page.texts("#ring path[data-node]"), 27)
-		page.look()
-		page.assertQuietConsole()
+			page.Texts(".site:first-child .rack:last-child .node h4 .label"))
+		assert.Len(t, page.Texts("#ring path[data-node]"), 27)
+		page.Look("page")
+		page.AssertQuietConsole()
 	})
 
 	t.Run("shows what the nodes have found", func(t *testing.T) {
 		grid := settledGrid(t, 3)
 		grid.report(health.Finding{Cause: health.MemoryFull, Nodes: []string{"b"}})
-		page := openPage(browser, t, serve(t, grid, Config{}))
-		page.await("#verdict.bad", "^Writes refused for memory$")
-		page.await("#notices", `Affects 66.\d% of keys. Concerns b.Delete keys`)
-		page.await(".node .badge", "^memory full$")
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
+		page.Await("#verdict.bad", "^Writes refused for memory$")
+		page.Await("#notices", `Affects 66.\d% of keys. Concerns b.Delete keys`)
+		page.Await(".node .badge", "^memory full$")
 
 		grid.report(health.Finding{Cause: health.CutOff}, health.Finding{Cause: health.LogUnreachable})
-		page.await("#verdict.bad", "^Cut off from NATS$")
-		assert.Len(t, page.texts(".notice.bad:not([hidden])"), 1)
-		assert.Empty(t, page.texts(".notice.warn"))
+		page.Await("#verdict.bad", "^Cut off from NATS$")
+		assert.Len(t, page.Texts(".notice.bad:not([hidden])"), 1)
+		assert.Empty(t, page.Texts(".notice.warn"))
 
 		grid.join("d", ring.Topology{})
 		grid.plan()
@@ -114,12 +111,12 @@ func TestPage(t *testing.T) {
 			}
 			return true
 		})
-		page.await("#verdict.warn", "^Rehash blocked$")
-		page.await("#pushes-summary", "blocked$")
-		assert.Equal(t, []string{"push blocked"}, page.texts(".node .badge"))
-		assert.NotContains(t, page.texts("#pushes-panel")[0], "left")
-		page.look()
-		page.assertQuietConsole()
+		page.Await("#verdict.warn", "^Rehash blocked$")
+		page.Await("#pushes-summary", "blocked$")
+		assert.Equal(t, []string{"push blocked"}, page.Texts(".node .badge"))
+		assert.NotContains(t, page.Texts("#pushes-panel")[0], "left")
+		page.Look("page")
+		page.AssertQuietConsole()
 	})
 
 	t.Run("shows how even the grid is", func(t *testing.T) {
@@ -131,11 +128,101 @@ func TestPage(t *testing.T) {
 			}
 			return true
 		})
-		page := openPage(browser, t, serve(t, grid, Config{}))
-		page.await("#figures", "Peak data to share1.43×Peak calls to share–")
-		page.await(".node .data", "^20 MiB of datafits 30 MiB$")
-		page.look()
-		page.assertQuietConsole()
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
+		page.Await("#figures", "Peak data to share1.43×Peak calls to share–")
+		page.Await(".node .data", "^20 MiB of datafits 30 MiB$")
+		page.Look("page")
+		page.AssertQuietConsole()
+	})
+
+	t.Run("tells long and right-to-left names apart", func(t *testing.T) {
+		const long, hebrew, arabic = "pushgrid-production-eu-west-1a-statefulset-", "שרת ראשי", "خادم"
+		grid := newPuppetGrid(t)
+		grid.create()
+		for i := range 3 {
+			grid.join(fmt.Sprint(long, i), ring.Topology{})
+		}
+		grid.join(hebrew, ring.Topology{})
+		grid.join(arabic, ring.Topology{})
+		grid.settle()
+		grid.join(long+"3", ring.Topology{})
+		grid.fold(&events.Down{By: grid.State().Named(hebrew).ID, Members: []ring.ID{grid.State().Named(arabic).ID}})
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
+		page.Await("#timeline li .text", "^"+hebrew+" declares "+arabic+" down$")
+		assert.Equal(t, []string{hebrew, arabic}, page.Texts("#timeline li:first-child bdi"))
+		assert.True(t, browser.Evaluate[bool](page, `{
+			const [subject, object] = [...document.querySelectorAll("#timeline li bdi")].map(e => e.getBoundingClientRect().left);
+			subject < object }`), "the sentence runs from left to right")
+		grid.plan()
+		page.Await("#pushes", long+"3")
+		page.Do(chromedp.Focus("#ring"), chromedp.KeyEvent(kb.Home))
+		page.Await("#owners", long+"0")
+		page.Look("page") // It fails on text that is cut.
+	})
+
+	t.Run("remembers how nodes went", func(t *testing.T) {
+		grid := settledGrid(t, 6)
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
+		grid.fold(&events.Leave{Member: grid.State().Named("f").ID})
+		grid.settle()
+		grid.stop("f")
+		grid.down("e")
+		grid.shrink()
+		grid.settle()
+		grid.fold(&events.Hold{Member: grid.State().Named("d").ID, Seconds: 60, Revision: grid.State().Revision})
+		grid.stop("d")
+		grid.shrink()
+		require.Len(t, grid.State().Members, 3, "the log has forgotten the others")
+
+		page.Await("#nodes", "drestarting")
+		assert.Equal(t, []string{"drestarting", "edown", "fleft"}, page.Texts(".node.down h4"))
+		assert.Equal(t, []string{"down"}, page.Texts(".node .badge.bad"))
+		assert.Equal(t, []string{"SHRINK", "STOPPED", "HOLD", "HANDOVER", "VIEW", "SHRINK", "DOWN", "LEFT", "HANDOVER", "VIEW", "LEAVE"},
+			page.Texts("#timeline li:nth-child(-n+11) .badge"))
+		assert.Equal(t, []string{"DOWN"}, page.Texts("#timeline .badge.bad"))
+		page.Await("#timeline li:nth-child(9) .text", `^\d\d\d segments handed over in \d steps, 0 to go$`)
+		assert.Empty(t, page.Texts("#timeline .cut"))
+		page.Look("page")
+
+		grid.join("e", ring.Topology{})
+		for range 150 {
+			grid.fold(&events.Probe{By: grid.State().Members[0].ID})
+			grid.fold(&events.Probe{By: grid.State().Members[1].ID})
+		}
+		page.Await("#timeline li:last-child", "^Earlier events are not shown")
+		assert.NotContains(t, page.Texts(".node.down h4"), "edown")
+		page.AssertQuietConsole()
+	})
+
+	t.Run("needs no mouse", func(t *testing.T) {
+		grid := settledGrid(t, 3)
+		grid.setAdjust(func(s *admin.Status) bool {
+			s.Keys = grid.surveys // So the cards keep changing.
+			return true
+		})
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
+		page.Await("#verdict", "Settled")
+		page.Do(chromedp.Click("#order [value=slot]"), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Home+kb.ArrowRight))
+		page.Await("#hub", "^Segment 1slots 16–31$")
+		page.Do(chromedp.KeyEvent(kb.ArrowLeft + kb.ArrowLeft))
+		page.Await("#hub", "^Segment 1023")
+		assert.Regexp(t, "^Segment 1023, owners [abc], [abc]$", browser.Evaluate[string](page, "document.activeElement.ariaValueText"))
+		page.Do(chromedp.KeyEvent(kb.Escape))
+		page.Await("#hub", "^1,024")
+
+		page.Do(chromedp.Focus(".node summary"), chromedp.KeyEvent(kb.Enter))
+		page.Await(".node details[open]", "HTTP127.0.0.1:8379")
+		for before := page.Texts(".node .facts")[0]; page.Texts(".node .facts")[0] == before; {
+			page.Await("#ring .dim", "")
+		}
+		assert.Len(t, page.Texts(".node details[open] summary:focus"), 1, "an update leaves the reader's place alone")
+
+		page.Do(chromedp.EmulateViewport(360, 800, chromedp.EmulateTouch))
+		page.Tap("#ring", 0.9, 0.5)
+		page.Await("#hub", `^Segment 2[4-6]\d`)
+		page.Await("#owners", "^Owners: [abc]{2}$")
+		page.Look("page")
+		page.AssertQuietConsole()
 	})
 
 	t.Run("keeps names as text", func(t *testing.T) {
@@ -154,121 +241,32 @@ func TestPage(t *testing.T) {
 			return true
 		})
 		grid.report(health.Finding{Cause: health.LogBroken, Detail: hostile, Remedy: "`" + hostile})
-		page := openPage(browser, t, serve(t, grid, Config{}))
+		page := browser.Open(chromium, t, urlOf(serve(t, grid, Config{}), "/"))
 
-		page.await("#pushes", "Blocked")
+		page.Await("#pushes", "Blocked")
 		for _, part := range []string{"#source", "#notices", "#notices code", "#pushes .route", "#pushes .blocked", "#timeline", ".site > h3", ".node h4"} {
-			assert.Contains(t, strings.Join(page.texts(part), ""), hostile, part)
+			assert.Contains(t, strings.Join(page.Texts(part), ""), hostile, part)
 		}
-		assert.Empty(t, page.texts("main img, body script, [onerror]"))
-		page.look()
-		page.assertQuietConsole()
+		assert.Empty(t, page.Texts("main img, body script, [onerror]"))
+		page.Look("page")
+		page.AssertQuietConsole()
 	})
 
 	t.Run("says when the node stops answering", func(t *testing.T) {
 		grid := settledGrid(t, 3)
 		server := serve(t, grid, Config{})
-		page := openPage(browser, t, server)
-		page.await("#verdict", "Settled")
+		page := browser.Open(chromium, t, urlOf(server, "/"))
+		page.Await("#verdict", "Settled")
 
 		require.NoError(t, server.Shutdown(t.Context()))
-		page.await(".stale #silence:not([hidden])", `does not answer. What you see is from \d\d:\d\d:\d\d`)
-		page.await("title", "^No answer")
+		page.Await(".stale #silence:not([hidden])", `does not answer. What you see is from \d\d:\d\d:\d\d, [2-9] s ago`)
+		assert.Equal(t, []string{"http://127.0.0.1:8380/", "http://127.0.0.1:8381/"},
+			browser.Evaluate[[]string](page, `[...document.querySelectorAll("#silence a")].map(a => a.href)`))
+		page.Look("page")
+		page.Await("title", "^No answer")
 
 		serveAt(t, server.Addr().String(), grid, Config{})
-		page.await("body:not(.stale) #verdict", "Settled")
-		assert.Len(t, page.texts("#silence[hidden]"), 1)
+		page.Await("body:not(.stale) #verdict", "Settled")
+		assert.Len(t, page.Texts("#silence[hidden]"), 1)
 	})
-}
-
-func startBrowser(t *testing.T) context.Context {
-	path := outside.Program(t, "chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute))
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(release)
-	browser, quit := chromedp.NewContext(allocator)
-	t.Cleanup(quit)
-	require.NoError(t, chromedp.Do(browser))
-	return browser
-}
-
-// tab is the page, open in the browser.
-type tab struct {
-	t       *testing.T
-	ctx     context.Context
-	console iter.Seq2[chromedp.ConsoleMessage, error]
-}
-
-func openPage(browser context.Context, t *testing.T, server *Server) tab {
-	ctx, closeTab := chromedp.NewContext(browser)
-	t.Cleanup(closeTab)
-	page := tab{t: t, ctx: ctx, console: chromedp.Console(ctx)}
-	page.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(urlOf(server, "/")))
-	return page
-}
-
-func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	p.t.Helper()
-	require.NoError(p.t, chromedp.Do(p.ctx, steps...))
-}
-
-func evaluate[T any](p tab, expression string) T {
-	p.t.Helper()
-	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression))
-	require.NoError(p.t, err)
-	return value
-}
-
-func (p tab) texts(selector string) []string {
-	p.t.Helper()
-	return evaluate[[]string](p, "[...document.querySelectorAll("+strconv.Quote(selector)+")].map(e => e.textContent)")
-}
-
-// await waits until the text of the first element that selector finds matches pattern.
-func (p tab) await(selector, pattern string) {
-	p.t.Helper()
-	require.EventuallyWithT(p.t, func(c *assert.CollectT) {
-		text, err := chromedp.Run(p.ctx, chromedp.Evaluate[string]("document.querySelector("+strconv.Quote(selector)+").textContent"))
-		require.NoError(c, err, selector)
-		assert.Regexp(c, pattern, text, selector)
-	}, 30*time.Second, 50*time.Millisecond)
-}
-
-// look checks that the page fits a wide window and a phone, in light and dark.
-func (p tab) look() {
-	p.t.Helper()
-	for _, width := range []int64{360, 1280} {
-		for _, scheme := range []string{"dark", "light"} {
-			p.do(chromedp.EmulateViewport(width, 800))
-			_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-			})
-			require.NoError(p.t, err)
-			assert.LessOrEqual(p.t, evaluate[int64](p, "document.documentElement.scrollWidth"), width, "the page scrolls sideways")
-			red := evaluate[int](p, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)`)
-			assert.Equal(p.t, scheme == "dark", red < 128, "the background does not suit %s", scheme)
-
-			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
-			require.NoError(p.t, err)
-			require.NoError(p.t, os.WriteFile(filepath.Join(p.t.ArtifactDir(), fmt.Sprintf("%s-%d.png", scheme, width)), picture, 0o600))
-		}
-	}
-}
-
-// assertQuietConsole fails on an exception, a failed request or a breach of the
-// content policy, all of which the browser writes to its console.
-func (p tab) assertQuietConsole() {
-	p.t.Helper()
-	const end = "the end"
-	evaluate[bool](p, "console.log("+strconv.Quote(end)+"), true")
-	for message, err := range p.console {
-		require.NoError(p.t, err)
-		if message.Text == end {
-			return
-		}
-		p.t.Errorf("the console says: %s", message)
-	}
 }

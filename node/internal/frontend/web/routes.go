@@ -30,7 +30,7 @@ func (s *Server) routes(node Node, metrics []prometheus.Collector) http.Handler 
 		fmt.Fprintln(w, "ready")
 	})
 	mux.Handle("GET /metrics", metricsHandler(append(metrics, statusCollector(node.Status))...))
-	routePage(mux, node)
+	routePage(mux, &overviewSource{node: node, trend: &s.trend})
 	if s.cfg.Pprof {
 		// Not pprof.Cmdline: flags may hold a password.
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)

@@ -20,6 +20,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/bus/admin"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/recent"
 )
 
 // The listener asks for no password, so it gives a stranger little to hold on to.
@@ -41,8 +42,7 @@ type Node interface {
 	Status() admin.Status
 	// State returns the folded log, which the caller must not change.
 	State() *events.State
-	// Recent returns the latest entries of the log, oldest first.
-	Recent() []events.Stamped
+	Recent() recent.Timeline
 	// Conn is called only once the node has joined.
 	Conn() *nats.Conn
 	Subjects() bus.Subjects
@@ -54,6 +54,10 @@ type Server struct {
 	listener net.Listener
 	http     *http.Server
 	serving  sync.WaitGroup
+
+	trend          trend
+	sampleInterval time.Duration
+	stopSampling   func()
 }
 
 // Listen binds addr, so that a taken port shows before the node joins a grid.
@@ -64,8 +68,10 @@ func Listen(addr string, cfg Config) (*Server, error) {
 		return nil, fmt.Errorf("listen for HTTP on %s: %w", addr, err)
 	}
 	return &Server{
-		cfg:      cfg,
-		listener: netutil.LimitListener(tcp, maxConnections),
+		cfg:            cfg,
+		sampleInterval: sampleInterval,
+		stopSampling:   func() {},
+		listener:       netutil.LimitListener(tcp, maxConnections),
 		http: &http.Server{
 			MaxHeaderBytes: maxHeaderBytes,
 			ReadTimeout:    readTimeout,
@@ -83,6 +89,9 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 func (s *Server) Serve(node Node, log *slog.Logger, metrics ...prometheus.Collector) {
 	s.http.Handler = s.routes(node, metrics)
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
+	ctx, stop := context.WithCancel(context.Background())
+	s.stopSampling = stop
+	s.serving.Go(func() { s.trend.follow(ctx, node, s.sampleInterval) })
 	s.serving.Go(func() {
 		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("stopped serving HTTP", "error", err)
@@ -94,6 +103,7 @@ func (s *Server) Serve(node Node, log *slog.Logger, metrics ...prometheus.Collec
 // changes anything, and a browser's spare connection should not delay a restart.
 func (s *Server) Shutdown(context.Context) error {
 	err := s.http.Close()
+	s.stopSampling()
 	s.serving.Wait()
 	// Without Serve, the HTTP server has never heard of the listener.
 	if closeErr := s.listener.Close(); !errors.Is(closeErr, net.ErrClosed) {

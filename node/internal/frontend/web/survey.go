@@ -57,9 +57,9 @@ func (h history) with(latest survey) history {
 	return append(h, latest)
 }
 
-// rate returns how fast one of a member's counts has risen lately, per second.
-// It looks back no further than the last time that the count started again.
-func (h history) rate(id ring.ID, count func(admin.Status) float64) float64 {
+// rate returns how fast one of a member's counts has risen lately, per second. It looks
+// back no further than the last time that the count was not running, or started again.
+func (h history) rate(id ring.ID, count func(admin.Status) (value float64, running bool)) float64 {
 	var rise, later float64
 	var from, until time.Time
 	for _, s := range slices.Backward(h) {
@@ -67,11 +67,11 @@ func (h history) rate(id ring.ID, count func(admin.Status) float64) float64 {
 		if !answered {
 			continue
 		}
-		value := count(status)
+		value, running := count(status)
 		if until.IsZero() {
 			until, later = s.at, value
 		}
-		if value > later {
+		if !running || value > later {
 			break
 		}
 		rise += later - value

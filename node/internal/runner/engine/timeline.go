@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -11,15 +10,13 @@ import (
 	"github.com/pushgrid/pushgrid/bus"
 	"github.com/pushgrid/pushgrid/events"
 	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
+	"github.com/pushgrid/pushgrid/node/internal/recent"
 )
-
-// keptEntries is the length of the timeline.
-const keptEntries = 300
 
 // timeline keeps the latest entries of the log for the page, and writes a few lines
 // of the node's own log for each rehash.
 type timeline struct {
-	recent []events.Stamped
+	recent recent.Timeline
 	// unseen says that the log has moved since those who await were last woken.
 	unseen bool
 	// began is when the grid was last seen to leave the settled state, and pushed
@@ -28,30 +25,24 @@ type timeline struct {
 	pushed, received int64
 }
 
-// Recent returns the latest entries that took effect, oldest first.
-func (e *Engine) Recent() []events.Stamped {
+// Recent returns what has happened lately.
+func (e *Engine) Recent() recent.Timeline {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.Clone(e.timeline.recent)
+	return e.timeline.recent.Clone()
 }
 
 // fold passes an entry to the machine, and tells of it. It needs the lock.
 func (e *Engine) fold(m *core.Machine, entry events.Entry, r bus.Delivery) {
-	s, text := &e.timeline, events.Describe(entry.Event, m.State())
+	s, news := &e.timeline, recent.Read(entry, r.Time, m.State())
 	level := levelOf(entry.Event, m.State())
 	applied := m.Fold(entry, r.Pending == 0)
 	e.snapshot.Store(nil)
 	if s.unseen = true; !applied {
 		return
 	}
-	if len(s.recent) == keptEntries {
-		// The oldest HANDOVER goes first, so that a long rehash keeps the JOIN that explains it.
-		i := slices.IndexFunc(s.recent[:keptEntries/2], func(old events.Stamped) bool { return old.Event.Type() == events.TypeHandover })
-		s.recent = slices.Delete(s.recent, max(i, 0), max(i, 0)+1)
-	}
-	s.recent = append(s.recent, events.Stamped{Entry: entry, Time: r.Time, Text: text})
-	if m.Joined() {
-		e.logger.Log(context.Background(), level, text, "position", entry.Position)
+	if s.recent.Add(news, m.State()); m.Joined() {
+		e.logger.Log(context.Background(), level, news.Text, "position", entry.Position)
 		e.logRehash(m)
 	}
 }

@@ -10,11 +10,15 @@ export function el(tag, className, ...children) {
   return element;
 }
 
-// label shows a name that a user chose. It cannot reorder the text around it,
-// and its tooltip has all of it when it is cut short.
-export function label(text) {
-  return Object.assign(el("bdi", "label", text), { title: text });
-}
+// label shows a name that a user chose. It cannot reorder the text around it.
+export const label = (text) => el("bdi", "label", text);
+
+// A word that has right-to-left letters or marks, without the punctuation that ends it.
+const backwardWord = String.raw`[^\s,]*[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}\p{Bidi_Control}](?:[^\s,]*[^\s,.:;])?`;
+const backwardName = new RegExp(`(${backwardWord}(?: ${backwardWord})*)`, "u");
+
+// sentence returns the parts of an English text, whose names must not turn it round.
+export const sentence = (text) => text.split(backwardName).map((part, i) => (i % 2 ? label(part) : part));
 
 export function bar(fraction) {
   const element = el("div", "bar");

@@ -1,16 +1,14 @@
 // Shows who is pushing to whom, how fast, and for how much longer.
 
 import { chip, paint } from "./colour.js";
-import { bar, byId, el, show } from "./dom.js";
+import { bar, byId, el, sentence, show } from "./dom.js";
 import { bytes, count, duration, plural, sum } from "./format.js";
 
 const done = (push) => push.segments_left === 0;
 
-export function renderPushes({ pushes, settled }) {
-  // Nodes remember their last pushes, which in a settled grid may be long past.
-  const current = settled ? [] : pushes;
+export function renderPushes({ pushes }) {
   const urgency = (push) => (push.blocked ? 0 : done(push) ? 2 : 1);
-  current.sort((a, b) => urgency(a) - urgency(b));
+  const current = pushes.toSorted((a, b) => urgency(a) - urgency(b));
   show(byId("pushes"), current, () => (current.length > 0 ? current.map(row) : [el("li", "empty", "Nothing is being pushed.")]));
   byId("pushes-summary").textContent = current.every(done) ? "" : summary(current);
 }
@@ -35,7 +33,7 @@ function row(push) {
   const progress = paint(bar(size > 0 ? push.bytes_sent / size : push.segments_done / segments), push.to);
   progress.title = `${bytes(push.bytes_sent)} of ${bytes(size)}, in ${plural(segments, "segment")}`;
   return el("li", "",
-    el("span", "route", chip(push.from), "→", chip(push.to)),
+    el("span", "route", chip(push.from), el("span", "to", "→", chip(push.to))),
     progress,
     el("span", "tally", `${count(push.segments_done)}/${count(segments)}`),
     outlook(push),
@@ -43,8 +41,9 @@ function row(push) {
 }
 
 function outlook(push) {
-  if (push.blocked) return el("span", "blocked", `Blocked: ${push.blocked}`);
+  if (push.blocked) return el("span", "blocked", ...sentence(`Blocked: ${push.blocked}`));
   if (done(push)) return el("span", "pace", `done, ${bytes(push.bytes_sent)}`);
   const rate = push.bytes_per_second;
-  return el("span", "pace", rate > 0 ? pace(rate, push.bytes_left / rate) : "waiting");
+  if (rate > 0) return el("span", "pace", pace(rate, push.bytes_left / rate));
+  return el("span", "pace", push.bytes_sent > 0 ? `${bytes(push.bytes_left)} to go` : "waiting");
 }

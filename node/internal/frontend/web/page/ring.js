@@ -11,9 +11,10 @@ const bands = [54, 92];
 const gap = 0.8;
 
 const svg = byId("ring");
+const arcs = byId("arcs");
 let overview;
 let wheel = []; // the segments, clockwise from the top
-let pointed = null; // the place on the wheel under the pointer, from 0 to 1
+let chosen = null; // the place on the wheel that a pointer or the keyboard has picked
 
 export function renderRing(latest, segments) {
   overview = latest;
@@ -25,8 +26,8 @@ function arrange() {
   const order = byId("order").querySelector(":checked").value;
   wheel.sort(order === "owner" ? byOwners : (a, b) => a.number - b.number);
   const nodes = overview.nodes.map((node) => node.id + node.down);
-  show(svg, [order, nodes, overview.chains, overview.targets], draw);
-  renderHub();
+  show(arcs, [order, nodes, overview.chains, overview.targets], draw);
+  renderChoice();
 }
 
 // byOwners gathers segments by head, then by the later owners. In each group,
@@ -74,11 +75,20 @@ function sector([inner, outer], from, to) {
   return `M${point(outer, from)}${arc(outer, 1, to)}L${point(inner, to)}${arc(inner, 0, from)}Z`;
 }
 
-function renderHub() {
-  const segment = pointed !== null && wheel[Math.floor(pointed * wheel.length)];
-  const lines = segment ? describeSegment(segment) : describeGrid();
-  byId("hub").replaceChildren(...lines.filter(Boolean));
+function renderChoice() {
+  const segment = wheel[chosen];
+  byId("hub").replaceChildren(...(segment ? describeSegment(segment) : describeGrid()));
+  show(byId("owners"), segment ? [segment.chain, segment.moving ? segment.target : []].map(namesOf) : null, describeOwners);
+  byId("marker").setAttribute("d", segment ? sector([bands[0] - 3, rim[1]], chosen, chosen + 1) : "");
+  const words = (nodes) => nodes.map((node) => node.name + (node.down ? " (down)" : "")).join(", ");
+  Object.assign(svg, {
+    ariaValueMax: Math.max(0, wheel.length - 1),
+    ariaValueNow: chosen ?? 0,
+    ariaValueText: segment ? `Segment ${segment.number}, owners ${words(segment.chain)}` + (segment.moving ? `, moving to ${words(segment.target)}` : "") : "None chosen",
+  });
 }
+
+const namesOf = (nodes) => nodes.map(({ name, down }) => ({ name, down }));
 
 function describeGrid() {
   if (wheel.length === 0) return [el("span", "", "no grid yet")];
@@ -89,15 +99,20 @@ function describeGrid() {
   ];
 }
 
-function describeSegment({ number, chain, target, moving }) {
-  const chips = (nodes) => el("span", "chips", ...nodes.map((node) => el(node.down ? "s" : "span", "", chip(node.name))));
-  return [
-    el("strong", "", `Segment ${number}`),
-    el("span", "", `slots ${slotsOf(number, wheel.length).join("–")}`),
-    chips(chain),
-    moving && el("span", "", "moving to"),
-    moving && chips(target),
-  ];
+function describeSegment({ number }) {
+  return [el("strong", "", `Segment ${number}`), el("span", "", `slots ${slotsOf(number, wheel.length).join("–")}`)];
+}
+
+function describeOwners(owners) {
+  if (!owners) return ["Point at a segment, tap it or use the arrow keys to see its owners."];
+  const chips = (lead, nodes) => el("span", "chips", lead, ...nodes.map((node) => el(node.down ? "s" : "span", "", chip(node.name))));
+  const [chain, target] = owners;
+  return [chips("Owners: ", chain), target.length > 0 && chips("Moving to: ", target)];
+}
+
+function choose(place) {
+  chosen = place;
+  if (overview) renderChoice();
 }
 
 function point(event) {
@@ -105,9 +120,20 @@ function point(event) {
   const x = (200 * (event.clientX - box.left)) / box.width - 100;
   const y = (200 * (event.clientY - box.top)) / box.height - 100;
   const radius = Math.hypot(x, y);
-  const onWheel = event.type !== "pointerleave" && radius >= bands[0] && radius <= rim[1];
-  pointed = onWheel ? (Math.atan2(x, -y) / (2 * Math.PI) + 1) % 1 : null;
-  if (overview) renderHub();
+  const turn = (Math.atan2(x, -y) / (2 * Math.PI) + 1) % 1;
+  choose(radius >= bands[0] && radius <= rim[1] ? Math.floor(turn * wheel.length) : null);
+}
+
+function step(event) {
+  const [from, page] = [chosen ?? -1, Math.ceil(wheel.length / 32)];
+  const back = chosen ?? 0;
+  const to = {
+    ArrowRight: from + 1, ArrowUp: from + 1, ArrowLeft: back - 1, ArrowDown: back - 1,
+    PageUp: from + page, PageDown: back - page, Home: 0, End: -1, Escape: null,
+  }[event.key];
+  if (to === undefined || wheel.length === 0 || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  choose(to === null ? null : (to + wheel.length) % wheel.length);
 }
 
 // spotlight dims every node's arcs but those of the node that the event is on.
@@ -119,6 +145,9 @@ function spotlight({ target }) {
 }
 
 svg.addEventListener("pointermove", point);
-svg.addEventListener("pointerleave", point);
-document.body.addEventListener("pointermove", spotlight);
+svg.addEventListener("pointerdown", point);
+// A finger leaves as it lifts, which is when its owner wants to read.
+svg.addEventListener("pointerleave", ({ pointerType }) => pointerType === "mouse" && choose(null));
+svg.addEventListener("keydown", step);
+for (const type of ["pointermove", "pointerdown", "focusin"]) document.body.addEventListener(type, spotlight);
 byId("order").addEventListener("change", () => overview && arrange());
