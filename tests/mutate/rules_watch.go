@@ -34,7 +34,7 @@ func watchRules() []rule {
 		story("a watch finds the keys that went in a gap", catchesUp,
 			edit{watch + "/mirror.go", "if g.keys.reading++; !g.unread", "if !g.unread"}),
 		story("a watch's backlog is bounded", stopped,
-			edit{notice + "segment.go", "case fs.admits(f, len(n.Entry.Key)+len(n.Entry.Value)):", "case true:"}),
+			edit{notice + "segment.go", "case fs.admits(", "case true, fs.admits("}),
 		story("a watch that was left out begins again", stopped,
 			edit{notice + "feeds.go", "			fs.resume(f)\n", ""}),
 		story("a watch's last page is no reason to leave it out", "TestAValueLargerThanTheBacklogReachesAWatch",
