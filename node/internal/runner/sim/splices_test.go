@@ -152,7 +152,7 @@ func TestAHeadRefusesATransactionsPartThatDoesNotFit(t *testing.T) {
 
 func TestATransactionNeedsRoomForWhatASpliceLeaves(t *testing.T) {
 	s := tell(t, sim.Setup{Segments: 2, MaxMemory: 4000})
-	a, b := s.node(), s.node()
+	a, b := s.node(memoryOf(1<<20)), s.node()
 	s.view(owners(a), owners(b))
 	s.settle()
 	s.say(a, "SET d", strings.Repeat("v", 3000))

@@ -265,7 +265,7 @@ func TestARootIsSparedThatIsLockedWhileItsEvictionWaits(t *testing.T) {
 	acks := s.delay(wire.Ack, b, a)
 	s.give(a, []string{"DEL", "{b}small"})
 	a.LimitDisk(100)
-	s.Run(2 * moment)
+	s.Run(time.Second) // It first waits for a view that might relieve it.
 	a.LimitDisk(1 << 30)
 	unlocks, move := s.lose(kv.Unlock, a), s.give(c, []string{"LMOVE", "d", "{b}list", "LEFT", "RIGHT"})
 	s.await("the list is locked", locked(a, 0))
