@@ -310,5 +310,5 @@ func (c *segmentCopy) changed(x *extent, r *resident, due int64) {
 		return
 	}
 	c.store.cache.recharge(r)
-	c.store.journal.pin(r)
+	c.store.journal.pin(x, r)
 }

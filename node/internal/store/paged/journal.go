@@ -174,8 +174,8 @@ func (j *journal) rewrite(c *segmentCopy, x *extent) {
 	}
 }
 
-// pin keeps a changed page in memory until the next commit is durable.
-func (j *journal) pin(r *resident) {
+// pin keeps r, the changed page of x, in memory until the next commit is durable.
+func (j *journal) pin(x *extent, r *resident) {
 	if j == nil {
 		return
 	}
@@ -183,8 +183,13 @@ func (j *journal) pin(r *resident) {
 		j.cache.pin(r)
 		j.pinned = append(j.pinned, r)
 	}
-	j.pinnedBytes += r.cost - r.journaled
-	r.journaled = r.cost
+	// Small edits to a large value would otherwise keep the backlog high for ever.
+	cost := r.cost
+	if x.patched != stale {
+		cost = min(cost, maxSharedSize)
+	}
+	j.pinnedBytes += cost - r.journaled
+	r.journaled = cost
 }
 
 func (j *journal) clear(c *segmentCopy) {

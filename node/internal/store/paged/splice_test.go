@@ -60,6 +60,7 @@ func TestASmallEditToALargeValueIsASmallPatch(t *testing.T) {
 	commit(t, s)
 	for i := range 100 {
 		require.True(t, c.Splice(kv.Entry{Key: keyOf(0), Version: uint64(i)}, kv.Splices{}.Add(i*20_000, 0, []byte("edit"))))
+		require.Less(t, s.Backlog(), int64(2*maxSharedSize), "pushes wait for a large backlog")
 		commit(t, s)
 		require.Less(t, s.journal.pending.batchBytes, int64(kib))
 	}

@@ -220,7 +220,7 @@ func (s *Store) Commit() func() error {
 }
 
 // Backlog implements store.Store. A changed page counts in full, since all of it
-// stays in memory until the change is durable.
+// stays in memory until the change is durable. A large one that is only patched does not.
 func (s *Store) Backlog() int64 {
 	if !s.Durable() {
 		return 0
