@@ -99,7 +99,9 @@ func publish(ctx context.Context, c *resptest.Client, pipeline []byte, depth int
 // listen counts messages up to an empty one. It skips their bytes unread, so that the
 // subscribers leave the processors to the servers.
 func (ch *channel) listen(c *resptest.Client, size int) error {
-	encode := func(size int) []byte { return resptest.AppendCommand(nil, "message", []byte(ch.name), make([]byte, size)) }
+	encode := func(size int) []byte {
+		return resptest.AppendCommand(nil, "message", []byte(ch.name), make([]byte, size))
+	}
 	message, last := encode(size), encode(0)
 	var count int64
 	for {

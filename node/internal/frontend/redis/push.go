@@ -1,20 +1,18 @@
 package redis
 
-import "os"
+import "net"
 
 // A push is what a client is sent unasked. Others only queue it and wake the connection's
 // goroutine, which writes it between two replies.
 
 // errWoken ends a read when there are pushes to write. TLS survives it, as it does a timeout.
-var errWoken error = woken{os.ErrDeadlineExceeded.(timeout)}
+var errWoken net.Error = woken{}
 
-type timeout interface {
-	error
-	Timeout() bool
-	Temporary() bool
-}
+type woken struct{}
 
-type woken struct{ timeout }
+func (woken) Error() string   { return "woken to write pushes" }
+func (woken) Timeout() bool   { return true }
+func (woken) Temporary() bool { return true }
 
 // Wake implements pubsub.Client.
 func (s *socket) Wake() {

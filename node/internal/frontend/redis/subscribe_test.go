@@ -26,11 +26,12 @@ func TestPubSubMatchesValkey(t *testing.T) {
 	}
 }
 
-func subscribed(t *testing.T, l *Listener, channel string) *rawClient {
+// subscribed returns a subscriber of the channel "c".
+func subscribed(t *testing.T, l *Listener) *rawClient {
 	t.Helper()
 	c := connect(t, l)
-	c.send(array("SUBSCRIBE", channel))
-	c.expectBytes("*3\r\n" + bulks("subscribe", channel) + ":1\r\n")
+	c.send(array("SUBSCRIBE", "c"))
+	c.expectBytes("*3\r\n" + bulks("subscribe", "c") + ":1\r\n")
 	return c
 }
 
@@ -54,7 +55,7 @@ func TestOnlyACallThatCommitsPublishes(t *testing.T) {
 		}
 		return nil
 	}), Config{})
-	subscriber, c := subscribed(t, l, "c"), connect(t, l)
+	subscriber, c := subscribed(t, l), connect(t, l)
 	const script = `"redis.call('set', KEYS[1], 1) return redis.call('publish', 'c', ARGV[1])"`
 
 	c.check("MULTI;SET full 1;PUBLISH c failed;EXEC", "+OK", "+QUEUED", "+QUEUED", "-ERR not applied: no")
@@ -71,7 +72,7 @@ func TestOnlyACallThatCommitsPublishes(t *testing.T) {
 
 func TestASubscriberThatStopsReadingIsDroppedAndSlowsNobody(t *testing.T) {
 	l := serve(t, newTestGrid(), Config{})
-	stopped, reading, c := subscribed(t, l, "c"), subscribed(t, l, "c"), connect(t, l)
+	stopped, reading, c := subscribed(t, l), subscribed(t, l), connect(t, l)
 	payload := strings.Repeat("x", 1<<20)
 	for sent, receivers := 0, ""; receivers != ":1\r\n"; sent++ {
 		require.Less(t, sent, 200)
@@ -86,7 +87,7 @@ func TestASubscriberThatStopsReadingIsDroppedAndSlowsNobody(t *testing.T) {
 func TestSubscribersAreDroppedWhenTheirNodeWasDeclaredDown(t *testing.T) {
 	grid := newTestGrid()
 	l := serve(t, grid, Config{})
-	subscriber, former := subscribed(t, l, "c"), subscribed(t, l, "c")
+	subscriber, former := subscribed(t, l), subscribed(t, l)
 	former.check("RESET", "+RESET")
 	grid.hub.SetMembers(ring.ID{2}, []ring.ID{{2}})
 	subscriber.expectEnd()
@@ -104,7 +105,7 @@ func TestACrowdGetsEveryMessageThoughItIsWokenLessOften(t *testing.T) {
 	l := serve(t, newTestGrid(), Config{})
 	crowd := make([]*rawClient, 40)
 	for i := range crowd {
-		crowd[i] = subscribed(t, l, "c")
+		crowd[i] = subscribed(t, l)
 	}
 	c, want := connect(t, l), ""
 	for i := range 100 {

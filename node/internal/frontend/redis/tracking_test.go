@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/client/watch"
@@ -41,6 +42,7 @@ func removed(key string, version uint64) watch.Event {
 
 // startTracking is for the first client of a listener that tracks. The test's grid numbers its calls from 1.
 func (c *rawClient) startTracking(grid *testGrid, options string) *rawClient {
+	_ = c.SetDeadline(time.Now().Add(15 * time.Second)) // A missing push shows only as silence.
 	c.send("HELLO 3\r\nCLIENT TRACKING ON " + options + "\r\n")
 	grid.changes.give(watch.Event{Kind: watch.CaughtUp})
 	for line := ""; line != "+OK\r\n"; {
@@ -114,7 +116,10 @@ func TestACallThatHangsHoldsUpNoInvalidation(t *testing.T) {
 	c.exchange("GET k", "_")
 	grid.intercept = func(ctx context.Context, calls []kv.Call) {
 		grid.changes.give(changed("k", 1))
-		<-release
+		select {
+		case <-release:
+		case <-ctx.Done():
+		}
 		grid.Executor.Do(ctx, calls)
 	}
 	c.check("EXISTS j", ">2", "$10", "invalidate", "_")
