@@ -60,15 +60,48 @@ type phase struct {
 	busy sync.WaitGroup
 }
 
-// joinAndLeave keeps each client at work in a subtest, while a node joins and then
-// another is sent SIGTERM, or killed.
+// change alters the members of a grid, and waits until it has settled.
+type change func(*grid) error
+
+func (g *grid) join() error { return g.joinWith() }
+
+// joinHeavily has the joiner take a copy of every segment, so that no key escapes the move or a later kill.
+func (g *grid) joinHeavily() error { return g.joinWith("--weight=100") }
+
+func (g *grid) joinWith(flags ...string) (err error) {
+	if g.joiner, err = g.StartNode("joiner", flags...); err != nil {
+		return err
+	}
+	return g.WaitSettled(g.ctx, g.home, g.other, g.leaver, g.joiner)
+}
+
+func (g *grid) leave() error {
+	if g.killsLeaver {
+		g.leaver.Kill()
+	} else if err := g.leaver.Stop(g.ctx); err != nil {
+		return err
+	}
+	return g.WaitSettled(g.ctx, g.home, g.other, g.joiner)
+}
+
+func (g *grid) killJoiner() error {
+	g.joiner.Kill()
+	return g.WaitSettled(g.ctx, g.home, g.other)
+}
+
+// joinAndLeave keeps each client at work while a node joins and then another is sent SIGTERM, or killed.
 func joinAndLeave(t *testing.T, g *grid, clients map[string]opener) {
 	t.Helper()
-	before, between, after := new(phase), new(phase), new(phase)
-	phases := []*phase{before, between, after}
-	for _, p := range phases {
-		p.begun = make(chan struct{})
-		p.busy.Add(len(clients))
+	workThrough(t, g, []change{(*grid).join, (*grid).leave}, clients)
+}
+
+// workThrough keeps each client at work in a subtest, before, during and after the changes.
+func workThrough(t *testing.T, g *grid, changes []change, clients map[string]opener) {
+	t.Helper()
+	phases := make([]*phase, len(changes)+1)
+	for i := range phases {
+		phases[i] = &phase{begun: make(chan struct{})}
+		phases[i].busy.Add(len(clients))
 	}
 	var running sync.WaitGroup
 	for _, name := range slices.Sorted(maps.Keys(clients)) {
@@ -81,32 +114,15 @@ func joinAndLeave(t *testing.T, g *grid, clients map[string]opener) {
 		})
 	}
 
-	err := g.changeMembers(before, between, after)
-	if !assert.NoError(t, err) {
-		g.abandon()
+	close(phases[0].begun)
+	for i, change := range changes {
+		if phases[i].busy.Wait(); !assert.NoError(t, change(g)) {
+			g.abandon()
+			break
+		}
+		close(phases[i+1].begun)
 	}
 	running.Wait()
-}
-
-func (g *grid) changeMembers(before, between, after *phase) error {
-	close(before.begun)
-	before.busy.Wait()
-	joiner, err := g.StartNode("joiner")
-	if err != nil {
-		return err
-	}
-	if err := g.WaitSettled(g.ctx, g.home, g.other, g.leaver, joiner); err != nil {
-		return err
-	}
-	close(between.begun)
-	between.busy.Wait()
-	if g.killsLeaver {
-		g.leaver.Kill()
-	} else if err := g.leaver.Stop(g.ctx); err != nil {
-		return err
-	}
-	defer close(after.begun)
-	return g.WaitSettled(g.ctx, g.home, g.other, joiner)
 }
 
 // work takes the client through the phases, and removes each from ahead as it is done.

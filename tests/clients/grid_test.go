@@ -25,6 +25,8 @@ type grid struct {
 	bus     *rig.NATS
 	// Plain clients connect to home, which stays. Cluster clients start from leaver.
 	home, other, leaver *rig.Node
+	// joiner is nil until it has been started.
+	joiner *rig.Node
 	// killsLeaver makes its leaving a crash.
 	killsLeaver bool
 }
