@@ -92,6 +92,7 @@ func scenarios() []scenario {
 		{"redis-transactions", transactionsThroughOneNode},
 		{"redis-pipelines", pipelinesThroughOneNode},
 		{"redis-pubsub", pubSubAcrossNodes},
+		{"redis-queue", jobQueue},
 		{"release", textAgainstFirstRelease},
 		{"release-pipelines", pipelinesAgainstFirstRelease},
 		{"memory", residentMemory},
