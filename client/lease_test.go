@@ -134,3 +134,38 @@ func TestALeaseLastsWhileItsHolderIsHeard(t *testing.T) {
 		require.ErrorIs(t, context.Cause(lease.Context()), client.ErrLeaseLost)
 	})
 }
+
+// dyingLink brings the answer to the first write late, and carries nothing after it.
+type dyingLink struct {
+	*register
+	dead bool
+}
+
+func (l *dyingLink) Do(ctx context.Context, calls []kv.Call) {
+	if l.dead {
+		<-ctx.Done()
+		calls[0].Err = kv.NotApplied(context.Cause(ctx))
+		return
+	}
+	l.register.Do(ctx, calls)
+	if l.dead = kv.Writes(calls[0].Ops); l.dead {
+		time.Sleep(leaseTTL / 3)
+	}
+}
+
+func TestALateAnswerDoesNotLengthenALease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		grid := &register{delay: func() time.Duration { return time.Millisecond }}
+		defer grid.calls.Wait()
+		var leases [2]*client.Lease
+		together(2, func(i int) {
+			time.Sleep(time.Duration(i) * 10 * time.Millisecond)
+			var err error
+			leases[i], err = client.Over([]kv.Executor{&dyingLink{register: grid}, grid}[i]).Acquire(t.Context(), "job", leaseTTL)
+			assert.NoError(t, err)
+		})
+		assert.Error(t, leases[0].Context().Err())
+		require.NoError(t, leases[1].Release(t.Context()))
+		<-leases[0].Context().Done()
+	})
+}

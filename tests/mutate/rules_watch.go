@@ -57,7 +57,7 @@ func watchRules() []rule {
 			edit{watch + "/feed.go", "f.serial != 0 && p.Serial != f.serial", "false"}),
 		unit("a near cache sees its client's writes", "client/near", "TestCache",
 			edit{"client/near/changes.go", "case !op.Kind.Writes():", "case true:"}),
-		unit("a lease's holder counts from when it sent", "client", overlap,
+		unit("a lease's holder counts from when it sent", "client", "TestALateAnswerDoesNotLengthenALease",
 			edit{"client/lease.go", "	return written, until, err\n", "	return written, time.Now().Add(e.ttl - e.ttl/10), err\n"}),
 		unit("a lease is taken over after its holder's TTL, not the taker's", "client", overlap,
 			edit{"client/lease.go", ">= time.Duration(holdersTTL)", ">= min(ttl, time.Duration(holdersTTL))"}),
