@@ -36,11 +36,12 @@ func at(millis int64) kv.Expiry { return kv.Expiry{Mode: kv.At, Millis: millis} 
 
 func TestAReadSaysWhatItDependsOn(t *testing.T) {
 	assert.Equal(t, resolve.Outcome{
-		Results: []kv.Result{{Found: true, Value: []byte("text"), Version: 8, Deadline: 2000}}, Newest: 8,
+		Results: []kv.Result{{Found: true, Value: []byte("text"), Version: 8, Deadline: 2000}}, Newest: 8, Lookups: kv.Lookups{Hits: 1},
 	}, run(kv.Op{Kind: kv.Get, Key: timed}))
-	assert.Equal(t, resolve.Outcome{Results: []kv.Result{{}}, Absence: true}, run(kv.Op{Kind: kv.Get, Key: absent}))
+	assert.Equal(t, resolve.Outcome{Results: []kv.Result{{}}, Absence: true, Lookups: kv.Lookups{Misses: 1}}, run(kv.Op{Kind: kv.Get, Key: absent}))
 	assert.Equal(t, resolve.Outcome{
 		Results: []kv.Result{{}, {}}, Changes: []kv.Change{{Cause: kv.Expired, Key: stale}}, Grows: -8, Newest: 9, Absence: true,
+		Lookups: kv.Lookups{Misses: 2},
 	}, run(kv.Op{Kind: kv.Get, Key: stale}, kv.Op{Kind: kv.Stat, Key: stale}))
 }
 

@@ -124,7 +124,7 @@ func TestGoRedisOverTLS(t *testing.T) {
 		assert.EqualValues(t, 2, client.Command(ctx).Val()["mset"].StepCount)
 		assert.Equal(t, "1.2.3", client.InfoMap(ctx).Item("Server", "pushgrid_version"))
 		require.NoError(t, client.Set(ctx, "a", 1, time.Hour).Err())
-		assert.Equal(t, "# Keyspace\r\ndb0:keys=1\r\n", client.Info(ctx, "keyspace").Val())
+		assert.Contains(t, client.Info(ctx, "keyspace").Val(), "# Keyspace\r\ndb0:keys=1,expires=1,")
 		assert.EqualValues(t, 1, client.Wait(ctx, 1, 0).Val())
 		assert.WithinDuration(t, time.Now(), client.Time(ctx).Val(), testTimeout)
 		require.NoError(t, client.Close())
