@@ -70,6 +70,14 @@ groups:
           summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of the disk space that it may"
           description: It may have no room for its share of a failed node's copies.
 
+      - alert: PushgridSecretsUnusable
+        expr: pushgrid_secrets_unusable == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use a file of secrets"
+          description: Its log says which. It goes on with the earlier contents, but would not start again.
+
       - alert: PushgridCallsSlow
         expr: histogram_quantile(0.99, sum by (job, le) (rate(pushgrid_call_duration_seconds_bucket[5m]))) > 0.05
         for: 10m
