@@ -28,6 +28,7 @@ func rules() []rule {
 		compressionRules(),
 		transactionRules(),
 		scriptRules(),
+		userRules(),
 		blockingRules(),
 		watchRules(),
 		treeRules(),

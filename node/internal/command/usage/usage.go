@@ -38,6 +38,8 @@ type Totals struct {
 	commands map[string]*Stats
 	refusals map[Refusal]uint64
 	lookups  kv.Lookups
+	// due has the tallies with counts that are yet to be taken.
+	due map[*Tally]struct{}
 }
 
 func (t *Totals) of(command string) *Stats {
@@ -67,53 +69,16 @@ func (t *Totals) refuse(command string, reply []byte, how Stats) {
 	t.refusals[refusal]++
 }
 
-// Take adds the counts of a tally, and empties it.
-func (t *Totals) Take(tally *Tally) {
-	if len(tally.counts) == 0 {
-		return
-	}
-	t.mu.Lock()
-	for _, c := range tally.counts {
-		s := t.of(c.command)
-		s.Calls, s.Time = s.Calls+c.calls, s.Time+c.time
-	}
-	t.lookups.Add(tally.Lookups)
-	t.mu.Unlock()
-	*tally = Tally{counts: tally.counts[:0]}
-}
-
 // Report returns a copy of the counts.
 func (t *Totals) Report() Report {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	for tally := range t.due {
+		t.take(tally)
+	}
 	r := Report{Commands: map[string]Stats{}, Refusals: maps.Clone(t.refusals), Lookups: t.lookups}
 	for name, s := range t.commands {
 		r.Commands[name] = *s
 	}
 	return r
-}
-
-// Tally is one connection's counts until Totals take them, so that a pipeline's commands
-// touch nothing that is shared.
-type Tally struct {
-	// counts has few elements: the different commands of a batch.
-	counts []count
-	kv.Lookups
-}
-
-type count struct {
-	command string
-	calls   uint64
-	time    time.Duration
-}
-
-// Add counts calls of a command that took so long together.
-func (t *Tally) Add(command string, calls int, took time.Duration) {
-	for i := range t.counts {
-		if c := &t.counts[i]; c.command == command {
-			c.calls, c.time = c.calls+uint64(calls), c.time+took
-			return
-		}
-	}
-	t.counts = append(t.counts, count{command, uint64(calls), took})
 }

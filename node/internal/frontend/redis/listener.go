@@ -158,6 +158,7 @@ func (l *Listener) start(tcp *net.TCPConn) error {
 	}
 	l.running.Go(func() {
 		c.serve()
+		l.usage.Retire(&c.recorder.tally)
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.conns, c.id)

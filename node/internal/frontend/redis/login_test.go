@@ -4,11 +4,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pushgrid/pushgrid/node/internal/command"
 )
 
 const testUsers = `{"users": {
@@ -34,8 +37,8 @@ func loggedIn(t *testing.T, l *Listener, credentials string) *rawClient {
 // refuses checks that each of some commands has an error with this text.
 func (c *rawClient) refuses(text string, commands ...string) {
 	c.t.Helper()
-	for _, command := range commands {
-		require.ErrorContains(c.t, c.ask(command).Err(), text, command)
+	for _, request := range commands {
+		require.ErrorContains(c.t, c.ask(request).Err(), text, request)
 	}
 }
 
@@ -54,7 +57,7 @@ func TestAReadOnlyUserChangesNothing(t *testing.T) {
 	l := serveUsers(t, Config{})
 	app, c := loggedIn(t, l, "app new"), loggedIn(t, l, "reader r")
 	app.check("SET a 1", "+OK")
-	c.refuses("NOPERM This user is read-only", "SET a 2", "GETEX a EX 1", "DEL a", "FLUSHALL", "SCRIPT FLUSH", "SCRIPT KILL", "PUBLISH c m",
+	c.refuses("NOPERM This user is read-only", "SET a 2", "GETEX a EX 1", "HSET h f v", "BLPOP l 1", "DEL a", "FLUSHALL", "SCRIPT FLUSH", "SCRIPT KILL", "PUBLISH c m",
 		"SLOWLOG RESET", "CLIENT KILL USER app")
 	c.refuses("EXECABORT", "MULTI;GET a;SET a 2;EXEC")
 	c.refuses("Write commands are not allowed", `EVAL "return redis.call('set', 'a', 2)" 0`, `EVAL "return redis.call('publish', 'c', 'm')" 0`,
@@ -62,6 +65,18 @@ func TestAReadOnlyUserChangesNothing(t *testing.T) {
 	c.check(`MULTI;EVAL "return redis.pcall('del', 'a')" 0;EXEC`, "+OK", "+QUEUED", "*1", "-ERR Write commands are not allowed from read-only scripts.")
 	c.check(`EVAL "return {redis.call('get', 'a'), redis.acl_check_cmd('get', 'a'), redis.acl_check_cmd('del', 'a')}" 0`, "*3", "$1", "1", ":1", "$-1")
 	c.check("AUTH app new;SET a 3;AUTH reader r;STRLEN a", "+OK", "+OK", "+OK", ":1")
+}
+
+func TestEveryCommandOnDataIsSubjectToRights(t *testing.T) {
+	l := serveUsers(t, Config{})
+	for name, cmd := range l.commands {
+		if cmd.Is(command.Reads|command.Writes) && !strings.HasSuffix(name, "publish") {
+			require.Error(t, command.Rights{Barred: 1}.Admit(cmd, 0), name)
+		}
+		if cmd.Keys.Any() && !slices.Contains([]string{"eval", "evalsha", "watch"}, name) {
+			require.True(t, cmd.Is(command.Reads) || command.Rights{ReadOnly: true}.Admit(cmd, 0) != nil, name)
+		}
+	}
 }
 
 func TestOnlySomeUsersMayFlush(t *testing.T) {
@@ -80,7 +95,7 @@ func TestAUserKeepsToItsDatabases(t *testing.T) {
 	app, c := loggedIn(t, l, "app new"), loggedIn(t, l, "tenant t")
 	app.check("SET a theirs", "+OK")
 	const barred = "NOPERM This user may not use database 0"
-	c.refuses(barred, "GET a", "SET a 1", "KEYS *", "SCAN 0", "RANDOMKEY", "WATCH a", `EVAL "return 1" 0`)
+	c.refuses(barred, "GET a", "SET a 1", "KEYS *", "SCAN 0", "RANDOMKEY", "WATCH a", "HGETALL h", "BLPOP l 1", "XREAD STREAMS s 0", "MEMORY USAGE a", "OBJECT ENCODING a", `EVAL "return 1" 0`)
 	c.refuses("EXECABORT", "MULTI;GET a;EXEC")
 	c.check("SELECT 2;SET a ours;COPY a a DB 3", "+OK", "+OK", ":1")
 	c.refuses(barred, "MOVE a 0", "COPY a a DB 0 REPLACE",

@@ -10,7 +10,7 @@ import (
 )
 
 // recorder counts and times a connection's commands. It reads the clock when input arrives
-// and after each trip, and touches what connections share once a batch.
+// and after each trip, and publishes once a batch.
 type recorder struct {
 	conn  *conn
 	tally usage.Tally
@@ -114,6 +114,6 @@ func (r *recorder) ran(cmd *command.Command, args [][]byte) {
 func (r *recorder) publish() {
 	clear(r.args)
 	r.args = r.args[:0]
-	r.totals().Take(&r.tally)
+	r.totals().Publish(&r.tally)
 	r.conn.publishActivity()
 }
