@@ -48,7 +48,7 @@ func (g *generator) bitmapPipeline() (pipeline []command) {
 				pipeline = append(pipeline, g.bitmapCommand())
 			}
 			pipeline = append(pipeline, command{"EXEC"})
-		case g.oneIn(8):
+		case g.oneIn(7):
 			pipeline = append(pipeline, g.scripted(cmd))
 		case g.oneIn(100):
 			key := g.word("key")

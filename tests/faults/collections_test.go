@@ -2,6 +2,7 @@ package faults
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -85,13 +86,16 @@ func (g *grid) checkCollections(conn *redis.Client, edits int) {
 		}
 	}
 	seen := map[int]bool{}
-	scan := conn.HScan(g.ctx, hashKey, 0, "", 500).Iterator()
-	for scan.Next(g.ctx) {
-		field, _ := strconv.Atoi(scan.Val())
-		require.True(g.t, scan.Next(g.ctx) && scan.Val() == fieldValue(field), "the value of field %d", field)
-		seen[field] = true
+	for cursor, more := uint64(0), true; more; more = cursor != 0 {
+		page, next, err := conn.HScan(g.ctx, hashKey, cursor, "", 500).Result()
+		g.must(err)
+		for pair := range slices.Chunk(page, 2) {
+			field, _ := strconv.Atoi(pair[0])
+			require.True(g.t, pair[1] == fieldValue(field), "the value of field %d", field)
+			seen[field] = true
+		}
+		cursor = next
 	}
-	g.must(scan.Err())
 	require.Equal(g.t, largeFields, len(seen))
 }
 

@@ -127,7 +127,7 @@ func TestAHeadRefusesATransactionsPartThatDoesNotFit(t *testing.T) {
 	s := openBank(t, false)
 	unlocks := s.commitHalfway()
 	var unlock kv.Op
-	s.drops = append([]func(_, _ *sim.Endpoint, frame []byte) bool{func(_, to *sim.Endpoint, frame []byte) bool {
+	s.drops = append([]func(_, _ *sim.Endpoint, frame []byte) bool{func(_, _ *sim.Endpoint, frame []byte) bool {
 		_ = wire.ReadRequests(frame, func(q wire.Request) { // Other frames have no operations.
 			if ops, _ := wire.ReadOps(nil, q.Ops); len(ops) > 0 && ops[0].Kind == kv.Unlock {
 				unlock = kv.Op{Kind: kv.Unlock, Segment: ops[0].Segment, Version: ops[0].Version}
