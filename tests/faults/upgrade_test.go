@@ -136,6 +136,8 @@ func TestWhatTheFirstReleaseStoredOpensWhole(t *testing.T) {
 	g.write(sample, large)
 	g.oldPushgrid("put", "fleeting", "value", "--ttl=1h")
 	g.oldPushgrid("export", "before")
+	g.must(sample.Delete(g.ctx, g.client))
+	g.pushgrid("import", "before") // Its calls span slots, which these nodes have no transactions for.
 
 	g.kill("a", "b", "c")
 	g.run(rig.NodeProgram, "a", "b", "c")

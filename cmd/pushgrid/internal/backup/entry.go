@@ -14,7 +14,7 @@ import (
 const (
 	// partWeight bounds a part of a collection, unless it is of one member. It is one line of
 	// a file and one call, during which a node does nothing else.
-	partWeight = 128 << 10
+	partWeight = 64 << 10
 	// itemWeight is what a key or a member weighs apart from its bytes.
 	itemWeight = 128
 )

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -139,11 +141,40 @@ func TestAClusterOfEveryTypeIsImportedExportedAndImportedAgain(t *testing.T) {
 	require.Equal(t, fmt.Sprintln(len(keys)), second.ok("count"))
 }
 
+// withModuleTypes returns the address of a proxy through which a server's sets have a module's type.
+func withModuleTypes(t *testing.T, address string) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	relay := func(to, from net.Conn) {
+		defer to.Close()
+		for lines := bufio.NewReader(from); ; {
+			line, err := lines.ReadString('\n')
+			if line == "+set\r\n" {
+				line = "+MOD\r\n"
+			}
+			if _, failure := io.WriteString(to, line); err != nil || failure != nil {
+				return
+			}
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := net.Dial("tcp", address); err == nil {
+				go relay(server, client)
+				go relay(client, server)
+			}
+		}
+	}()
+	return listener.Addr().String()
+}
+
 func TestImportNamesWhatAGridCannotHold(t *testing.T) {
 	t.Parallel()
 	s := newShell(t, embedded.Config{Nodes: 1})
 	valkey := s.startValkey()
 	_, err := valkey.Pipelined(s.ctx, func(p redis.Pipeliner) error {
+		p.SAdd(s.ctx, "document", "m")
 		p.XGroupCreateMkStream(s.ctx, "events", "workers", "$")
 		for i := range 5000 {
 			p.HSet(s.ctx, "tokens", i, "v")
@@ -151,7 +182,8 @@ func TestImportNamesWhatAGridCannotHold(t *testing.T) {
 		return p.HExpire(s.ctx, "tokens", time.Hour, "17").Err()
 	})
 	require.NoError(t, err)
-	out, _ := s.pipe(nil, exitCondition, "import", "redis://:pw@"+valkey.Options().Addr)
+	out, _ := s.pipe(nil, exitCondition, "import", "redis://:pw@"+withModuleTypes(t, valkey.Options().Addr))
+	require.Contains(t, out, "Skipped 1 key: of type MOD, such as document.")
 	require.Contains(t, out, "Left out the consumer groups of 1 key, such as events.")
 	require.Contains(t, out, "Skipped 1 key: a hash with TTLs on fields, such as tokens.")
 	require.Equal(t, "events\n", s.ok("scan"))
