@@ -12,7 +12,8 @@ const (
 	// A call of several is not atomic. It has all the results of looks, but only the first of holds.
 	Await Kind = iota + 48
 	// AwaitTurn is Await for a waiter that takes what it finds. It joins the line, and the
-	// answer is yes only if there is enough for those ahead too. Result.Version is its place.
+	// answer is yes only if there is enough for those ahead too. Result.Version is its place, and
+	// Result.Found says that there is more than enough for the whole line.
 	AwaitTurn
 	// TakeTurn comes first in a call, which then runs after those of the waiters ahead. It ends
 	// the call with ErrCheckFailed if that leaves nothing. Otherwise the waiter leaves the line.

@@ -1,6 +1,7 @@
 package blocking
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,7 +15,7 @@ var ErrAbandoned = errors.New("the hold was abandoned")
 
 // Client is whoever gave the command.
 type Client interface {
-	// Holding returns the context for a hold. The client may end that at any time.
+	// Holding returns the context for a hold that is not brief. The client may end that at any time.
 	Holding() context.Context
 	// Gone is asked after each hold.
 	Gone() bool
@@ -41,6 +42,10 @@ func (w *Waiter) Run(ctx context.Context, grid kv.Executor, client Client) (repl
 				now = Gone
 			} else if w.timeout > 0 && !time.Now().Before(deadline) {
 				now = TimeIsUp
+			}
+		case BriefHold:
+			if hold(ctx, time.Now().Add(min(BriefTime, cmp.Or(w.timeout, BriefTime))), grid, calls); client.Gone() {
+				now = Gone
 			}
 		default:
 			grid.Do(ctx, calls)

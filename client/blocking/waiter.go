@@ -24,6 +24,9 @@ import (
 // gets for one small message.
 const holdTime = 2 * time.Second
 
+// BriefTime is how long a BriefHold is to be given.
+const BriefTime = 50 * time.Millisecond
+
 // Step is what a waiter does next.
 type Step uint8
 
@@ -35,6 +38,8 @@ const (
 	Look
 	// Hold may be abandoned at any time.
 	Hold
+	// BriefHold stands in for a Look and a Hold where an element is likely to come soon.
+	BriefHold
 	// Leave is to be made even if the client has gone.
 	Leave
 	Done
@@ -64,6 +69,12 @@ type Waiter struct {
 	step  Step
 	// turn is the index of the key to try, or -1 for a try that respects no line.
 	turn int
+	// looked says that each key has been seen, and has given the waiter a place.
+	looked bool
+
+	// habit may be nil. busy and spare are as in that, of the last command and of this one.
+	habit       *Habit
+	busy, spare bool
 
 	reply reply.Value
 	err   error
@@ -134,7 +145,7 @@ func (w *Waiter) Next(now Circumstance) (Step, []kv.Op) {
 			return Try, []kv.Op{try}
 		}
 		return Try, []kv.Op{w.about(kv.TakeTurn, w.turn), try}
-	case Look, Hold:
+	case Look, Hold, BriefHold:
 		return w.step, w.awaiting()
 	}
 	return Done, nil
@@ -158,7 +169,7 @@ func (w *Waiter) awaiting() []kv.Op {
 		kind = kv.AwaitTurn
 	}
 	for i := range ops {
-		if ops[i], w.lines[i].joined = w.about(kind, i), w.takes(); w.step == Hold {
+		if ops[i], w.lines[i].joined = w.about(kind, i), w.takes(); w.step != Look {
 			ops[i].Expiry = kv.Expiry{Mode: kv.After, Millis: holdTime.Milliseconds()}
 		}
 	}
@@ -202,9 +213,11 @@ func (w *Waiter) Finished(call *kv.Call) {
 		w.tried(reply.Decode(call.Results[len(call.Results)-1].Value))
 	case call.Err == nil:
 		w.awaited(call.Results)
-	case refused && w.turn >= 0 && w.lines[w.turn].joined:
+	case refused && w.looked:
 		w.step = Hold
-	case refused, w.step == Hold && (errors.Is(call.Err, kv.ErrUnavailable) || errors.Is(call.Err, kv.ErrTimeout)):
+	case refused && w.busy:
+		w.step, w.busy = BriefHold, false
+	case refused, w.step == BriefHold, w.step == Hold && (errors.Is(call.Err, kv.ErrUnavailable) || errors.Is(call.Err, kv.ErrTimeout)):
 		w.step = Look // Unlike a hold, that has all the time that a call gets.
 	case !errors.Is(call.Err, ErrAbandoned):
 		w.step, w.err = Done, call.Err
@@ -233,17 +246,22 @@ func (w *Waiter) tried(found reply.Value) {
 	}
 	if w.step = Look; found.Kind != reply.KindNull && found.Kind != reply.KindNullArray {
 		w.step, w.reply = Done, found
+		w.noteServed()
 	}
 }
 
 func (w *Waiter) awaited(results []kv.Result) {
-	w.step = Hold
+	if w.looked = w.looked || w.step == Look; w.looked {
+		w.step = Hold
+	} else {
+		w.step = Look
+	}
 	for i, result := range slices.Backward(results) { // The first key that has anything decides.
 		if result.Version != 0 {
 			w.lines[i].place = result.Version
 		}
 		if result.Applied || result.Code != kv.OK {
-			if w.step, w.turn = Try, i; !result.Applied || !w.takes() {
+			if w.step, w.turn, w.spare = Try, i, result.Found; !result.Applied || !w.takes() {
 				w.turn = -1
 			}
 		}

@@ -26,6 +26,7 @@ type blocker struct {
 	gone    context.CancelCauseFunc
 	check   *time.Timer
 	trying  atomic.Bool
+	habit   blocking.Habit
 	// blocked says that the command has had to wait, and since when.
 	blocked bool
 	since   time.Time
@@ -81,6 +82,10 @@ func (b *blocker) run(w *blocking.Waiter) (reply.Value, error) {
 	b.watch(true)
 	defer b.watch(false)
 	defer b.setBlocked(false)
+	if c.out.Flush() != nil { // Earlier replies do not wait for this one.
+		return reply.Null, blocking.ErrGone
+	}
+	w.Follow(&b.habit)
 	return w.Run(b.present, c.keyspace.Grid, b)
 }
 
@@ -107,7 +112,7 @@ func (b *blocker) setBlocked(blocked bool) {
 	c.publishActivity()
 }
 
-// Holding implements blocking.Client. Earlier replies, and pushes, do not wait for this one.
+// Holding implements blocking.Client. Pushes do not wait for the reply.
 func (b *blocker) Holding() context.Context {
 	c := b.conn
 	b.watch(false)

@@ -42,7 +42,8 @@ type waiter struct {
 	// hold, if holding, is the answer that is being kept from it.
 	hold    answer
 	holding bool
-	offered bool
+	// offered says that its turn has come, and spare that there was then more than the line needed.
+	offered, spare bool
 	// due is when its hold ends, or else when it has failed to come back.
 	due time.Duration
 }

@@ -75,13 +75,17 @@ func (r *Replica) join(c *call, op *kv.Op) (*line, *waiter) {
 func (r *Replica) look(c *call, result *kv.Result) {
 	l, w := r.join(c, &r.set.ops[0])
 	if r.set.host.Now() >= l.opens && int64(len(l.ahead(w.place))) < result.Number {
-		r.set.offer(w)
+		r.set.offer(w, result.Number > int64(len(l.waiters)))
 	}
-	result.Applied, result.Version = w.offered, w.place
+	*result = w.result(result.Code)
 }
 
-func (s *Set) offer(w *waiter) {
-	if !w.offered {
+func (w *waiter) result(code kv.Code) kv.Result {
+	return kv.Result{Code: code, Applied: w.offered, Found: w.spare, Version: w.place}
+}
+
+func (s *Set) offer(w *waiter, spare bool) {
+	if w.spare = spare; !w.offered {
 		w.offered, w.due = true, s.host.Now()+turnTime
 	}
 	s.endHold(w)
@@ -92,7 +96,7 @@ func (s *Set) endHold(w *waiter) {
 		if w.holding = false; !w.offered {
 			w.due = s.host.Now() + absenceTime
 		}
-		s.tell(w.hold, kv.Result{Applied: w.offered, Version: w.place})
+		s.tell(w.hold, w.result(kv.OK))
 	}
 }
 
@@ -146,7 +150,7 @@ func (s *Set) advance(l *line, available int64) {
 	for i := 0; i < len(l.waiters); i++ {
 		switch w := l.waiters[i]; {
 		case int64(i) < available:
-			if s.offer(w); !l.takes {
+			if s.offer(w, available > int64(len(l.waiters))); !l.takes {
 				s.dismiss(l, w)
 				i--
 			}
@@ -241,12 +245,4 @@ func (s *Set) attendLines() (busy bool) {
 	}
 	s.lines.closeEmpty()
 	return busy
-}
-
-// Waiters returns how many are in the member's lines.
-func (s *Set) Waiters() (n int) {
-	for _, l := range s.lines.all {
-		n += len(l.waiters)
-	}
-	return n
 }

@@ -78,6 +78,24 @@ func TestAnElementWakesOneWaiterAndIdleWaitersWriteNothing(t *testing.T) {
 	}
 }
 
+func TestAWorkerTriesOnlyWhereItIsLikelyToFindAnElement(t *testing.T) {
+	s, a, _, c := pairAndSpare(t)
+	var habit blocking.Habit
+	tries := func(push, want string) int {
+		g := s.GiveBy(&habit, c, "blpop urgent q 0")
+		if s.Run(time.Millisecond); push != "" {
+			s.Give(a, push)
+		}
+		s.replies(g, moment, want)
+		return g.Tries
+	}
+	require.Equal(t, 2, tries("rpush q 1", "q 1"))
+	require.Equal(t, 1, tries("rpush q 2 3 4", "q 2"), "it begins in line")
+	require.Equal(t, 1, tries("", "q 3"), "it begins at the key that has more")
+	s.command(a, "rpush urgent 5", "1")
+	require.Equal(t, 1, tries("", "urgent 5"), "the first key still comes first")
+}
+
 func TestAClientThatHasGoneIsGivenNoElement(t *testing.T) {
 	s, a, _, c := pairAndSpare(t)
 	gone, next := s.block(c, "blpop q 0"), s.block(c, "blpop q 0")
@@ -173,6 +191,7 @@ func TestEachElementIsTakenOnceInBadWeather(t *testing.T) {
 			s.Weather = sim.Weather{Loss: 0.02, Duplication: 0.05, Jitter: 5 * time.Millisecond}
 
 			taken, workers := map[string]int{}, make([]*sim.Given, 6)
+			habits := make([]blocking.Habit, len(workers))
 			work := func() bool {
 				for i, g := range workers {
 					if g != nil && !g.Done() {
@@ -184,7 +203,7 @@ func TestEachElementIsTakenOnceInBadWeather(t *testing.T) {
 							taken[element]++
 						}
 					}
-					workers[i] = s.Give(callers[i%3], fmt.Sprintf("brpop q%d q%d %v", i%queues, chance.IntN(queues), 0.3*float64(chance.IntN(4))))
+					workers[i] = s.GiveBy(&habits[i], callers[i%3], fmt.Sprintf("brpop q%d q%d %v", i%queues, chance.IntN(queues), 0.3*float64(chance.IntN(4))))
 				}
 				return len(taken) == elements
 			}

@@ -28,7 +28,10 @@ type Given struct {
 }
 
 // Give starts a command, and does what blocking.Waiter.Run does for one that blocks.
-func (w *World) Give(c Caller, text string) *Given {
+func (w *World) Give(c Caller, text string) *Given { return w.GiveBy(new(blocking.Habit), c, text) }
+
+// GiveBy is Give for a client that has a habit.
+func (w *World) GiveBy(habit *blocking.Habit, c Caller, text string) *Given {
 	var words [][]byte
 	for word := range strings.FieldsSeq(text) {
 		words = append(words, []byte(word))
@@ -41,6 +44,7 @@ func (w *World) Give(c Caller, text string) *Given {
 	if timeout := g.waiter.Timeout(); timeout > 0 {
 		w.After(timeout, func() { g.Become(blocking.TimeIsUp) })
 	}
+	g.waiter.Follow(habit)
 	g.advance()
 	return g
 }
@@ -56,7 +60,13 @@ func (g *Given) Note(now blocking.Circumstance) { g.now = max(g.now, now) }
 
 // Become is Note, and abandons a hold.
 func (g *Given) Become(now blocking.Circumstance) {
-	if g.Note(now); g.Holding() && g.call != nil {
+	if g.Note(now); g.Holding() {
+		g.abandon(g.call)
+	}
+}
+
+func (g *Given) abandon(hold *kv.Call) {
+	if hold != nil && hold == g.call {
 		g.waiter.Finished(&kv.Call{Ops: g.call.Ops, Err: blocking.ErrAbandoned})
 		g.call = nil
 		g.advance()
@@ -72,7 +82,10 @@ func (g *Given) advance() {
 	case blocking.Try:
 		g.Tries++
 	}
-	g.submit(ops)
+	if g.submit(ops); g.Step == blocking.BriefHold {
+		hold := g.call
+		g.world.After(blocking.BriefTime, func() { g.abandon(hold) })
+	}
 }
 
 func (g *Given) submit(ops []kv.Op) {
