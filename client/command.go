@@ -110,5 +110,5 @@ func (k Keyspace) await(ctx context.Context, w *blocking.Waiter) (Reply, error) 
 // caller is a blocking.Client that has gone when its context has ended.
 type caller struct{ ctx context.Context }
 
-func (c caller) Holding() context.Context { return c.ctx }
+func (c caller) Polling() context.Context { return c.ctx }
 func (c caller) Gone() bool               { return c.ctx.Err() != nil }

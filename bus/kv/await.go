@@ -6,10 +6,10 @@ package kv
 // Number is the waiter's own, chosen at random, and Version its place in the line, or 0.
 const (
 	// Await asks whether the probe finds anything, which Result.Applied says. With an Expiry
-	// it is a hold: the head keeps it until then, unless the answer becomes yes. Without one it
+	// it is a poll: the head keeps it until then, unless the answer becomes yes. Without one it
 	// is a look, which is linearizable, and whose Result.Code says if the probe has failed.
 	//
-	// A call of several is not atomic. It has all the results of looks, but only the first of holds.
+	// A call of several is not atomic. It has all the results of looks, but only the first of polls.
 	Await Kind = iota + 48
 	// AwaitTurn is Await for a waiter that takes what it finds. It joins the line, and the
 	// answer is yes only if there is enough for those ahead too. Result.Version is its place, and

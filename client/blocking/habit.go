@@ -19,7 +19,7 @@ func (w *Waiter) Follow(h *Habit) {
 	w.habit, w.busy, w.spare = h, h.served, true
 	switch {
 	case h.served && !h.spare:
-		w.step = BriefHold
+		w.step = BriefPoll
 	case h.served && h.key < len(w.keys):
 		w.turn = h.key
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/pushgrid/pushgrid/bus/reply"
 )
 
-// ErrAbandoned is the error of a hold that its waiter has ended.
-var ErrAbandoned = errors.New("the hold was abandoned")
+// ErrAbandoned is the error of a poll that its waiter has ended.
+var ErrAbandoned = errors.New("the poll was abandoned")
 
 // Client is whoever gave the command.
 type Client interface {
-	// Holding returns the context for a hold that is not brief. The client may end that at any time.
-	Holding() context.Context
-	// Gone is asked after each hold.
+	// Polling returns the context for a poll that is not brief. The client may end that at any time.
+	Polling() context.Context
+	// Gone is asked after each poll.
 	Gone() bool
 }
 
@@ -37,14 +37,14 @@ func (w *Waiter) Run(ctx context.Context, grid kv.Executor, client Client) (repl
 			return w.Outcome()
 		case Leave:
 			grid.Do(context.WithoutCancel(ctx), calls)
-		case Hold:
-			if hold(client.Holding(), deadline, grid, calls); client.Gone() {
+		case Poll:
+			if poll(client.Polling(), deadline, grid, calls); client.Gone() {
 				now = Gone
 			} else if w.timeout > 0 && !time.Now().Before(deadline) {
 				now = TimeIsUp
 			}
-		case BriefHold:
-			if hold(ctx, time.Now().Add(min(BriefTime, cmp.Or(w.timeout, BriefTime))), grid, calls); client.Gone() {
+		case BriefPoll:
+			if poll(ctx, time.Now().Add(min(BriefTime, cmp.Or(w.timeout, BriefTime))), grid, calls); client.Gone() {
 				now = Gone
 			}
 		default:
@@ -53,7 +53,7 @@ func (w *Waiter) Run(ctx context.Context, grid kv.Executor, client Client) (repl
 	}
 }
 
-func hold(ctx context.Context, deadline time.Time, grid kv.Executor, calls []kv.Call) {
+func poll(ctx context.Context, deadline time.Time, grid kv.Executor, calls []kv.Call) {
 	if !deadline.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline)

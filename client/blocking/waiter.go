@@ -2,7 +2,7 @@
 // and a node's front ends alike.
 //
 // A head runs such a command as one try. If that finds nothing the waiter looks at each key, which
-// gives it a place in the key's line. It then sends holds, which a head answers when it offers a
+// gives it a place in the key's line. It then sends polls, which a head answers when it offers a
 // turn, and tries again. Only a try takes an element, and only the waiter sends one. So a head
 // keeps nothing that has to survive it, and gives nothing to a client that has gone.
 //
@@ -20,11 +20,11 @@ import (
 	"github.com/pushgrid/pushgrid/bus/wire"
 )
 
-// holdTime is how long a head keeps a hold. It is what a lost offer costs, and what an idle waiter
+// pollTime is how long a head keeps a poll. It is what a lost offer costs, and what an idle waiter
 // gets for one small message.
-const holdTime = 2 * time.Second
+const pollTime = 2 * time.Second
 
-// BriefTime is how long a BriefHold is to be given.
+// BriefTime is how long a BriefPoll is to be given.
 const BriefTime = 50 * time.Millisecond
 
 // Step is what a waiter does next.
@@ -36,10 +36,10 @@ const (
 	Anchor Step = iota
 	Try
 	Look
-	// Hold may be abandoned at any time.
-	Hold
-	// BriefHold stands in for a Look and a Hold where an element is likely to come soon.
-	BriefHold
+	// Poll may be abandoned at any time.
+	Poll
+	// BriefPoll stands in for a Look and a Poll where an element is likely to come soon.
+	BriefPoll
 	// Leave is to be made even if the client has gone.
 	Leave
 	Done
@@ -129,7 +129,7 @@ func (w *Waiter) Next(now Circumstance) (Step, []kv.Op) {
 	switch {
 	case now == Gone && w.step != Done:
 		w.step, w.err = Done, ErrGone
-	case now == TimeIsUp && w.step == Hold:
+	case now == TimeIsUp && w.step == Poll:
 		w.step = Done
 	}
 	if ops := w.leaving(); ops != nil {
@@ -145,7 +145,7 @@ func (w *Waiter) Next(now Circumstance) (Step, []kv.Op) {
 			return Try, []kv.Op{try}
 		}
 		return Try, []kv.Op{w.about(kv.TakeTurn, w.turn), try}
-	case Look, Hold, BriefHold:
+	case Look, Poll, BriefPoll:
 		return w.step, w.awaiting()
 	}
 	return Done, nil
@@ -170,7 +170,7 @@ func (w *Waiter) awaiting() []kv.Op {
 	}
 	for i := range ops {
 		if ops[i], w.lines[i].joined = w.about(kind, i), w.takes(); w.step != Look {
-			ops[i].Expiry = kv.Expiry{Mode: kv.After, Millis: holdTime.Milliseconds()}
+			ops[i].Expiry = kv.Expiry{Mode: kv.After, Millis: pollTime.Milliseconds()}
 		}
 	}
 	return ops
@@ -214,11 +214,11 @@ func (w *Waiter) Finished(call *kv.Call) {
 	case call.Err == nil:
 		w.awaited(call.Results)
 	case refused && w.looked:
-		w.step = Hold
+		w.step = Poll
 	case refused && w.busy:
-		w.step, w.busy = BriefHold, false
-	case refused, w.step == BriefHold, w.step == Hold && (errors.Is(call.Err, kv.ErrUnavailable) || errors.Is(call.Err, kv.ErrTimeout)):
-		w.step = Look // Unlike a hold, that has all the time that a call gets.
+		w.step, w.busy = BriefPoll, false
+	case refused, w.step == BriefPoll, w.step == Poll && (errors.Is(call.Err, kv.ErrUnavailable) || errors.Is(call.Err, kv.ErrTimeout)):
+		w.step = Look // Unlike a poll, that has all the time that a call gets.
 	case !errors.Is(call.Err, ErrAbandoned):
 		w.step, w.err = Done, call.Err
 	}
@@ -252,7 +252,7 @@ func (w *Waiter) tried(found reply.Value) {
 
 func (w *Waiter) awaited(results []kv.Result) {
 	if w.looked = w.looked || w.step == Look; w.looked {
-		w.step = Hold
+		w.step = Poll
 	} else {
 		w.step = Look
 	}

@@ -16,9 +16,9 @@ type flight struct {
 	request wire.Request
 	segment int
 	writes  bool
-	// waits says that it concerns only a line, and hold how long its head may keep it.
-	waits bool
-	hold  time.Duration
+	// waits says that it concerns only a line, and pollTime how long its head may keep it.
+	waits    bool
+	pollTime time.Duration
 
 	// path is where the latest attempt went or, if queued, is about to go.
 	path   *path

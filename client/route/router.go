@@ -200,7 +200,7 @@ func (r *Router) launch(call *kv.Call, segment int, w Waiter, encoded []byte) ui
 	r.next++
 	number, f := r.next, r.blankFlight()
 	f.call, f.waiter, f.segment, f.writes, f.started, f.patience = call, w, segment, writes, r.now, firstRetry
-	f.waits, f.hold = call.Ops[0].Kind.Waits(), holdOf(call)
+	f.waits, f.pollTime = call.Ops[0].Kind.Waits(), pollTimeOf(call)
 	f.request.ID = wire.CallID{Session: r.Session, Number: number}
 	if u, ok := w.(*run); ok {
 		f.request.Run, u.segments = u.name, append(u.segments, segment)
@@ -328,7 +328,7 @@ func (r *Router) Tick() {
 		switch {
 		case r.table.Routes[f.segment].Head == ring.ID{} && age > unavailableWait:
 			r.fail(f, kv.ErrUnavailable)
-		case age > r.Timeout+f.hold:
+		case age > r.Timeout+f.pollTime:
 			r.fail(f, kv.ErrTimeout)
 		case f.queued || r.now < f.due:
 		case f.path != nil && !r.inPieces(f) && r.headIsSlow(f):

@@ -52,7 +52,7 @@ func (r *Router) attempt(f *flight) wire.Request {
 	q.Epoch = route.Epoch
 	q.Attempt = min(q.Attempt+1, lastAttempt)
 	f.open |= 1 << q.Attempt
-	f.queued, f.sent, f.due = false, r.now, r.now+f.hold+f.patience
+	f.queued, f.sent, f.due = false, r.now, r.now+f.pollTime+f.patience
 	return *q
 }
 
@@ -67,7 +67,7 @@ func (r *Router) remoteAttempt(f *flight) wire.Request {
 		}
 		f.mayBeKept = f.mayBeKept || q.Size > 0 || room > r.Limits.Whole
 	}
-	if f.due += time.Duration(len(q.Ops)) * slowestByte; f.hold > 0 {
+	if f.due += time.Duration(len(q.Ops)) * slowestByte; f.pollTime > 0 {
 		return q // Idle waiters would fill the window.
 	}
 	// Of what goes in pieces, only so much is in flight.

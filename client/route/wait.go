@@ -9,7 +9,7 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// wait is a call of looks or of holds. Each goes to its own head.
+// wait is a call of looks or of polls. Each goes to its own head.
 type wait struct {
 	router *Router
 	call   *kv.Call
@@ -41,7 +41,7 @@ func (r *Router) submitWait(call *kv.Call, waiter Waiter) uint64 {
 	}
 	r.next++
 	w := &wait{router: r, call: call, waiter: waiter, number: r.next, parts: make([]waitPart, len(call.Ops)), open: len(call.Ops)}
-	if holdOf(call) > 0 {
+	if pollTimeOf(call) > 0 {
 		w.open = 1
 	}
 	r.waits[w.number] = w
@@ -56,8 +56,8 @@ func (r *Router) launchWait(call *kv.Call, w Waiter) uint64 {
 	return r.launch(call, ring.SegmentOf(ring.Slot(call.Ops[0].Key), len(r.table.Routes)), w, nil)
 }
 
-// holdOf returns how long a head may keep call.
-func holdOf(call *kv.Call) time.Duration {
+// pollTimeOf returns how long a head may keep call.
+func pollTimeOf(call *kv.Call) time.Duration {
 	if op := &call.Ops[0]; op.Kind.Waits() && op.Expiry.Mode != kv.Never {
 		return time.Duration(max(op.Expiry.Millis, 1)) * time.Millisecond
 	}

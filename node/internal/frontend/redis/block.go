@@ -112,8 +112,8 @@ func (b *blocker) setBlocked(blocked bool) {
 	c.publishActivity()
 }
 
-// Holding implements blocking.Client. Pushes do not wait for the reply.
-func (b *blocker) Holding() context.Context {
+// Polling implements blocking.Client. Pushes do not wait for the reply.
+func (b *blocker) Polling() context.Context {
 	c := b.conn
 	b.watch(false)
 	b.setBlocked(true)
@@ -137,16 +137,16 @@ func (s *socket) untilInterrupted(parent context.Context) (ctx context.Context) 
 	}
 	s.interrupting.Lock()
 	defer s.interrupting.Unlock()
-	s.endHold()
-	if ctx, s.holding = context.WithCancel(parent); s.stopped.Load() || s.woken.Load() {
-		s.endHold()
+	s.endPoll()
+	if ctx, s.polling = context.WithCancel(parent); s.stopped.Load() || s.woken.Load() {
+		s.endPoll()
 	}
 	return ctx
 }
 
-// endHold needs the lock interrupting.
-func (s *socket) endHold() {
-	if s.holding != nil {
-		s.holding()
+// endPoll needs the lock interrupting.
+func (s *socket) endPoll() {
+	if s.polling != nil {
+		s.polling()
 	}
 }

@@ -22,7 +22,7 @@ func (s *socket) Wake() {
 	s.interrupting.Lock()
 	defer s.interrupting.Unlock()
 	if !s.stopped.Load() && !s.woken.Swap(true) {
-		s.endHold()
+		s.endPoll()
 		_ = s.SetReadDeadline(longAgo)
 	}
 }

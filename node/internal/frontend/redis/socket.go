@@ -76,8 +76,8 @@ type socket struct {
 	// announces it. No such deadline then comes late, to cut another read short.
 	interrupting   sync.Mutex
 	stopped, woken atomic.Bool
-	// holding, unless nil, ends the latest hold of a command that blocks. Those two flags do so too.
-	holding context.CancelFunc
+	// polling, unless nil, ends the latest poll of a command that blocks. Those two flags do so too.
+	polling context.CancelFunc
 }
 
 // gauges are the figures of a socket that other goroutines read, in bytes.
@@ -110,7 +110,7 @@ func (s *socket) stop() {
 	s.interrupting.Lock()
 	defer s.interrupting.Unlock()
 	if !s.stopped.Swap(true) {
-		s.endHold()
+		s.endPoll()
 		_ = s.SetReadDeadline(longAgo)
 	}
 }

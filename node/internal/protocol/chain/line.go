@@ -22,7 +22,7 @@ type line struct {
 	// probe is what finds out how many can be served.
 	probe   kv.Op
 	segment int
-	// takes says that its waiters take turns. The others only read, and are in line only while held.
+	// takes says that its waiters take turns. The others only read, and are in line only while they poll.
 	takes bool
 	// waiters is in order of place. Those that have been offered a turn come first, as a rule.
 	waiters []*waiter
@@ -39,12 +39,12 @@ type waiter struct {
 	place uint64
 	// session is that of the router through which it waits.
 	session uint64
-	// hold, if holding, is the answer that is being kept from it.
-	hold    answer
-	holding bool
+	// poll, if polling, is the answer that is being kept from it.
+	poll    answer
+	polling bool
 	// offered says that its turn has come, and spare that there was then more than the line needed.
 	offered, spare bool
-	// due is when its hold ends, or else when it has failed to come back.
+	// due is when its poll ends, or else when it has failed to come back.
 	due time.Duration
 }
 

@@ -14,9 +14,9 @@ import (
 // waiter's behalf, so an offer is a hint, and one that is lost or wrong costs only time.
 
 const (
-	// A waiter has turnTime to take its turn, and absenceTime to renew its hold.
+	// A waiter has turnTime to take its turn, and absenceTime to renew its poll.
 	turnTime, absenceTime = 500 * time.Millisecond, time.Second
-	maxHold               = 10 * time.Second
+	maxPoll               = 10 * time.Second
 	// regroupTime is for the waiters of a former head to take their places again.
 	regroupTime = 100 * time.Millisecond
 )
@@ -38,10 +38,10 @@ func (r *Replica) wait(c *call) (refusal kv.Code, wait bool) {
 		return c.refusal, wait && c.refusal == kv.OK
 	}
 	l, w := r.join(c, op)
-	if w.hold, w.holding = c.answer(kv.OK, nil, nil), true; w.offered {
-		s.endHold(w) // It has not heard of the offer.
+	if w.poll, w.polling = c.answer(kv.OK, nil, nil), true; w.offered {
+		s.endPoll(w) // It has not heard of the offer.
 	} else {
-		w.due = s.host.Now() + time.Duration(min(op.Expiry.Millis, maxHold.Milliseconds()))*time.Millisecond
+		w.due = s.host.Now() + time.Duration(min(op.Expiry.Millis, maxPoll.Milliseconds()))*time.Millisecond
 		s.lines.stir(l)
 	}
 	return kv.OK, false
@@ -88,15 +88,15 @@ func (s *Set) offer(w *waiter, spare bool) {
 	if w.spare = spare; !w.offered {
 		w.offered, w.due = true, s.host.Now()+turnTime
 	}
-	s.endHold(w)
+	s.endPoll(w)
 }
 
-func (s *Set) endHold(w *waiter) {
-	if w.holding {
-		if w.holding = false; !w.offered {
+func (s *Set) endPoll(w *waiter) {
+	if w.polling {
+		if w.polling = false; !w.offered {
 			w.due = s.host.Now() + absenceTime
 		}
-		s.tell(w.hold, w.result(kv.OK))
+		s.tell(w.poll, w.result(kv.OK))
 	}
 }
 
@@ -114,7 +114,7 @@ func (s *Set) leaveLine(op *kv.Op) {
 
 // dismiss takes w out of line. If it is still waiting it comes back, with its place.
 func (s *Set) dismiss(l *line, w *waiter) {
-	s.endHold(w)
+	s.endPoll(w)
 	s.lines.remove(l, w)
 	s.retryHeldTries(l)
 }
@@ -211,7 +211,7 @@ func (s *Set) findsNothing(c *call, out *resolve.Outcome) bool {
 	return nothing
 }
 
-// attendLines ends the holds whose time is up, and dismisses the waiters that have not come back.
+// attendLines ends the polls whose time is up, and dismisses the waiters that have not come back.
 // It reports whether any line needs another tick soon.
 func (s *Set) attendLines() (busy bool) {
 	now := s.host.Now()
@@ -232,10 +232,10 @@ func (s *Set) attendLines() (busy bool) {
 		leads := s.leads(l.segment)
 		for _, w := range l.waiters {
 			switch {
-			case !leads, slices.Contains(silent, w.session), now >= w.due && !(w.holding && l.takes):
+			case !leads, slices.Contains(silent, w.session), now >= w.due && !(w.polling && l.takes):
 				overdue = append(overdue, w)
 			case now >= w.due:
-				s.endHold(w)
+				s.endPoll(w)
 			}
 		}
 		for _, w := range overdue {

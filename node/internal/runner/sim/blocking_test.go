@@ -20,7 +20,7 @@ import (
 func (s *story) block(c sim.Caller, text string) *sim.Given {
 	s.t.Helper()
 	g := s.Give(c, text)
-	s.await(text+" waits", g.Holding)
+	s.await(text+" waits", g.Polling)
 	s.Run(time.Millisecond)
 	return g
 }

@@ -17,7 +17,7 @@ type Given struct {
 	caller Caller
 	waiter *blocking.Waiter
 	now    blocking.Circumstance
-	// call is the one under way. A hold that is no longer that has been abandoned.
+	// call is the one under way. A poll that is no longer that has been abandoned.
 	call *kv.Call
 
 	Step  blocking.Step
@@ -52,21 +52,21 @@ func (w *World) GiveBy(habit *blocking.Habit, c Caller, text string) *Given {
 // Done reports whether the command has its Reply or its Err.
 func (g *Given) Done() bool { return g.Step == blocking.Done }
 
-// Holding reports whether it has its places, and waits.
-func (g *Given) Holding() bool { return g.Step == blocking.Hold }
+// Polling reports whether it has its places, and waits.
+func (g *Given) Polling() bool { return g.Step == blocking.Poll }
 
 // Note changes the client's circumstance, which the waiter learns at its next step.
 func (g *Given) Note(now blocking.Circumstance) { g.now = max(g.now, now) }
 
-// Become is Note, and abandons a hold.
+// Become is Note, and abandons a poll.
 func (g *Given) Become(now blocking.Circumstance) {
-	if g.Note(now); g.Holding() {
+	if g.Note(now); g.Polling() {
 		g.abandon(g.call)
 	}
 }
 
-func (g *Given) abandon(hold *kv.Call) {
-	if hold != nil && hold == g.call {
+func (g *Given) abandon(poll *kv.Call) {
+	if poll != nil && poll == g.call {
 		g.waiter.Finished(&kv.Call{Ops: g.call.Ops, Err: blocking.ErrAbandoned})
 		g.call = nil
 		g.advance()
@@ -82,9 +82,9 @@ func (g *Given) advance() {
 	case blocking.Try:
 		g.Tries++
 	}
-	if g.submit(ops); g.Step == blocking.BriefHold {
-		hold := g.call
-		g.world.After(blocking.BriefTime, func() { g.abandon(hold) })
+	if g.submit(ops); g.Step == blocking.BriefPoll {
+		poll := g.call
+		g.world.After(blocking.BriefTime, func() { g.abandon(poll) })
 	}
 }
 
