@@ -24,8 +24,8 @@ func TestEachChangeIsToldOnceWhenTheFilesHoldStill(t *testing.T) {
 		var changes atomic.Int32
 		w := New(in("cert"), "", in("key"), os.DevNull)
 		require.Len(t, w.paths, 2)
-		after := func(intervals time.Duration) int32 {
-			time.Sleep(intervals * interval)
+		after := func(intervals int) int32 {
+			time.Sleep(time.Duration(intervals) * interval)
 			synctest.Wait()
 			return changes.Swap(0)
 		}

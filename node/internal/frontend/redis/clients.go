@@ -181,7 +181,7 @@ func (c *conn) clientFilter(options [][]byte, skipMe bool) (clientFilter, error)
 		}
 	}
 	return func(other client) bool {
-		return !(skipMe && other.conn == c) && !slices.ContainsFunc(all, func(accepts clientFilter) bool { return !accepts(other) })
+		return (!skipMe || other.conn != c) && !slices.ContainsFunc(all, func(accepts clientFilter) bool { return !accepts(other) })
 	}, nil
 }
 
