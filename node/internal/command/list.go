@@ -136,7 +136,7 @@ func rpoplpush(k *resolve.Keys, args [][]byte) (reply.Value, error) {
 
 func moveElement(k *resolve.Keys, sourceKey, destinationKey []byte, from, to end, timeout [][]byte) (reply.Value, error) {
 	if len(timeout) > 0 {
-		if _, err := secondsTimeout(timeout[0], k.Now()); err != nil {
+		if err := checkSeconds(timeout[0], k.Now()); err != nil {
 			return reply.Null, err
 		}
 	}

@@ -55,7 +55,7 @@ func (p poppable[C]) popFirst(k *resolve.Keys, keys [][]byte, at end, count int6
 func (p poppable[C]) tryPop(at end) Evaluator {
 	return func(k *resolve.Keys, args [][]byte) (reply.Value, error) {
 		last := len(args) - 1
-		if _, err := secondsTimeout(args[last], k.Now()); err != nil {
+		if err := checkSeconds(args[last], k.Now()); err != nil {
 			return reply.Null, err
 		}
 		items, err := p.popFirst(k, args[1:last], at, 1)
@@ -75,7 +75,7 @@ func (p poppable[C]) multiPop(timeout bool) Evaluator {
 		}
 		keys, at, count, err := p.parseMultiPop(rest)
 		if err == nil && timeout {
-			_, err = secondsTimeout(args[1], k.Now())
+			err = checkSeconds(args[1], k.Now())
 		}
 		if err != nil {
 			return reply.Null, err
@@ -110,15 +110,15 @@ func (p poppable[C]) parseMultiPop(args [][]byte) (keys [][]byte, at end, count 
 	return keys, at, count, err
 }
 
-// secondsTimeout reads the timeout of a blocking command, and returns it in milliseconds.
-// 0 means that there is none. now is in Unix milliseconds.
-func secondsTimeout(arg []byte, now int64) (int64, error) {
+// checkSeconds checks the timeout of a blocking command, which a try has no other use for.
+// now is in Unix milliseconds.
+func checkSeconds(arg []byte, now int64) error {
 	if seconds, ok := resolve.ParseInt(arg); ok && 0 <= seconds && seconds <= math.MaxInt32 {
-		return seconds * 1000, nil
+		return nil
 	}
 	seconds, ok := resolve.ParseFloat(arg)
 	if !ok {
-		return 0, Refusal("ERR timeout is not a float or out of range")
+		return Refusal("ERR timeout is not a float or out of range")
 	}
 	millis, accuracy := seconds.Mul(seconds, big.NewFloat(1000)).Int64()
 	if accuracy == big.Below && millis < math.MaxInt64 {
@@ -127,10 +127,10 @@ func secondsTimeout(arg []byte, now int64) (int64, error) {
 	if arg[0] == '-' && seconds.IsInf() {
 		millis = -1
 	}
-	return millis, checkTimeout(millis, now)
+	return checkTimeout(millis, now)
 }
 
-// millisTimeout is secondsTimeout for a whole number of milliseconds.
+// millisTimeout reads a timeout that is a whole number of milliseconds.
 func millisTimeout(arg []byte, now int64) (int64, error) {
 	millis, ok := resolve.ParseInt(arg)
 	if !ok {

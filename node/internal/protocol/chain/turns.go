@@ -232,7 +232,7 @@ func (s *Set) attendLines() (busy bool) {
 		leads := s.leads(l.segment)
 		for _, w := range l.waiters {
 			switch {
-			case !leads, slices.Contains(silent, w.session), now >= w.due && !(w.polling && l.takes):
+			case !leads, slices.Contains(silent, w.session), now >= w.due && (!w.polling || !l.takes):
 				overdue = append(overdue, w)
 			case now >= w.due:
 				s.endPoll(w)
