@@ -95,11 +95,11 @@ func (w *Watch) Next() ([]Event, error) {
 		f, n, err := w.nextNotice()
 		if err != nil {
 			w.end(err)
-		} else if f == nil {
-			break
-		} else {
-			w.take(f, &n)
 		}
+		if err != nil || f == nil {
+			break
+		}
+		w.take(f, &n)
 	}
 	if w.err != nil {
 		return nil, w.err

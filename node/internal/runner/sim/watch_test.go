@@ -146,8 +146,8 @@ func TestAWatchMissesNothingInABriefOutage(t *testing.T) {
 
 func TestAWatchCatchesUpWithWhatItHasMissed(t *testing.T) {
 	for name, befall := range map[string]func(s *story, head *sim.Node){
-		"its head crashes":     func(s *story, head *sim.Node) { head.Crash(); s.settle() },
-		"its head forgets it":  func(s *story, _ *sim.Node) { s.Run(15 * time.Second) },
+		"its head crashes":    func(s *story, head *sim.Node) { head.Crash(); s.settle() },
+		"its head forgets it": func(s *story, _ *sim.Node) { s.Run(15 * time.Second) },
 		"its head is accused": func(s *story, head *sim.Node) { s.accuse(s.Nodes[1], id(head)); s.settle() },
 	} {
 		t.Run(name, func(t *testing.T) {
