@@ -25,15 +25,13 @@ type copies struct {
 	spare []byte
 }
 
+// add leaves it to its caller to signal due.
 func (c *copies) add(m topic.Message) {
 	if m.Kind == topic.Inbox || len(m.Payload) > bus.MaxChannelMessage {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.queued) == 0 {
-		signal(c.due)
-	}
 	if len(c.queued) < maxCopies {
 		c.queued = m.Append(c.queued)
 	}

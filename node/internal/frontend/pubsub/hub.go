@@ -36,6 +36,7 @@ type Hub struct {
 	// moved, unless nil, is closed when a frame has come or the members have changed.
 	moved      chan struct{}
 	deliveries []relay.Delivery
+	relayPace  pace
 
 	// relayMu comes after mu. Heads take it under the node's lock, so nothing long is done with it.
 	relayMu sync.Mutex
@@ -132,15 +133,20 @@ func (h *Hub) SetMembers(self ring.ID, members []ring.ID) {
 
 // Publish sends a message on its way, and returns how many subscribers it has in the whole
 // grid. It waits while a member that wants it is far behind. It keeps none of its bytes.
-func (h *Hub) Publish(ctx context.Context, m topic.Message) (count int, err error) {
+func (h *Hub) Publish(ctx context.Context, m topic.Message) (count int, _ error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	err = h.await(ctx, func(r *relay.Relay) (ok bool) {
+	attempt := func(r *relay.Relay) (ok bool) {
 		count, h.deliveries, ok = r.Publish(m, h.deliveries)
 		return ok
-	})
-	if err != nil {
-		return 0, kv.NotApplied(err)
+	}
+	h.relayMu.Lock() // Unlike step, this leaves the flush to sendPublished.
+	queued := attempt(&h.relay)
+	h.relayMu.Unlock()
+	if !queued {
+		if err := h.await(ctx, attempt); err != nil {
+			return 0, kv.NotApplied(err)
+		}
 	}
 	if len(h.deliveries) > 0 {
 		kept := m.Clone()
@@ -150,6 +156,7 @@ func (h *Hub) Publish(ctx context.Context, m topic.Message) (count int, err erro
 		h.deliver(m.Size())
 	}
 	h.copies.add(m)
+	h.sendPublished(count)
 	return count, nil
 }
 

@@ -146,7 +146,8 @@ func (n *network) listenToPrograms(kind topic.Kind, subjects bus.ChannelSubjects
 		if !n.oldest.Load() {
 			return
 		}
-		if n.copies.add(m); bus.SafeReply(msg.Reply) {
+		n.copies.add(m)
+		if signal(n.copies.due); bus.SafeReply(msg.Reply) {
 			_ = n.outside.Conn().Publish(msg.Reply, strconv.AppendInt(nil, int64(count), 10)) // The request then times out.
 		}
 	})
