@@ -9,9 +9,10 @@ const (
 	MainSpace Space = 0
 	// FirstHidden and the spaces after it are for the grid's own entries.
 	FirstHidden Space = 128
-	// TreeSpace has the nodes of collections that are too large for their keys' entries, and
-	// NoteSpace a note of each tree whose key has gone, until its nodes have too.
-	TreeSpace, NoteSpace Space = FirstHidden, FirstHidden + 1
+	// TreeSpace has the nodes of collections that are too large for their keys' entries.
+	TreeSpace = FirstHidden
+	// NoteSpace has a note of each tree whose key has gone, until its nodes have too.
+	NoteSpace = FirstHidden + 1
 	// LeaseSpace has the leases that Go clients hold.
 	LeaseSpace Space = 254
 	// ScriptSpace has the scripts that the grid knows.

@@ -89,7 +89,9 @@ func (c Collections) Add(r *Request, _ func() Command) {
 
 // Ask is a recipe that asks a command about one of the members.
 func (c Collections) Ask(name string) Recipe {
-	return func(r *Request, _ func() Command) { r.add(name, c.Key(rand.IntN(c.Keys)), member(rand.IntN(c.Members))) }
+	return func(r *Request, _ func() Command) {
+		r.add(name, c.Key(rand.IntN(c.Keys)), member(rand.IntN(c.Members)))
+	}
 }
 
 // Queue is a recipe that pushes and pops in turn, so that the lists keep their lengths.

@@ -90,7 +90,7 @@ func TestHoweverARootGoesItsTreeIsFreed(t *testing.T) {
 				now = 3000
 			}
 			s.fetched = map[kv.Position]bool{}
-			s.try(now, ops...)
+			require.Contains(t, []kv.Code{kv.OK, kv.ErrCheckFailed}, s.try(now, ops...))
 			require.Equal(t, 1, s.Count(kv.NoteSpace))
 			s.requireAccounted()
 			s.free()
