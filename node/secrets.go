@@ -3,12 +3,10 @@ package node
 import (
 	"context"
 	"errors"
+	"go.uber.org/fx"
 	"log/slog"
 	"sync"
 	"sync/atomic"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"go.uber.org/fx"
 
 	"github.com/pushgrid/pushgrid/node/internal/filewatch"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"
@@ -42,17 +40,6 @@ func (s *secrets) reload() error {
 		s.log.Info("reloaded the secrets")
 	}
 	return err
-}
-
-func (s *secrets) metric() prometheus.Collector {
-	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "pushgrid_secrets_unusable", Help: "1 if a file of secrets could not be used at the last reload. The node would not start with it.",
-	}, func() float64 {
-		if s.unusable.Load() {
-			return 1
-		}
-		return 0
-	})
 }
 
 // watchSecrets reloads them whenever their files change.

@@ -35,7 +35,9 @@ type stage struct {
 
 // serveHTTP comes first, so that /livez answers while the node joins and leaves.
 func serveHTTP(s stage, server *web.Server, meter *traffic.Meter, l *redis.Listener, secrets *secrets) {
-	s.Life.Append(fx.StartStopHook(func() { server.Serve(s.Engine, s.Log, meter, traffic.Commands(l.Usage), secrets.metric()) }, server.Shutdown))
+	s.Life.Append(fx.StartStopHook(func() {
+		server.Serve(s.Engine, s.Log, meter, traffic.Commands(l.Usage), web.SecretsGauge(secrets.unusable.Load))
+	}, server.Shutdown))
 }
 
 func joinGrid(s stage, cfg *Config, l *redis.Listener, server *web.Server) {

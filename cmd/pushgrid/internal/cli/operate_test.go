@@ -97,7 +97,7 @@ func TestScalingAGrid(t *testing.T) {
 	require.Contains(t, s.fails(exitCondition, "leave", "node-4"), "--force")
 	require.Equal(t, "1000\n", s.ok("count"))
 
-	require.Regexp(t, `(?s)CREATED.*node-2 takes weight 0.*node-1 is leaving.*hands over.*node-1 has stopped`, s.ok("history"))
+	require.Regexp(t, `(?s)CREATED.*node-2 takes weight 0.*node-1 is leaving.*hands over.*node-1 has left`, s.ok("history"))
 	require.Regexp(t, `3 members(?s).*node-1 +up`, s.ok("history", fmt.Sprint(before)))
 	s.fails(exitNotFound, "history", "100000")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/health"
 	"github.com/pushgrid/pushgrid/bus/natsserver"
 	"github.com/pushgrid/pushgrid/events"
+	"github.com/pushgrid/pushgrid/node/internal/command/usage"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/traffic"
 	"github.com/pushgrid/pushgrid/node/internal/recent"
 	"github.com/pushgrid/pushgrid/ring"
@@ -242,9 +243,13 @@ func serveAt(t *testing.T, addr string, node Node, cfg Config) *Server {
 	server, err := Listen(addr, cfg)
 	require.NoError(t, err)
 	server.sampleInterval = 100 * time.Millisecond
-	server.Serve(node, slog.New(slog.NewTextHandler(t.Output(), nil)), new(traffic.Calls))
+	server.Serve(node, slog.New(slog.NewTextHandler(t.Output(), nil)), new(traffic.Calls), traffic.Commands(someUsage), SecretsGauge(func() bool { return false }))
 	t.Cleanup(func() { require.NoError(t, server.Shutdown(t.Context())) })
 	return server
+}
+
+func someUsage() usage.Report {
+	return usage.Report{Commands: map[string]usage.Stats{"get": {Calls: 1}}, Refusals: map[usage.Refusal]uint64{{Command: "get"}: 1}}
 }
 
 func urlOf(s *Server, path string) string { return fmt.Sprintf("http://%s%s", s.Addr(), path) }

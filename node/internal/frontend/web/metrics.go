@@ -118,3 +118,10 @@ func oneIf(condition bool) float64 {
 	}
 	return 0
 }
+
+// SecretsGauge returns the metric that says whether the last reload of secrets has failed.
+func SecretsGauge(unusable func() bool) prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "pushgrid_secrets_unusable", Help: "1 if a file of secrets could not be used at the last reload. The node would not start with it.",
+	}, func() float64 { return oneIf(unusable()) })
+}
