@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pushgrid/pushgrid/tests/bench/load"
 	"github.com/pushgrid/pushgrid/tests/bench/report"
@@ -42,8 +43,10 @@ func collectionCommands(ctx context.Context, b *bench) error {
 	data := b.uniform(smallValues)
 	fills := []func(context.Context, load.Endpoint) error{data.Fill}
 	for _, verb := range []load.Verb{load.HSet, load.ZAdd, load.LPush} {
-		many, small, large := b.sizes(verb)
-		fills = append(fills, many.Fill, small.Fill, large.Fill)
+		if slices.ContainsFunc(memberCommands(), func(m memberCommand) bool { return m.verb == verb && b.wants(m.name) }) {
+			many, small, large := b.sizes(verb)
+			fills = append(fills, many.Fill, small.Fill, large.Fill)
+		}
 	}
 	servers, err := b.startServers(ctx, fills...)
 	if err != nil {

@@ -41,7 +41,8 @@ func (h *Hash) Get(field []byte) (value []byte, found bool) {
 // Put sets a field, and reports whether it is new.
 func (h *Hash) Put(field, value []byte) (added bool) {
 	h.item = append(append(binary.AppendUvarint(h.item[:0], uint64(len(field))), field...), value...)
-	return h.byField().Put(h.item)
+	_, found := h.byField().Put(h.item)
+	return !found
 }
 
 // Delete removes a field, and reports whether it was there.

@@ -23,7 +23,10 @@ func (s *Set) Has(member []byte) bool {
 }
 
 // Add adds a member, and reports whether it is new.
-func (s *Set) Add(member []byte) bool { return s.byMember().Put(member) }
+func (s *Set) Add(member []byte) bool {
+	_, found := s.byMember().Put(member)
+	return !found
+}
 
 // Fill gives an empty set all its members, which are distinct.
 func (s *Set) Fill(members iter.Seq[[]byte]) { s.byMember().Fill((*Collection)(s).yielding(members)) }

@@ -62,12 +62,15 @@ func (z *SortedSet) Score(member []byte) (score float64, found bool) {
 // Put gives a member a score, which is a number, and reports whether the member is new.
 func (z *SortedSet) Put(member []byte, score float64) (added bool) {
 	packed, item := z.items.Flat(), z.itemOf(sortable(score), member)
-	old, found := z.byMember(packed).Get(member)
+	var old []byte
+	var found bool
+	if packed {
+		old, found = z.byMember(packed).Get(member)
+	} else {
+		old, found = z.byMember(packed).Put(item)
+	}
 	if found && bytes.Equal(old, item) {
 		return false
-	}
-	if !packed {
-		z.byMember(packed).Put(item)
 	}
 	if found {
 		z.items.Sorted().Delete(old)

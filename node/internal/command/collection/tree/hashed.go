@@ -50,17 +50,18 @@ func (t Hashed) Get(name []byte) (item []byte, found bool) {
 	return leaf.lend(item), true
 }
 
-// Put puts in an item in place of any with its name, and reports whether there was none.
-func (t Hashed) Put(item []byte) (added bool) {
-	switch leaf, old, found := t.seek(t.order.name(item)); {
-	case leaf == nil:
-	case !found:
+// Put puts in an item in place of any with its name, which it returns.
+func (t Hashed) Put(item []byte) (old []byte, found bool) {
+	leaf, old, found := t.seek(t.order.name(item))
+	switch {
+	case found:
+		if old = leaf.lend(old); !bytes.Equal(old, item) {
+			t.put(item, 1)
+		}
+	case leaf != nil:
 		t.put(item, 0)
-		return true
-	case !bytes.Equal(old, item):
-		t.put(item, 1)
 	}
-	return false
+	return old, found
 }
 
 // Delete removes the item with a name, and reports whether there was one.

@@ -34,20 +34,36 @@ func (t *Tree) seekLeaf(key []byte) (leaf *step, before int) {
 		if s.node.height() == 0 {
 			return t.arrive(s), before
 		}
-		item, next := s.node.item(s.at)
-		for next < len(s.node) {
-			following, after := s.node.item(next)
-			separator := link(following).separator()
-			if other := headOf(separator); other > head || other == head && bytes.Compare(separator, key) > 0 {
+		var item []byte
+		for next := 0; ; s.at, before = next, before+link(item).count() {
+			s.at, before = s.node.passShortLinks(s.at, head, before)
+			if item, next = s.node.item(s.at); next == len(s.node) {
 				break
 			}
-			before += link(item).count()
-			s.at, item, next = next, following, after
+			if following, _ := s.node.item(next); bytes.Compare(link(following).separator(), key) > 0 {
+				break
+			}
 		}
 		t.path = append(t.path, s)
 		s = t.below(s.node, item)
 	}
 	return nil, 0
+}
+
+// shortLink is the size of a link whose separator is only a head, with its length.
+const shortLink = 1 + countSize + headSize + numberSize
+
+// passShortLinks does most of a search, since nearly all links are short and so lie at known
+// offsets. It passes those whose next is below head, and adds their counts to before.
+func (n node) passShortLinks(at int, head uint64, before int) (int, int) {
+	for ; at+2*shortLink <= len(n); at += shortLink {
+		pair := n[at : at+2*shortLink]
+		if pair[0] != shortLink-1 || pair[shortLink] != shortLink-1 || headOf(pair[shortLink+1+countSize:]) >= head {
+			break
+		}
+		before += link(pair[1:]).count()
+	}
+	return at, before
 }
 
 func (t *Tree) arrive(leaf step) *step {

@@ -54,6 +54,8 @@ type Tree struct {
 	// encoded is the item that is being put in, and count a link's new count.
 	encoded []byte
 	count   [countSize]byte
+	// loaded keeps the compiler from leaving out the loads that fetch a node.
+	loaded byte
 }
 
 // order is how a tree's items are sorted. The zero value leaves that to the caller.
@@ -122,31 +124,24 @@ func appendItem(dst, item []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(item))), item...)
 }
 
-// link is an item of an inner node: the count of items below a child, the child's number,
-// and a separator. No item below sorts before that, nor any below the child before it at or
-// after it. A node's first separator is never looked at.
+// link is an item of an inner node: the count of items below a child, a separator, and the
+// child's number. No item below sorts before the separator, nor any below the child before
+// it at or after it. A node's first separator is never looked at.
 type link []byte
 
-const countSize = 4
+const countSize, numberSize = 4, 6
 
 func newLink(count int, child Number, separator []byte) link {
-	l := binary.LittleEndian.AppendUint32(make(link, 0, countSize+binary.MaxVarintLen64+len(separator)), uint32(count))
-	return append(binary.AppendUvarint(l, uint64(child)), separator...)
+	l := binary.LittleEndian.AppendUint32(make(link, 0, countSize+len(separator)+8), uint32(count))
+	return binary.LittleEndian.AppendUint64(append(l, separator...), uint64(child))[:countSize+len(separator)+numberSize]
 }
 
 func (l link) count() int { return int(binary.LittleEndian.Uint32(l)) }
 
-func (l link) child() Number {
-	child, _ := binary.Uvarint(l[countSize:])
-	return Number(child)
-}
+func (l link) separator() []byte { return l[countSize : len(l)-numberSize] }
 
-func (l link) separator() []byte {
-	last := countSize
-	for l[last] >= 0x80 {
-		last++
-	}
-	return l[last+1:]
+func (l link) child() Number {
+	return Number(binary.LittleEndian.Uint64(l[len(l)-8:]) >> (64 - 8*numberSize))
 }
 
 func (t *Tree) read(n Number) step {
@@ -160,6 +155,14 @@ func (t *Tree) below(parent node, l link) step {
 	if s.node != nil && s.node.height() != parent.height()-1 {
 		panic(Malformed{})
 	}
+	// A search learns where each item lies from the one before, so it would wait for memory
+	// line by line. These loads do not depend on each other, and wait together.
+	const cacheLine = 64
+	var sum byte
+	for at := min(len(s.node), 2*leafSize) - 1; at >= 0; at -= cacheLine {
+		sum += s.node[at]
+	}
+	t.loaded = sum
 	return s
 }
 
