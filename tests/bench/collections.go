@@ -70,6 +70,7 @@ func (b *bench) fillCollections(ctx context.Context, c *contender, data load.Col
 	if err != nil {
 		return err
 	}
+	time.Sleep(b.Window) // As for strings, memory is taken a window after loading.
 	after, err := system.Usage(c.Processes()...)
 	members := float64(data.Keys * data.Members)
 	t.Add(measure("Members loaded", report.PerSecond, report.Ratio), c.side, members/seconds)

@@ -136,9 +136,9 @@ func (g *Grid) Endpoint() load.Endpoint {
 	return at
 }
 
-// Processes returns the founders' processes.
+// Processes returns those of the present members.
 func (g *Grid) Processes() (processes []*rig.Process) {
-	for _, n := range g.Founders {
+	for _, n := range g.members() {
 		processes = append(processes, n.Process)
 	}
 	return processes

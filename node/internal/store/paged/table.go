@@ -34,6 +34,8 @@ func (x *extent) from() kv.Position { return kv.Position(x.start) }
 // group is a run of extents.
 type group struct {
 	extents []extent
+	// from is that of the first. A search of the groups so touches none of their extents.
+	from kv.Position
 	// due is at or before that of every extent.
 	due int64
 }
@@ -109,11 +111,11 @@ func (t *table) skipHidden(pos kv.Position, budget *int) kv.Position {
 
 // locate returns the group and the index in it of the extent that covers pos.
 func (t *table) locate(pos kv.Position) (s, i int) {
-	s = sort.Search(len(t.groups)-1, func(s int) bool { return t.groups[s+1].extents[0].from() > pos })
+	s = sort.Search(len(t.groups)-1, func(s int) bool { return t.groups[s+1].from > pos })
 	extents := t.groups[s].extents
 	// Positions are hashes, so a guess in proportion is close, and touches less
 	// memory than a binary search.
-	from := extents[0].from()
+	from := t.groups[s].from
 	i = int((pos - from) * kv.Position(len(extents)) / (t.groupEnd(s) - from))
 	for extents[i].from() > pos {
 		i--
@@ -128,7 +130,7 @@ func (t *table) groupEnd(s int) kv.Position {
 	if s+1 == len(t.groups) {
 		return kv.End
 	}
-	return t.groups[s+1].extents[0].from()
+	return t.groups[s+1].from
 }
 
 // find returns the extent that covers pos, and the position after its last.
@@ -145,14 +147,14 @@ func (t *table) find(pos kv.Position) (x *extent, end kv.Position) {
 // the extent that covered them.
 func (t *table) insert(start kv.Position) {
 	if t.empty() {
-		t.groups = []group{{extents: []extent{emptyExtent(start)}, due: page.Never}}
+		t.groups = []group{{extents: []extent{emptyExtent(start)}, from: start, due: page.Never}}
 		return
 	}
 	s, i := t.locate(start)
 	g := &t.groups[s]
 	g.extents = slices.Insert(g.extents, i+1, emptyExtent(start))
 	if len(g.extents) == groupSize {
-		upper := group{extents: slices.Clone(g.extents[groupSize/2:]), due: g.due}
+		upper := group{extents: slices.Clone(g.extents[groupSize/2:]), from: g.extents[groupSize/2].from(), due: g.due}
 		g.extents = slices.Clone(g.extents[:groupSize/2])
 		t.groups = slices.Insert(t.groups, s+1, upper)
 	}
@@ -163,10 +165,11 @@ func (t *table) remove(start kv.Position) {
 	s, i := t.locate(start)
 	g := &t.groups[s]
 	g.extents = slices.Delete(g.extents, i, i+1)
-	switch {
-	case len(g.extents) == 0:
+	if len(g.extents) == 0 {
 		t.groups = slices.Delete(t.groups, s, s+1)
-	case len(g.extents) < cap(g.extents)/4:
+		return
+	}
+	if g.from = g.extents[0].from(); len(g.extents) < cap(g.extents)/4 {
 		g.extents = slices.Clone(g.extents)
 	}
 }
