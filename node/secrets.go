@@ -3,10 +3,11 @@ package node
 import (
 	"context"
 	"errors"
-	"go.uber.org/fx"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"go.uber.org/fx"
 
 	"github.com/pushgrid/pushgrid/node/internal/filewatch"
 	"github.com/pushgrid/pushgrid/node/internal/frontend/redis"

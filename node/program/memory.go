@@ -114,7 +114,8 @@ func (p *pacer) setPercent() {
 
 func (p *pacer) pace() {
 	p.setPercent()
-	// Garbage at once. It holds a pointer, so that it shares its block with nothing.
+	// Nothing refers to this object, so the next collection frees it and calls pace again. It
+	// is a pointer because the runtime packs other tiny objects together, and frees them late.
 	runtime.AddCleanup(new(*byte), (*pacer).pace, p)
 	if p.watching.CompareAndSwap(false, true) {
 		go p.awaitLull()
