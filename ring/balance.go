@@ -22,8 +22,8 @@ type rules interface {
 	// candidates appends to list those who may sit in segment beside others.
 	// It may leave out any whose price is over limit.
 	candidates(list []int, segment int, others []int, limit price) []int
-	// strain ranks moves that cost the same; less is better. A unit of strain
-	// outweighs a taker's being one seat further from its quota.
+	// strain breaks ties between moves of the same price, and the move with less is made. It
+	// scores side effects, such as a change of head or more work for a busy pusher.
 	strain(segment, giver, taker int, others []int) float64
 	// moved announces a move.
 	moved(segment, giver, taker int, others []int)

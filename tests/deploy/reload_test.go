@@ -55,7 +55,8 @@ func TestANodeReconnectsWithItsLastGoodSecrets(t *testing.T) {
 			require.NoError(t, os.CopyFS(own, os.DirFS(dir)))
 			hangUp(t, node.Process, "reloaded the secrets")
 			spoil(t, dir)
-			hangUp(t, node.Process, "cannot use the file given as")
+			noticed := func() bool { return strings.Contains(node.Logs(), "cannot use the file given as") }
+			require.Eventually(t, noticed, patience, 5*time.Millisecond, "without a signal")
 
 			server := servers.Servers[0]
 			config, err := os.ReadFile(server.StoreDir + ".conf")

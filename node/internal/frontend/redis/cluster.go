@@ -10,7 +10,8 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// clusterSlots lists heads only, since no other owner answers from its own copy.
+// clusterSlots lists heads only. A client would send reads to any other owner that it listed,
+// and those answer from their own copies only while a segment is settled and has no store.
 func (c *conn) clusterSlots([][]byte) (reply.Value, error) {
 	type served struct {
 		slotRange
