@@ -54,6 +54,16 @@ func TestScriptsWaitForTheLastOldNodeToBeUpgraded(t *testing.T) {
 	g.until("scripts run", func() bool { return conn.Eval(g.ctx, "return 1", nil).Err() == nil })
 }
 
+func TestALongScriptKeepsWhatItHasReadFromItsOwnNode(t *testing.T) {
+	t.Parallel()
+	g := newGrid(t, setup{nodes: "a"})
+	conn := g.redis("a")
+	g.must(conn.MSet(g.ctx, "first", "one", "second", "two").Err())
+	got, err := conn.Eval(g.ctx, "for i = 1, 150000 do end return redis.call('mget', KEYS[1], KEYS[2])", []string{"first", "second"}).StringSlice()
+	g.must(err)
+	assert.Equal(t, []string{"one", "two"}, got)
+}
+
 func TestLongScriptsAreAtomicAndRunawaysCostNoMember(t *testing.T) {
 	t.Parallel()
 	g := newGrid(t, setup{nodes: "abc"})

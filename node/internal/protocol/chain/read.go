@@ -127,6 +127,9 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	for i := range out.Results {
 		result := &out.Results[i]
 		result.Value = c.Arena.Clone(result.Value)
+		for j := range result.Entries {
+			result.Entries[j].Value = c.Arena.Clone(result.Entries[j].Value)
+		}
 	}
 	c.Results = append(c.Results, out.Results...)
 	return true
