@@ -26,7 +26,7 @@ func (t *Tree) shed(s step, nodes *int) (bare bool) {
 	for s.at < len(s.node) && *nodes > 0 {
 		item, next := s.node.item(s.at)
 		child := t.below(s.node, item)
-		if !t.shed(child, nodes) {
+		if !t.shed(child, nodes) || *nodes == 0 {
 			break
 		}
 		if child.node != nil {
