@@ -84,16 +84,19 @@ func (c *Config) ConnectWith(secrets *Secrets, name string, extra ...nats.Option
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
-	// Only the finished options tell which servers apply: a context may name them.
-	var hosts []string
-	checkServers := func(o *nats.Options) (err error) {
+	useURL := func(o *nats.Options) error {
 		if c.URL != "" {
 			o.Servers = strings.FieldsFunc(c.URL, func(r rune) bool { return r == ',' || r == ' ' })
 		}
+		return nil
+	}
+	// Only the finished options tell which servers apply: a context may name them.
+	var hosts []string
+	checkServers := func(o *nats.Options) (err error) {
 		hosts, err = hostsOf(o.Servers)
 		return err
 	}
-	nc, err := c.dial(slices.Concat(linkOptions(name), secrets.options(), flags, c.Options, extra, []nats.Option{checkServers}))
+	nc, err := c.dial(slices.Concat(linkOptions(name), secrets.options(), flags, c.Options, []nats.Option{useURL}, extra, []nats.Option{checkServers}))
 	switch {
 	case err == nil:
 		return nc, nil

@@ -58,12 +58,19 @@ func (e *Engine) connect(ctx context.Context) error {
 	for _, c := range []struct {
 		*connection
 		role   string
-		tuning nats.Option
-	}{{&n.pulse, "pulse", nil}, {&n.data, "data", dialRaw}, {&n.bulk, "bulk", dialRaw}, {&n.api, "api", dialRaw}, {&n.events, "events", dialRaw}} {
+		tuning []nats.Option
+	}{
+		{&n.pulse, "pulse", nil},
+		// Each call makes several trips between nodes. Pushes need the bandwidth of all servers instead.
+		{&n.data, "data", []nats.Option{dialRaw, bus.Rendezvous(e.subjects.Grid())}},
+		{&n.bulk, "bulk", []nats.Option{dialRaw}},
+		{&n.api, "api", []nats.Option{dialRaw}},
+		{&n.events, "events", []nats.Option{dialRaw}},
+	} {
 		c.logger, c.closed = e.logger.With("connection", c.role), make(chan struct{}, 1)
 		c.dial = func(extra ...nats.Option) (*nats.Conn, error) {
 			name := fmt.Sprintf("pushgrid %s (%s)", e.cfg.Node.Name, c.role)
-			return e.cfg.Bus.ConnectWith(e.secrets, name, slices.Concat(e.handlers(c.connection), extra, []nats.Option{c.tuning})...)
+			return e.cfg.Bus.ConnectWith(e.secrets, name, slices.Concat(e.handlers(c.connection), extra, c.tuning)...)
 		}
 		if err := c.open(); err != nil {
 			return err
