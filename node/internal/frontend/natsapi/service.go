@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,8 +26,6 @@ const (
 	requestCost = 8 << 10
 	bulkCost    = 2 << 20
 
-	longAnswer = 32 << 10
-
 	// headerRoom is the part of max_payload that is left for an answer's headers.
 	headerRoom = 128
 	// drainWait bounds the wait for NATS to confirm that no more requests will come.
@@ -44,8 +41,8 @@ type Service struct {
 	malformed func()
 	micro     micro.Service
 
-	queue          *queue
-	publishingLong sync.Mutex
+	queue  *queue
+	outbox outbox
 
 	ctx     context.Context
 	abandon context.CancelCauseFunc
@@ -87,7 +84,7 @@ type tally struct{ answered, failed atomic.Uint64 }
 // Serve starts the service. It calls malformed for each request that it drops for
 // want of a reply subject that is safe to answer on.
 func Serve(nc *nats.Conn, subjects bus.Subjects, grid Grid, memory *budget.Budget, version string, malformed func()) (*Service, error) {
-	s := &Service{nc: nc, executor: grid.Executor, commands: grid.Commands, memory: memory, malformed: malformed, queue: newQueue()}
+	s := &Service{nc: nc, executor: grid.Executor, commands: grid.Commands, memory: memory, malformed: malformed, queue: newQueue(), outbox: outbox{nc: nc}}
 	endpoints := []endpoint{
 		{"get", subjects.ReadAPI("get"), "Read a key.", requestCost, s.single(verbGet)},
 		{"put", subjects.WriteAPI("put"), "Store the body under the Key header.", requestCost, s.single(verbPut)},
@@ -153,7 +150,7 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 				t.failed.Add(1)
 			}
 			answer.Subject = request.Reply()
-			s.publish(answer)
+			s.outbox.send(answer)
 		}
 		space, err := databaseOf(request.Headers())
 		if err != nil {
@@ -180,15 +177,6 @@ func (s *Service) handler(e endpoint, t *tally) micro.HandlerFunc {
 			respond(failure(kv.NotApplied(code)))
 		}
 	}
-}
-
-// publish has long answers wait for each other, so that a short one waits for at most one.
-func (s *Service) publish(answer *nats.Msg) {
-	if len(answer.Data) > longAnswer {
-		s.publishingLong.Lock()
-		defer s.publishingLong.Unlock()
-	}
-	_ = s.nc.PublishMsg(answer) // the caller times out, as when NATS drops it
 }
 
 // forget gives back the results that were fetched since the account held so much.
