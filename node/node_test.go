@@ -80,6 +80,7 @@ func TestStopHandsOver(t *testing.T) {
 		require.NoError(t, r.Set(t.Context(), fmt.Sprint(i), i, 0).Err())
 	}
 	require.Positive(t, a.Status().Entries)
+	assert.Positive(t, a.Status().Counters.LockedSeconds)
 
 	require.NoError(t, a.Stop(t.Context()))
 	settle(t, b)

@@ -132,6 +132,10 @@ type Counters struct {
 	ReadOnlySeconds        float64 `json:"read_only_seconds"`
 	LongestReadOnlySeconds float64 `json:"longest_read_only_seconds"`
 
+	// LockedSeconds adds up the time in which the node's one lock was held. More cores cannot
+	// make a node faster once this grows by a second a second.
+	LockedSeconds float64 `json:"locked_seconds"`
+
 	// Malformed counts the messages that were dropped because they could not be read.
 	Malformed uint64 `json:"malformed"`
 	// Rejoins counts the times that the node found itself declared down, or took itself out.

@@ -95,6 +95,7 @@ func scenarios() []scenario {
 		{"redis-queue", jobQueue},
 		{"release", textAgainstFirstRelease},
 		{"release-pipelines", pipelinesAgainstFirstRelease},
+		{"lock", lockShare},
 		{"memory", residentMemory},
 		{"idle", idleCPU},
 		{"eviction-zipf", hitRatio("Zipf's law", shape{1_000_000, 1 << 10, noise}, false)},

@@ -51,6 +51,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("view", float64(s.View), "Number of the latest view.")
 	gauge("members", float64(len(s.Members)), "Live members, those still leaving included.")
 	gauge("owners", float64(s.Owners), "Copies that the grid is set to keep of each segment.")
+	counter("locked_seconds", s.Counters.LockedSeconds, "Time in which this node's one lock was held. At a rate near 1, add nodes and not cores.")
 	counter("rejoins", float64(s.Counters.Rejoins), "Times that this node found itself declared down.")
 
 	gauge("segments", float64(s.Segments.Total), "Segments in the grid.")

@@ -19,7 +19,7 @@ func TestMetricsFollowTheStatus(t *testing.T) {
 	grid.setAdjust(func(s *admin.Status) bool {
 		s.Name = `"a\`
 		s.Log.Lag, s.Log.Fault = 7, "forked"
-		s.Counters = admin.Counters{PushedBytes: 4096, Evicted: 3, ReadOnlySeconds: 0.25}
+		s.Counters = admin.Counters{PushedBytes: 4096, Evicted: 3, ReadOnlySeconds: 0.25, LockedSeconds: 1.5}
 		s.Pushes = []admin.Push{{BytesLeft: 10}, {BytesLeft: 5, Blocked: "full"}}
 		return true
 	})
@@ -31,7 +31,7 @@ func TestMetricsFollowTheStatus(t *testing.T) {
 		`pushgrid_problem_keys_ratio{cause="too_few_nodes",level="warning",nodes="",remedy="Start another node.",title="Short of copies"} 1`,
 		"pushgrid_members 1", "pushgrid_settled 0", "pushgrid_missing_copies 1024", "pushgrid_segments_unavailable 0",
 		"pushgrid_log_lag 7", "pushgrid_log_faulty 1", "pushgrid_evicted_total 3", "pushgrid_read_only_seconds_total 0.25",
-		"pushgrid_pushed_bytes_total 4096", "pushgrid_push_remaining_bytes 15", "pushgrid_pushes_blocked 1",
+		"pushgrid_pushed_bytes_total 4096", "pushgrid_push_remaining_bytes 15", "pushgrid_pushes_blocked 1", "pushgrid_locked_seconds_total 1.5",
 	})
 	problems, err := promlint.New(strings.NewReader(page)).Lint()
 	require.NoError(t, err)

@@ -72,6 +72,8 @@ type Engine struct {
 	mu      sync.Mutex
 	machine *core.Machine
 	clock   *clock.Clock
+	// lockedAt is when lock last returned, and locked how long it has been held in all.
+	lockedAt, locked time.Duration
 	// moved is closed, and replaced, when the log has moved or a tick has passed.
 	moved    chan struct{}
 	snapshot atomic.Pointer[events.State]
@@ -128,7 +130,9 @@ func New(cfg Config, s store.Store, logger *slog.Logger) *Engine {
 // lock takes the machine, and tells it the time.
 func (e *Engine) lock() *core.Machine {
 	e.mu.Lock()
-	e.machine.Advance(e.clock.Now())
+	now, wall := e.clock.Now()
+	e.machine.Advance(now, wall)
+	e.lockedAt = now
 	return e.machine
 }
 
@@ -136,6 +140,8 @@ func (e *Engine) lock() *core.Machine {
 func (e *Engine) unlock() {
 	e.takeHeartbeat(e.machine)
 	pending := e.machine.Pending()
+	now, _ := e.clock.Now()
+	e.locked += now - e.lockedAt
 	e.mu.Unlock()
 	if pending {
 		signal(e.wake)
@@ -184,7 +190,10 @@ func (e *Engine) State() *events.State {
 // Status describes the node and its view of the grid.
 func (e *Engine) Status() (status admin.Status) {
 	var own health.Report
-	e.step(func(m *core.Machine) { status, own = m.Status(), e.ownReport(m) })
+	e.step(func(m *core.Machine) {
+		status, own = m.Status(), e.ownReport(m)
+		status.Counters.LockedSeconds = e.locked.Seconds()
+	})
 	status.Health = e.judge(own)
 	status.Ready = status.Ready && !own.Has(health.CutOff)
 	status.Log.Reachable = status.Log.Reachable && !own.Has(health.LogUnreachable) && !status.Health.Has(health.LogRefusing)
