@@ -46,15 +46,15 @@ type bulkRun struct {
 
 func (r bulkRun) run(ctx context.Context) error {
 	err := r.inTurn(func(c *contender) error {
-		return r.time(ctx, c, "SCAN", func() error { return r.scanRedis(ctx, c.Endpoint()) })
+		return r.time(ctx, c, "SCAN", report.AtLeast(0.7), func() error { return r.scanRedis(ctx, c.Endpoint()) })
 	})
 	if err != nil {
 		return err
 	}
-	if err := r.time(ctx, r.ours(), "Go client, scan with values", func() error { return r.scanClient(ctx) }); err != nil {
+	if err := r.time(ctx, r.ours(), "Go client, scan with values", report.Ratio, func() error { return r.scanClient(ctx) }); err != nil {
 		return err
 	}
-	if err := r.time(ctx, r.ours(), "Export", func() error { return r.grid.Command(ctx, "export", exportFile) }); err != nil {
+	if err := r.time(ctx, r.ours(), "Export", report.Ratio, func() error { return r.grid.Command(ctx, "export", exportFile) }); err != nil {
 		return err
 	}
 	if err := r.restore(ctx, "Import from a file", exportFile); err != nil || len(r.contenders) == 1 {
@@ -63,11 +63,11 @@ func (r bulkRun) run(ctx context.Context) error {
 	return r.restore(ctx, "Import from a peer", "redis://"+r.contenders[1].Endpoint().Addrs[0])
 }
 
-func (r bulkRun) time(ctx context.Context, c *contender, name string, work func() error) error {
+func (r bulkRun) time(ctx context.Context, c *contender, name string, target report.Target, work func() error) error {
 	return c.Profile(ctx, phaseOf(name), func() error {
 		seconds, err := timed(work)
 		if err == nil {
-			r.table.Add(measure(name, report.PerSecond, report.Ratio), c.side, float64(r.data.Keys)/seconds)
+			r.table.Add(measure(name, report.PerSecond, target), c.side, float64(r.data.Keys)/seconds)
 		}
 		return err
 	})
@@ -119,7 +119,7 @@ func (r bulkRun) restore(ctx context.Context, name, source string) error {
 	if err := errors.Join(node.FlushAll(ctx).Err(), node.Close()); err != nil {
 		return err
 	}
-	if err := r.time(ctx, r.ours(), name, func() error { return r.grid.Command(ctx, "import", source) }); err != nil {
+	if err := r.time(ctx, r.ours(), name, report.Ratio, func() error { return r.grid.Command(ctx, "import", source) }); err != nil {
 		return err
 	}
 	return r.ours().awaitCopies(ctx)

@@ -2,13 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nats.go/micro"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pushgrid/pushgrid/client"
 	"github.com/pushgrid/pushgrid/tests/bench/load"
@@ -27,7 +30,12 @@ type store interface {
 // natsInterfaces holds the Go client and the NATS API against a KV bucket on the same servers.
 func natsInterfaces(ctx context.Context, b *bench) error {
 	t := b.table(fmt.Sprintf("Go client and NATS API, %d callers on one connection", callers), "NATS KV",
-		"Both run on one cluster of three NATS servers. The bucket is in memory, with two replicas.")
+		"Both run on one cluster of three NATS servers. The bucket is in memory, with two replicas. "+
+			"Each run starts afresh, since the rates depend on which servers the connections and the bucket happen to pick.")
+	return b.repeat(func() error { return errors.Join(b.raceBucket(ctx, t), b.stopAll()) })
+}
+
+func (b *bench) raceBucket(ctx context.Context, t *report.Table) error {
 	grid, err := b.startGrid(ctx, system.GridConfig{NATSServers: 3})
 	if err != nil {
 		return err
@@ -42,7 +50,7 @@ func natsInterfaces(ctx context.Context, b *bench) error {
 		}
 	}
 	for _, s := range []shape{smallValues, largeNoise, largeText} {
-		if err := race.run(ctx, s, report.AtLeast(2)); err != nil {
+		if err := race.run(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -67,48 +75,62 @@ type natsRace struct {
 	client, api, bucket store
 }
 
-func (r natsRace) run(ctx context.Context, s shape, target report.Target) error {
-	if !r.wants("put, "+s.valueName()) && !r.wants("get, "+s.valueName()) {
-		return nil
-	}
+// run measures once.
+func (r natsRace) run(ctx context.Context, s shape) error {
 	data := r.uniform(s)
 	keys := make([]string, data.Keys)
 	for i := range keys {
 		keys[i] = strings.ReplaceAll(string(data.Key(i)), ":", "-") // a bucket allows no colon
 	}
-	for _, s := range []store{r.client, r.bucket} {
-		for i := 0; i < len(keys) && s != nil; i++ {
-			if err := s.put(ctx, keys[i], data.Value(i, 0)); err != nil {
-				return err
-			}
-		}
-	}
-	err := r.compare(ctx, "put, "+s.valueName(), target, func(s store) error {
-		i := rand.IntN(len(keys))
-		return s.put(ctx, keys[i], data.Value(i, 0))
-	})
-	if err != nil {
-		return err
-	}
-	return r.compare(ctx, "get, "+s.valueName(), target, func(s store) error {
-		i := rand.IntN(len(keys))
+	put := func(s store, i int) error { return s.put(ctx, keys[i], data.Value(i, 0)) }
+	get := func(s store, i int) error {
 		value, err := s.get(ctx, keys[i])
 		if err != nil {
 			return err
 		}
 		return load.CheckSize(value, data.Value(i, 0))
-	})
+	}
+	clientPut, api := report.Ratio, report.Ratio
+	if s == smallValues {
+		clientPut, api = report.AtLeast(2), report.AtLeast(0.9)
+	}
+	laps := []lap{{"put, " + s.valueName(), clientPut, api, put}, {"get, " + s.valueName(), report.Ratio, api, get}}
+	laps = slices.DeleteFunc(laps, func(l lap) bool { return !r.wants("Go client, "+l.name) && !r.wants("NATS API, "+l.name) })
+	for _, s := range []store{r.client, r.bucket} {
+		if s != nil && len(laps) > 0 {
+			if err := fillStore(len(keys), func(i int) error { return put(s, i) }); err != nil {
+				return err
+			}
+		}
+	}
+	for _, l := range laps {
+		if err := r.compare(ctx, l, len(keys)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fillStore(keys int, put func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(callers)
+	for i := range keys {
+		group.Go(func() error { return put(i) })
+	}
+	return group.Wait()
+}
+
+// lap is an operation on the key with an index, and its targets for each interface.
+type lap struct {
+	name        string
+	client, api report.Target
+	operation   func(s store, i int) error
 }
 
 // compare gives the three stores turns at one operation. The bucket's rate serves both rows.
-func (r natsRace) compare(ctx context.Context, name string, target report.Target, operation func(store) error) error {
-	if !r.wants(name) {
-		return nil
-	}
-	client := measure("Go client, "+name, report.PerSecond, target)
-	api := measure("NATS API, "+name, report.PerSecond, report.Ratio)
+func (r natsRace) compare(ctx context.Context, l lap, keys int) error {
 	turn := func(s store, side report.Side, rows ...report.Measure) error {
-		rate, err := load.Rate(ctx, r.Window, callers, func(int) error { return operation(s) })
+		rate, err := load.Rate(ctx, r.Window, callers, func(int) error { return l.operation(s, rand.IntN(keys)) })
 		if err != nil {
 			return err
 		}
@@ -117,18 +139,26 @@ func (r natsRace) compare(ctx context.Context, name string, target report.Target
 		}
 		return nil
 	}
-	ours := func(s store, row report.Measure) error {
-		return r.grid.Profile(ctx, phaseOf(row.Name), func() error { return turn(s, report.Ours, row) })
+	var rows []report.Measure
+	for _, ours := range []struct {
+		store
+		row report.Measure
+	}{
+		{r.client, measure("Go client, "+l.name, report.PerSecond, l.client)},
+		{r.api, measure("NATS API, "+l.name, report.PerSecond, l.api)},
+	} {
+		if !r.wants(ours.row.Name) {
+			continue
+		}
+		rows = append(rows, ours.row)
+		if err := r.grid.Profile(ctx, phaseOf(ours.row.Name), func() error { return turn(ours.store, report.Ours, ours.row) }); err != nil {
+			return err
+		}
 	}
-	return r.repeat(func() error {
-		if err := ours(r.client, client); err != nil {
-			return err
-		}
-		if err := ours(r.api, api); err != nil || r.bucket == nil {
-			return err
-		}
-		return turn(r.bucket, report.Theirs, client, api)
-	})
+	if r.bucket == nil {
+		return nil
+	}
+	return turn(r.bucket, report.Theirs, rows...)
 }
 
 type clientStore struct{ client *client.Client }

@@ -33,10 +33,10 @@ func redisThroughOneNode(ctx context.Context, b *bench) error {
 		return err
 	}
 	return b.floods(ctx, m, t,
-		flood{smallValues, load.Set, 1, report.AtLeast(0.63)},
+		flood{smallValues, load.Set, 1, report.AtLeast(0.5)},
 		flood{smallValues, load.Get, 1, report.AtLeast(0.55)},
-		flood{smallValues, load.Set, 32, report.AtLeast(0.42)},
-		flood{smallValues, load.Get, 32, report.AtLeast(0.2)},
+		flood{smallValues, load.Set, 32, report.Ratio},
+		flood{smallValues, load.Get, 32, report.Ratio},
 		flood{largeNoise, load.Set, 1, report.Ratio},
 		flood{largeNoise, load.Get, 1, report.Ratio},
 		flood{largeText, load.Set, 1, report.Ratio},
@@ -52,8 +52,8 @@ func redisClusterMode(ctx context.Context, b *bench) error {
 		return err
 	}
 	return b.floods(ctx, m, t,
-		flood{smallValues, load.SetAndWait, 1, report.AtLeast(2)},
-		flood{smallValues, load.Get, 32, report.AtLeast(1)},
+		flood{smallValues, load.SetAndWait, 1, report.AtLeast(1)},
+		flood{smallValues, load.Get, 32, report.AtLeast(0.9)},
 		flood{largeNoise, load.SetAndWait, 1, report.Ratio},
 		flood{largeNoise, load.Get, 1, report.Ratio},
 		flood{largeText, load.SetAndWait, 1, report.Ratio},

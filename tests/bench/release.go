@@ -39,7 +39,7 @@ func textThroughEachInterface(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	return race.run(ctx, largeText, report.Ratio)
+	return race.run(ctx, largeText)
 }
 
 // run has the two take turns, each with fresh processes and a single run.
