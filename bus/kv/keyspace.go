@@ -94,8 +94,8 @@ func ScanPage(ctx context.Context, ex Executor, opts ScanOptions, cursor uint64)
 				// A cursor names one place, so what later segments answered is dropped.
 				return entries, cursorAt(segment, result.Cursor), nil
 			}
-			for _, entry := range result.Entries {
-				size += int64(len(entry.Key) + len(entry.Value))
+			for i := range result.Entries {
+				size += int64(len(result.Entries[i].Key) + len(result.Entries[i].Value))
 			}
 			visited += result.Number
 			if call.Ops[0].Cursor == 0 {

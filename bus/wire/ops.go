@@ -49,23 +49,35 @@ func AppendOps(dst []byte, ops []kv.Op) []byte {
 func ReadOps(ops []kv.Op, data []byte) ([]kv.Op, error) {
 	r := NewReader(data)
 	for r.More() && len(ops) <= kv.MaxCallOps {
-		op := kv.Op{Kind: kv.Kind(r.Byte()), Key: r.Bytes(), Value: r.Bytes()}
-		flags := r.Byte()
-		if flags&opHasSpaces != 0 {
-			op.Space, op.ToSpace = kv.Space(r.Byte()), kv.Space(r.Byte())
-		}
-		if op.Compressed = flags&opIsCompressed != 0; flags&opIsFull != 0 {
-			op.If, op.Expiry.Mode = kv.Condition(r.Byte()), kv.ExpiryMode(r.Byte())
-			if flags&opIfString != 0 {
-				op.If |= kv.IfString
-			}
-			op.Expiry.Millis, op.Number = r.Int(), r.Int()
-			op.Expect, op.Version = r.Bytes(), r.Uint()
-			op.Segment, op.Cursor = r.Index(), kv.Position(r.Uint())
-		}
-		ops = append(doubledIfFull(ops), op)
+		ops = append(doubledIfFull(ops), kv.Op{})
+		r.op(&ops[len(ops)-1])
 	}
 	return ops, r.Err()
+}
+
+// FirstOp returns as much of the first operation in data as can be read.
+func FirstOp(data []byte) (op kv.Op) {
+	r := NewReader(data)
+	r.op(&op)
+	return op
+}
+
+// op fills in an operation that is zero.
+func (r *Reader) op(op *kv.Op) {
+	op.Kind, op.Key, op.Value = kv.Kind(r.Byte()), r.Bytes(), r.Bytes()
+	flags := r.Byte()
+	if flags&opHasSpaces != 0 {
+		op.Space, op.ToSpace = kv.Space(r.Byte()), kv.Space(r.Byte())
+	}
+	if op.Compressed = flags&opIsCompressed != 0; flags&opIsFull != 0 {
+		op.If, op.Expiry.Mode = kv.Condition(r.Byte()), kv.ExpiryMode(r.Byte())
+		if flags&opIfString != 0 {
+			op.If |= kv.IfString
+		}
+		op.Expiry.Millis, op.Number = r.Int(), r.Int()
+		op.Expect, op.Version = r.Bytes(), r.Uint()
+		op.Segment, op.Cursor = r.Index(), kv.Position(r.Uint())
+	}
 }
 
 // AppendResults appends the results of one call.
@@ -110,7 +122,8 @@ func ReadResults(results []kv.Result, data []byte) ([]kv.Result, error) {
 			n := r.Uint()
 			res.Entries = slices.Grow(res.Entries, int(min(n, uint64(len(r.rest)/smallestEntry))))
 			for ; n > 0 && !r.failed; n-- {
-				res.Entries = append(res.Entries, r.Entry())
+				res.Entries = append(res.Entries, kv.Entry{})
+				r.entry(&res.Entries[len(res.Entries)-1])
 			}
 		}
 		results = append(doubledIfFull(results), res)
@@ -133,8 +146,13 @@ func AppendEntry(dst []byte, e kv.Entry) []byte {
 }
 
 // Entry reads what AppendEntry wrote.
-func (r *Reader) Entry() kv.Entry {
-	var e kv.Entry
+func (r *Reader) Entry() (e kv.Entry) {
+	r.entry(&e)
+	return e
+}
+
+// entry fills in one that is zero.
+func (r *Reader) entry(e *kv.Entry) {
 	keySize := r.Uint()
 	if keySize == withTraits {
 		e.Traits, keySize = r.traits(), r.Uint()
@@ -143,7 +161,6 @@ func (r *Reader) Entry() kv.Entry {
 	if len(e.Key) > kv.MaxKeySize || len(e.Value) > kv.MaxValueSize {
 		r.fail()
 	}
-	return e
 }
 
 func (r *Reader) traits() kv.Traits {

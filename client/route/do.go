@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 // Do implements kv.Executor's Do for a router that goroutines share under a lock.
@@ -32,6 +33,7 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, expander kv.Expander,
 		w = r.Together(len(calls), b)
 	}
 	for i := range calls {
+		r.warm(i, len(calls), func(i int) []kv.Op { return calls[i].Ops })
 		b.numbers = append(b.numbers, r.submit(&calls[i], w, large[i]))
 	}
 	finished := b.left == 0
@@ -45,6 +47,23 @@ func (r *Router) Do(ctx context.Context, lock sync.Locker, expander kv.Expander,
 	}
 	b.compressor.restore(calls)
 	expand(calls, expander)
+}
+
+// warmBatch is how many calls the local head prepares for at once.
+const warmBatch = 64
+
+// warm comes before call i of so many, whose operations opsOf returns.
+func (r *Router) warm(i, calls int, opsOf func(i int) []kv.Op) {
+	segments := len(r.table.Routes)
+	if i%warmBatch != 0 || calls-i < 2 || r.Local == nil || segments == 0 {
+		return
+	}
+	for end := min(i+warmBatch, calls); i < end; i++ {
+		if ops := opsOf(i); len(ops) > 0 {
+			r.Local.Expect(ring.SegmentOf(ring.Slot(ops[0].Key), segments), &ops[0])
+		}
+	}
+	r.Local.Warm()
 }
 
 // await waits for the calls of b, and abandons them if ctx ends first.

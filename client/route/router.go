@@ -55,6 +55,9 @@ type Local interface {
 	// Serve may call Deliver before it returns. It may keep the bytes of q only if
 	// they exceed Limits.Whole.
 	Serve(q wire.Request)
+	// Expect announces an operation of a batch, and Warm reads ahead the memory that those will use.
+	Expect(segment int, op *kv.Op)
+	Warm()
 }
 
 // Waiter is told when a call has its results or its error.

@@ -75,6 +75,7 @@ func (s *split) start(callOf func(*part) *kv.Call) {
 	s.open++ // It does not go on before all are submitted.
 	for i := range s.parts {
 		p := &s.parts[i]
+		s.router.warm(i, len(s.parts), func(i int) []kv.Op { return s.parts[i].Ops })
 		if call := callOf(p); call != nil {
 			s.open++
 			p.flight = s.router.readOrLaunch(call, p.segment, s, nil)

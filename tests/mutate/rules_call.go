@@ -10,6 +10,8 @@ func callRules() []rule {
 			edit{chain + "read.go", "out.Newest <= r.committed", "true"}),
 		story("a read waits for an uncommitted delete", "TestAReadWaitsForTheWriteThatItSees",
 			edit{chain + "read.go", "r.removed <= r.committed", "true"}),
+		story("a scan waits for an uncommitted put", "TestAScanWaitsForTheWriteThatItSees",
+			edit{chain + "read.go", "out.Newest <= r.committed", "(ops[0].Kind == kv.Scan || out.Newest <= r.committed)"}),
 		story("a later owner always applies a record", "TestALaterOwnerAppliesARecordEvenWhenFull",
 			edit{chain + "set.go", "case r == nil:", "case r == nil, m.Verb == wire.Replicate && s.Store.Room() < int64(len(m.Body)):"}),
 		story("a later owner reports its room", "TestAHeadRefusesOnBehalfOfTheFullestOwner",

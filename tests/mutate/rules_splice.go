@@ -54,6 +54,6 @@ func freeingRules() []rule {
 		story("a hidden entry is in no key event", seen, edit{chain + "replica.go", "if !c.Space.Hidden() {", "if true {"}),
 		story("the removal of a node fails no watch", seen, edit{chain + "replica.go", "case c.Space == kv.TreeSpace, c.Space == kv.NoteSpace:", "case false:"}),
 		unit("a walk of keys visits no hidden entry", paged, "TestAWalkOfKeysPassesOverHiddenPages",
-			edit{paged + "/copy.go", "e.Space.Hidden() || visit(e)", "visit(e)"}),
+			edit{paged + "/copy.go", "(hidden || !e.Space.Hidden()) && ", ""}),
 	}
 }

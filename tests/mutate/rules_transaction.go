@@ -12,6 +12,8 @@ func transactionRules() []rule {
 			edit{chain + "read.go", "if r.locksAny(c.Ops) {", "if false {"}),
 		story("a scan or a flush waits for locks", "TestScansAndFlushesWaitForATransaction",
 			edit{guard, "kind.OnSegment() && !r.clearOfLocks(c)", "false"}),
+		story("so does a scan of a node's own copy", "TestScansAndFlushesWaitForATransaction",
+			edit{chain + "read.go", "len(r.table.Locks()) == 0", "true"}),
 		story("a write waits for a reader's lock", "TestALockedKeyIsNotChangedByAWriteOrAnExpiry",
 			edit{guard, "g.meet(r.table.Holder(change.Space, change.Key))", "_ = change"}),
 		story("a locked key is neither expired nor evicted", "TestALockedKeyIsNotChangedByAWriteOrAnExpiry",

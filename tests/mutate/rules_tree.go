@@ -15,7 +15,7 @@ func treeRules() []rule {
 		unit("a tree is copied when its root goes to another slot", collection, "TestCopiesAndRenamesKeepTheMembers",
 			edit{resolve + "key.go", "ring.Slot(from.Key) == ring.Slot(to.Key)", "ring.Slot(from.Key) >= 0"}),
 		unit("a read in the node's own process gives its caller the bytes of entries", "tests/faults", "TestALongScriptKeepsWhatItHasReadFromItsOwnNode",
-			edit{"node/internal/protocol/chain/read.go", "c.Arena.Clone(result.Entries[j].Value)", "result.Entries[j].Value[:]"}),
+			edit{"node/internal/protocol/chain/read.go", "clone(entries[i].Value)", "entries[i].Value[:]"}),
 		unit("a long script that finds a tree torn runs again", "node/internal/frontend/redis", "TestALongScriptRunsAgainIfATreeChangesWhileItIsRead",
 			edit{"node/internal/command/script/service/long.go", "return nil, read.appendChecks(commit),", "return nil, nil,"}),
 	}

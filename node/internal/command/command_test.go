@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -13,6 +14,21 @@ import (
 	"github.com/pushgrid/pushgrid/node/internal/command"
 	"github.com/pushgrid/pushgrid/node/internal/command/resolve/resolvetest"
 )
+
+func TestFindAfterAgreesWithFind(t *testing.T) {
+	table := command.NewTable()
+	lines := []string{"get k", "GET k", "get", "get k l", "set k v", "object encoding k", "object|encoding k l", "object", "nothing"}
+	split := func(line string) [][]byte { return bytes.Fields([]byte(line)) }
+	for _, first := range lines {
+		previous, _ := table.Find(split(first))
+		for _, second := range lines {
+			want, wantErr := table.Find(split(second))
+			got, err := table.FindAfter(previous, split(second))
+			assert.Same(t, want, got, "%q after %q", second, first)
+			assert.Equal(t, wantErr, err, "%q after %q", second, first)
+		}
+	}
+}
 
 // caller runs commands on one slot without a connection, as a script would.
 type caller struct {

@@ -69,6 +69,19 @@ func (t Table) Find(args [][]byte) (*Command, error) {
 	return cmd, nil
 }
 
+// FindAfter is Find, but quicker if args call for the previous command again. That may be nil.
+func (t Table) FindAfter(previous *Command, args [][]byte) (*Command, error) {
+	if previous != nil && previous.subcommands == nil && previous.takes(len(args)) && previous.isCalled(args[0]) {
+		return previous, nil
+	}
+	return t.Find(args)
+}
+
+// isCalled is false for a subcommand, whose name has its parent's and a bar in front.
+func (cmd *Command) isCalled(name []byte) bool {
+	return IsWord(name, cmd.Name) && !strings.Contains(cmd.Name, "|")
+}
+
 func errUnknownSubcommand(parent string, name []byte) error {
 	if feature, known := unsupported[parent+"|"+strings.ToLower(string(name))]; known {
 		return Refusef("ERR unknown subcommand '%s': Pushgrid does not support %s", name, feature)

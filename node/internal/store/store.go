@@ -48,6 +48,9 @@ type Store interface {
 	// that was too small, so that another call will find more.
 	Nominate(bytes int64, sampler Sampler, yield func(Copy, kv.Entry)) (more bool)
 
+	// Warm says that keys are about to be used. It changes nothing, and need do nothing.
+	Warm(keys []Key)
+
 	// SaveState keeps the folded log of a grid with this format beside the data. A release
 	// that cannot read the format then refuses the store. SavedState returns what was
 	// on disk when the store opened, or nil.
@@ -66,6 +69,13 @@ type Store interface {
 	// Err returns the first disk failure. From then on nothing that the store
 	// returned since the last check may be trusted.
 	Err() error
+}
+
+// Key names an entry, which may be absent, in a copy that has not been dropped.
+type Key struct {
+	Copy  Copy
+	Space kv.Space
+	Key   []byte
 }
 
 // Sampler says which pages Nominate may look at. Its methods must not change the store.

@@ -102,29 +102,34 @@ func (ds *drafts) keep(d *draft) {
 type lookUp func(Source, kv.Space, []byte) (kv.Entry, bool)
 
 // load returns the present state of key.
-func (e *Resolver) load(space kv.Space, key []byte, look lookUp) draft {
-	if d := e.drafts.find(space, key); d != nil {
-		return *d
+func (e *Resolver) load(space kv.Space, key []byte, look lookUp) (d draft) {
+	e.loadInto(&d, space, key, look)
+	return d
+}
+
+// loadInto is load for a draft that is zero. It spares the commonest operations a large copy.
+func (e *Resolver) loadInto(d *draft, space kv.Space, key []byte, look lookUp) {
+	if kept := e.drafts.find(space, key); kept != nil {
+		*d = *kept
+		return
 	}
-	d := draft{Entry: absent(space, key)}
-	if !e.atHand(space, key) {
-		return d // The call goes on as if the key were absent, to learn what else it needs.
+	if d.Key, d.Space = key, space; !e.atHand(space, key) {
+		return // The call goes on as if the key were absent, to learn what else it needs.
 	}
 	entry, found := look(e.src, space, key)
 	if !found {
 		e.out.Absence, d.removed = true, entry.Version
-		return d
+		return
 	}
 	e.out.Newest = max(e.out.Newest, entry.Version)
 	d.stored = len(key) + len(entry.Value)
 	if entry.Expired(e.now) {
 		e.out.Absence, d.expired, d.removed = true, new(entry), e.version
 		d.expired.Key = key
-		e.drafts.keep(&d)
-		return d
+		e.drafts.keep(d)
+		return
 	}
 	d.borrow(&entry)
-	return d
 }
 
 func (d *draft) borrow(entry *kv.Entry) {

@@ -22,7 +22,8 @@ func (e *Resolver) onKey(op *kv.Op, r *kv.Result) {
 	if op.Kind == kv.Get || op.Kind == kv.Stat {
 		look = Source.Get
 	}
-	d := e.load(op.Space, op.Key, look)
+	var d draft
+	e.loadInto(&d, op.Space, op.Key, look)
 	if d.deferred > 0 && readsBytes(op) {
 		e.catchUp(&d)
 	}

@@ -49,9 +49,10 @@ type batch struct {
 type lists struct {
 	steps []step
 	// calls are those of the trip under way, and uses has an element for each.
-	calls  []kv.Call
-	uses   []use
-	bySlot map[int]int
+	calls []kv.Call
+	uses  []use
+	// called has the slots of those calls, while a trip is being made up.
+	called *slotSet
 	// slotOps has buffers for the operations of calls that are gathered by slot.
 	slotOps [][]kv.Op
 }

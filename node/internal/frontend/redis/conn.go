@@ -48,9 +48,11 @@ type conn struct {
 	closing       bool
 	// routes is nil except in cluster mode. It and readAt change only between reads, so
 	// that commands sent together on one key are all served or all redirected.
-	routes     *routes
-	readAt     time.Time
-	layout     *Layout
+	routes *routes
+	readAt time.Time
+	layout *Layout
+	// previous is the last command that was read, or nil.
+	previous   *command.Command
 	batch      batch
 	tx         transaction
 	keyspace   command.Keyspace
@@ -202,8 +204,8 @@ func (c *conn) refuseUnread(err error) {
 }
 
 func (c *conn) dispatch(args [][]byte) {
-	cmd, err := c.listener.commands.Find(args)
-	if cmd != nil {
+	cmd, err := c.listener.commands.FindAfter(c.previous, args)
+	if c.previous = cmd; cmd != nil {
 		c.recorder.latest = cmd.Name
 	} else {
 		c.recorder.latest = c.listener.commands.NameOfMissing(args)

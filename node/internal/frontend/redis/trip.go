@@ -1,6 +1,11 @@
 package redis
 
-import "github.com/pushgrid/pushgrid/bus/kv"
+import (
+	"slices"
+
+	"github.com/pushgrid/pushgrid/bus/kv"
+	"github.com/pushgrid/pushgrid/ring"
+)
 
 // A batch goes to the grid in trips, one after another. The calls of a trip run at once.
 //
@@ -18,7 +23,21 @@ type use struct {
 	// commands counts those that share it, and left those that are yet to be answered.
 	commands, left int
 	gets           int
+	// slot is set if the trip has a call for each.
+	slot int
 }
+
+// slotSet has a bit for each slot.
+type slotSet [ring.Slots / 64]uint64
+
+// add reports whether the slot is new.
+func (s *slotSet) add(slot int) bool {
+	before := s[slot/64]
+	s[slot/64] |= 1 << (slot % 64)
+	return s[slot/64] != before
+}
+
+func (s *slotSet) remove(slot int) { s[slot/64] &^= 1 << (slot % 64) }
 
 // stepRun is the longest row of steps that can go together without a transaction between them.
 type stepRun struct {
@@ -111,10 +130,14 @@ func (b *batch) callOnce(steps []step) (taken int) {
 // callEachSlot puts steps into one call for each slot, up to the first that has several,
 // and returns how many. That one makes a trip by itself.
 func (b *batch) callEachSlot(steps []step) (taken int) {
-	if b.bySlot == nil {
-		b.bySlot = map[int]int{}
+	if b.called == nil {
+		b.called = new(slotSet)
 	}
-	defer clear(b.bySlot)
+	defer func() {
+		for i := range b.uses {
+			b.called.remove(b.uses[i].slot)
+		}
+	}()
 	shared := 0 // the reads in calls that several commands share
 	for ; taken < len(steps); taken++ {
 		s := &steps[taken]
@@ -127,13 +150,13 @@ func (b *batch) callEachSlot(steps []step) (taken int) {
 			}
 			break
 		}
-		n, known := b.bySlot[s.slot]
-		if !known {
-			n = b.addCall()
-			b.bySlot[s.slot], b.calls[n].Ops = n, b.opsOf(s)
+		if b.called.add(s.slot) {
+			n := b.addCall()
+			b.uses[n].slot, b.calls[n].Ops = s.slot, b.opsOf(s)
 			b.join(s, n, 0)
 			continue
 		}
+		n := slices.IndexFunc(b.uses, func(u use) bool { return u.slot == s.slot })
 		more := s.gets
 		if b.uses[n].commands == 1 {
 			more += b.uses[n].gets

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -94,14 +95,14 @@ func (r *Replica) read(c *call) bool {
 
 // settled reports whether the outcome of a read depends on no uncommitted record.
 func (r *Replica) settled(ops []kv.Op, out *resolve.Outcome) bool {
-	return out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && !ops[0].Kind.OnSegment()
+	return out.Newest <= r.committed && (!out.Absence || r.removed <= r.committed) && (!ops[0].Kind.OnSegment() || ops[0].Kind == kv.Scan)
 }
 
 // Read is a short cut for a caller in this process. It fills in the results of a call
-// that only reads keys of one segment, and reports true, if it can do so without waiting.
+// that only reads or lists keys of one segment, and reports true, if it can do so without waiting.
 func (s *Set) Read(segment int, c *kv.Call) bool {
 	r := s.Replica(segment)
-	if r == nil || !r.reads || c.Ops[0].Kind.OnSegment() || len(c.Ops)*opSize > longOps || r.quiet() || !r.readable() {
+	if r == nil || !r.reads || c.Ops[0].Kind.OnSegment() && !r.scansAtOnce(c.Ops[0].Kind) || len(c.Ops)*opSize > longOps || r.quiet() || !r.readable() {
 		return false
 	}
 	if r.locksAny(c.Ops) {
@@ -127,12 +128,39 @@ func (s *Set) Read(segment int, c *kv.Call) bool {
 	for i := range out.Results {
 		result := &out.Results[i]
 		result.Value = c.Arena.Clone(result.Value)
-		for j := range result.Entries {
-			result.Entries[j].Value = c.Arena.Clone(result.Entries[j].Value)
-		}
+		result.Entries = cloneEntries(result.Entries)
 	}
 	c.Results = append(c.Results, out.Results...)
 	return true
+}
+
+// scansAtOnce reports whether an operation on the segment is a scan that has no cold page,
+// no lock and no other step to wait for.
+func (r *Replica) scansAtOnce(kind kv.Kind) bool {
+	return kind == kv.Scan && !r.set.durable && len(r.table.Locks()) == 0 && !r.set.workedEnough()
+}
+
+// cloneEntries puts all their bytes into one buffer.
+func cloneEntries(entries []kv.Entry) []kv.Entry {
+	if len(entries) == 0 {
+		return nil
+	}
+	size := 0
+	for i := range entries {
+		size += len(entries[i].Key) + len(entries[i].Value)
+	}
+	entries, buffer := slices.Clone(entries), make([]byte, 0, size)
+	clone := func(b []byte) []byte {
+		if len(b) == 0 {
+			return bytes.Clone(b)
+		}
+		buffer = append(buffer, b...)
+		return slices.Clip(buffer[len(buffer)-len(b):])
+	}
+	for i := range entries {
+		entries[i].Key, entries[i].Value = clone(entries[i].Key), clone(entries[i].Value)
+	}
+	return entries
 }
 
 // withoutMark leaves out a final kv.Mark, which looks at no key and so needs no guard.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/ring"
 )
 
 // NATS disconnects a member for which too much is waiting. So the callers that send
@@ -19,14 +20,33 @@ type sender struct {
 
 // ServeFrame serves the requests in a frame.
 func (s *Set) ServeFrame(from Caller, frame []byte, mayWrite bool) error {
-	first := true
-	return wire.ReadRequests(frame, func(q wire.Request) {
+	first, batch := true, s.expected.requests[:0]
+	err := wire.ReadRequests(frame, func(q wire.Request) {
 		if first && q.Room > 0 && len(frame)+q.Size > s.Limits.Trivial {
 			s.tellShare(from, q.ID.Number)
 		}
-		first = false
-		s.Serve(from, q, mayWrite)
+		if first, batch = false, append(batch, q); len(batch) == WarmBatch {
+			batch = s.serveAll(from, batch, mayWrite)
+		}
 	})
+	s.expected.requests = s.serveAll(from, batch, mayWrite)
+	return err
+}
+
+// serveAll returns batch emptied.
+func (s *Set) serveAll(from Caller, batch []wire.Request, mayWrite bool) []wire.Request {
+	if segments := len(s.host.State().Segments); len(batch) > 1 && segments > 0 {
+		for i := range batch {
+			op := wire.FirstOp(batch[i].Ops)
+			s.Expect(ring.SegmentOf(ring.Slot(op.Key), segments), &op)
+		}
+		s.Warm()
+	}
+	for _, q := range batch {
+		s.Serve(from, q, mayWrite)
+	}
+	clear(batch)
+	return batch[:0]
 }
 
 // tellShare keeps a caller up to date. It knows the head by an unanswered call's number.

@@ -144,6 +144,7 @@ type Set struct {
 	freeing  freeing
 	observed
 
+	expected expected
 	resolver resolve.Resolver
 	guard    guard
 	ops      []kv.Op

@@ -72,6 +72,9 @@ func (h host) Exhausted() bool           { return store.IsExhausted(h.cfg.Store.
 
 func (h host) Read(segment int, call *kv.Call) bool { return h.chains.Read(segment, call) }
 
+func (h host) Expect(segment int, op *kv.Op) { h.chains.Expect(segment, op) }
+func (h host) Warm()                         { h.chains.Warm() }
+
 func (h host) Submit(call *kv.Call, w route.Waiter) { h.router.Submit(call, w) }
 
 func (h host) Serve(q wire.Request) { h.chains.Serve(chain.Itself, q, true) }

@@ -131,7 +131,9 @@ type Machine struct {
 
 	// epochs holds the epoch at which each segment was last reconciled.
 	epochs []uint64
-	parked map[int][]parcel
+	// gathered has the messages of the frame that is being received.
+	gathered []parcel
+	parked   map[int][]parcel
 	// loopback holds the messages that this member has sent to itself.
 	loopback []wire.Message
 

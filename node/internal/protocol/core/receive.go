@@ -9,7 +9,7 @@ import (
 	"github.com/pushgrid/pushgrid/ring"
 )
 
-// parcel is a message that waits for this member to fold its epoch.
+// parcel is a message that is yet to be delivered.
 type parcel struct {
 	from ring.ID
 	wire.Message
@@ -23,7 +23,8 @@ func (m *Machine) Receive(frame []byte, replyTo chain.Caller) {
 		m.count(m.hear(frame))
 	case wire.KindLink:
 		m.active = true
-		m.count(m.links.Receive(frame, m.deliver))
+		m.count(m.links.Receive(frame, m.gather))
+		m.deliverGathered()
 		m.scheduleRehash()
 	case wire.KindResponses, wire.KindPiecesToCaller:
 		m.count(m.router.Receive(frame))
@@ -55,6 +56,27 @@ func (m *Machine) count(err error) {
 	if err != nil {
 		m.malformed++
 	}
+}
+
+// gather keeps a message of a frame, so that the memory for several can be read ahead.
+func (m *Machine) gather(from ring.ID, msg wire.Message) {
+	if m.gathered = append(m.gathered, parcel{from, msg}); len(m.gathered) == chain.WarmBatch {
+		m.deliverGathered()
+	}
+}
+
+func (m *Machine) deliverGathered() {
+	if len(m.gathered) > 1 {
+		for i := range m.gathered {
+			m.chains.ExpectMessage(&m.gathered[i].Message)
+		}
+		m.chains.Warm()
+	}
+	for _, p := range m.gathered {
+		m.deliver(p.from, p.Message)
+	}
+	clear(m.gathered)
+	m.gathered = m.gathered[:0]
 }
 
 // deliver hands a message to the part that it is for, if it is of the segment's

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 )
@@ -17,6 +18,31 @@ func TestALaterOwnerAnswersItsOwnClientsReads(t *testing.T) {
 	s.expect(b, "k", "new")
 	s.do(a, remove("k"))
 	s.expect(b, "k", absent)
+}
+
+func TestALaterOwnerAnswersItsOwnClientsScans(t *testing.T) {
+	s, a, b, _ := pairAndSpare(t)
+	s.drop(wire.KindRequests)
+	keys := func() (keys []string) {
+		for _, e := range s.result(s.aside(b, kv.Op{Kind: kv.Scan, Number: 10})).Entries {
+			keys = append(keys, string(e.Key))
+		}
+		return keys
+	}
+	s.do(a, put("new", "v"))
+	s.do(a, remove("k"))
+	require.Equal(t, []string{"new"}, keys())
+}
+
+func TestAScanWaitsForTheWriteThatItSees(t *testing.T) {
+	for name, op := range map[string]kv.Op{"a put": put("new", "v"), "a delete": remove("k")} {
+		t.Run(name, func(t *testing.T) {
+			s, a, b, _ := pairAndSpare(t)
+			s.delay(wire.Replicate, a, b)
+			begin(a, op)
+			s.waits(s.aside(a, kv.Op{Kind: kv.Scan, Number: 10}), moment, "a shows a write that its crash would undo")
+		})
+	}
 }
 
 func TestAHeadWaitsOutTheLeaseOfALaterOwner(t *testing.T) {

@@ -132,6 +132,8 @@ func (m *memory) Disk() *admin.Disk {
 
 func (m *memory) Capacity() int64 { return max(m.Used()+m.Room(), 0) }
 
+func (*memory) Warm([]store.Key) {}
+
 func (m *memory) Nominate(bytes int64, sampler store.Sampler, yield func(store.Copy, kv.Entry)) (more bool) {
 	for _, t := range m.copies {
 		for i := 0; i < len(t.entries) && bytes > 0 && sampler.Eligible(t); i++ {

@@ -93,7 +93,7 @@ func TestNoOwnerShowsAKeyThatATransactionIsChanging(t *testing.T) {
 }
 
 func TestScansAndFlushesWaitForATransaction(t *testing.T) {
-	for name, kind := range map[string]kv.Kind{"count": kv.Count, "dump": kv.Dump, "clear": kv.Clear} {
+	for name, kind := range map[string]kv.Kind{"count": kv.Count, "scan": kv.Scan, "dump": kv.Dump, "clear": kv.Clear} {
 		t.Run(name, func(t *testing.T) {
 			s := openBank(t, false)
 			unlocks := s.commitHalfway()

@@ -84,6 +84,10 @@ type cache struct {
 	// evicted belongs to Ristretto's goroutine while insertQueued waits for it.
 	evicted []*resident
 
+	// latest has the pages that were last looked up, by their ids' low bits, unless the
+	// cache evicts. Most are wanted again at once, by the same call.
+	latest [256]*resident
+
 	lastID uint64
 	// account is the sum of all tables' accounts and of what belongs to none.
 	account
@@ -150,11 +154,21 @@ func (c *cache) newID() uint64 {
 
 // get returns a page if it is in memory. Either way it counts as a use.
 func (c *cache) get(id uint64) *resident {
-	if r, ok := c.pages.Get(id); ok {
+	latest := c.latestSlot(id)
+	if r := *latest; r != nil && r.id == id {
 		return r
 	}
-	return c.pinned[id]
+	r, ok := c.pages.Get(id)
+	if !ok {
+		return c.pinned[id]
+	}
+	if !c.evicts() {
+		*latest = r
+	}
+	return r
 }
+
+func (c *cache) latestSlot(id uint64) **resident { return &c.latest[id%uint64(len(c.latest))] }
 
 // has reports whether a page is in memory. It does not count as a use.
 func (c *cache) has(id uint64) bool {
@@ -238,6 +252,7 @@ func (c *cache) remove(r *resident) {
 
 func (c *cache) uncache(r *resident) {
 	if r.cached {
+		*c.latestSlot(r.id) = nil
 		c.pages.Del(r.id)
 		r.cached = false
 	}
@@ -259,6 +274,7 @@ func (c *cache) forget(r *resident) {
 // drop writes off all of t at once. The cleaner takes its pages out of Ristretto.
 func (c *cache) drop(t *table) {
 	t.dropped = true
+	clear(c.latest[:])
 	c.account.add(account{-t.account.residents, -t.account.pageBytes, -t.account.otherBytes})
 	c.insertQueued()
 }

@@ -33,23 +33,25 @@ func (c *segmentCopy) Position(space kv.Space, key []byte) kv.Position {
 
 func position(hash uint64) kv.Position { return kv.Position(hash >> 32) }
 
-func (c *segmentCopy) Get(space kv.Space, key []byte) (kv.Entry, bool) {
+func (c *segmentCopy) Get(space kv.Space, key []byte) (e kv.Entry, found bool) {
 	hash := c.store.hash(space, key)
 	_, r, i := c.lookUp(hash, space, key)
 	if i < 0 {
 		c.store.evictor.count(hash, 0)
-		return kv.Entry{}, false
+		return e, false
 	}
 	c.store.evictor.count(hash, r.Heat(i))
 	c.store.evictor.warm(&r.Page, i)
-	return r.At(i).Unpack(), true
+	r.Unpack(i, &e)
+	return e, true
 }
 
-func (c *segmentCopy) Peek(space kv.Space, key []byte) (kv.Entry, bool) {
-	if _, r, i := c.lookUp(c.store.hash(space, key), space, key); i >= 0 {
-		return r.At(i).Unpack(), true
+func (c *segmentCopy) Peek(space kv.Space, key []byte) (e kv.Entry, found bool) {
+	_, r, i := c.lookUp(c.store.hash(space, key), space, key)
+	if i >= 0 {
+		r.Unpack(i, &e)
 	}
-	return kv.Entry{}, false
+	return e, i >= 0
 }
 
 // lookUp returns the extent, page and index of key. The index is -1 if it is absent.
@@ -191,16 +193,16 @@ func (c *segmentCopy) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Posit
 }
 
 func (c *segmentCopy) WalkVisible(from kv.Position, visit func(kv.Entry) bool) kv.Position {
-	return c.walk(from, false, func(e kv.Entry) bool { return e.Space.Hidden() || visit(e) })
+	return c.walk(from, false, visit)
 }
 
-func (c *segmentCopy) walk(from kv.Position, hiddenPages bool, visit func(kv.Entry) bool) kv.Position {
+func (c *segmentCopy) walk(from kv.Position, hidden bool, visit func(kv.Entry) bool) kv.Position {
 	if c.table.empty() {
 		return kv.End
 	}
 	for first, more, skips := from, true, maxSkipped; more && from < kv.End && skips > 0; {
 		x, end := c.table.find(from)
-		if x.hidden && !hiddenPages {
+		if x.hidden && !hidden {
 			from = c.table.skipHidden(from, &skips)
 			continue
 		}
@@ -208,9 +210,11 @@ func (c *segmentCopy) walk(from kv.Position, hiddenPages bool, visit func(kv.Ent
 			break
 		}
 		p := c.peek(x)
+		c.store.touched += p.TouchEntries()
 		for i := range p.Len() {
-			e := p.At(i).Unpack()
-			if (from == x.from() || c.Position(e.Space, e.Key) >= from) && !visit(e) {
+			var e kv.Entry
+			p.Unpack(i, &e)
+			if (hidden || !e.Space.Hidden()) && (from == x.from() || c.Position(e.Space, e.Key) >= from) && !visit(e) {
 				more = false
 			}
 		}

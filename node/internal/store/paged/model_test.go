@@ -137,13 +137,16 @@ func TestACopyActsLikeAMap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, w := open(t), newWorkload(1)
 			c, m := s.Create(0), model{}
-			bystander := s.Create(0)
+			bystander, empty := s.Create(0), s.Create(1)
 			fill(t, s, 500, 100, bystander)
 			untouched := contents(t, bystander)
 			var sync func() error
 			for step := range 16000 {
 				w.change(c, m)
 				key := w.key()
+				if step%3 == 0 {
+					s.Warm([]store.Key{{Copy: empty, Key: key}, {Copy: c, Key: key}, {Copy: bystander, Key: key}})
+				}
 				got, found := c.Get(kv.MainSpace, key)
 				if want, ok := m[string(key)]; ok != found || want != entryOf(got) {
 					t.Fatalf("step %d: key %.40q differs", step, key)

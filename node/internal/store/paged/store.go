@@ -58,7 +58,10 @@ type Store struct {
 	pool      *page.Pool
 	packer    page.Packer
 	positions []kv.Position
-	closed    bool
+	trails    []trail
+	// touched keeps the compiler from leaving out the reads of Warm.
+	touched int
+	closed  bool
 }
 
 var _ store.Store = (*Store)(nil)

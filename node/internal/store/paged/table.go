@@ -111,12 +111,8 @@ func (t *table) skipHidden(pos kv.Position, budget *int) kv.Position {
 
 // locate returns the group and the index in it of the extent that covers pos.
 func (t *table) locate(pos kv.Position) (s, i int) {
-	s = sort.Search(len(t.groups)-1, func(s int) bool { return t.groups[s+1].from > pos })
+	s, i = t.guess(pos)
 	extents := t.groups[s].extents
-	// Positions are hashes, so a guess in proportion is close, and touches less
-	// memory than a binary search.
-	from := t.groups[s].from
-	i = int((pos - from) * kv.Position(len(extents)) / (t.groupEnd(s) - from))
 	for extents[i].from() > pos {
 		i--
 	}
@@ -124,6 +120,14 @@ func (t *table) locate(pos kv.Position) (s, i int) {
 		i++
 	}
 	return s, i
+}
+
+// guess is like locate, but may be off by a few extents. Positions are hashes, so a guess
+// in proportion is close, and touches less memory than a binary search.
+func (t *table) guess(pos kv.Position) (s, i int) {
+	s = sort.Search(len(t.groups)-1, func(s int) bool { return t.groups[s+1].from > pos })
+	g := &t.groups[s]
+	return s, int((pos - g.from) * kv.Position(len(g.extents)) / (t.groupEnd(s) - g.from))
 }
 
 func (t *table) groupEnd(s int) kv.Position {

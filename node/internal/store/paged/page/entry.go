@@ -2,6 +2,7 @@ package page
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/pushgrid/pushgrid/bus/kv"
 )
@@ -91,21 +92,22 @@ func cutTraits(marks byte, src []byte) (traits kv.Traits, rest []byte, ok bool) 
 }
 
 // Unpack returns the fields of e without copying.
-func (e Entry) Unpack() kv.Entry {
-	key, rest, _ := cutField(e.body)
-	traits, rest, _ := cutTraits(e.marks, rest)
-	version, width := binary.Uvarint(rest)
-	plain := kv.Entry{Key: key, Version: version, Value: rest[width:], Traits: traits}
-	if e.marks&hasDeadline != 0 {
-		plain.Deadline = int64(binary.LittleEndian.Uint64(plain.Value))
-		plain.Value = plain.Value[deadlineSize:]
+func (e Entry) Unpack() (plain kv.Entry) {
+	if unpackBody(e.marks, e.body, &plain); e.marks&hasBlock != 0 {
+		plain.Value = slices.Clip(e.block)
 	}
-	if e.marks&hasBlock != 0 {
-		plain.Value = e.block
-	}
-	// An append by the caller must not run into the next entry.
-	plain.Value = plain.Value[:len(plain.Value):len(plain.Value)]
 	return plain
+}
+
+func unpackBody(marks byte, body []byte, into *kv.Entry) {
+	var rest []byte
+	into.Key, rest, _ = cutField(body)
+	into.Traits, rest, _ = cutTraits(marks, rest)
+	version, width := binary.Uvarint(rest)
+	if into.Version, into.Deadline, rest = version, 0, rest[width:]; marks&hasDeadline != 0 {
+		into.Deadline, rest = int64(binary.LittleEndian.Uint64(rest)), rest[deadlineSize:]
+	}
+	into.Value = slices.Clip(rest) // An append by the caller must not run into the next entry.
 }
 
 // wellFormed reports whether Unpack can read an entry with this body and marks.

@@ -74,6 +74,19 @@ func (p *Page) Find(hash uint64, space kv.Space, key []byte) int {
 	}
 }
 
+// Slots returns the bytes that Find searches.
+func (p *Page) Slots() []byte { return p.buf[len(p.buf)-slotSize*p.n:] }
+
+// Likeliest returns the bytes that Find would first compare a key with, without reading them.
+func (p *Page) Likeliest(hash uint64) []byte {
+	i := bytes.IndexByte(p.tags(), byte(hash))
+	if i < 0 {
+		return nil
+	}
+	start, end := p.bounds(i)
+	return p.buf[start:end]
+}
+
 func (p *Page) key(i int) []byte {
 	start, end := p.bounds(i)
 	key, _, _ := cutField(p.buf[start:end])
@@ -118,6 +131,23 @@ func (p *Page) At(i int) Entry {
 		e.block = p.blocks[p.blocksBefore(i)]
 	}
 	return e
+}
+
+// Unpack is At(i).Unpack without the copies.
+func (p *Page) Unpack(i int, into *kv.Entry) {
+	start, end := p.bounds(i)
+	marks := p.marks()[i]
+	if unpackBody(marks, p.buf[start:end], into); marks&hasBlock != 0 {
+		into.Value = slices.Clip(p.blocks[p.blocksBefore(i)])
+	}
+}
+
+// TouchEntries reads the first byte of each, so that their cache misses overlap.
+func (p *Page) TouchEntries() (sum int) {
+	for ends := p.ends(); len(ends) > 0; ends = ends[endSize:] {
+		sum += int(p.buf[binary.LittleEndian.Uint32(ends)])
+	}
+	return sum
 }
 
 func (p *Page) bounds(i int) (start, end int) {
