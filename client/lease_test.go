@@ -24,8 +24,17 @@ type register struct {
 	version uint64
 	seq     uint64
 	// delay returns how long one way takes.
-	delay func() time.Duration
-	calls sync.WaitGroup
+	delay  func() time.Duration
+	calls  sync.WaitGroup
+	closed bool
+}
+
+// close waits for the calls under way. Those that a lease makes later are lost.
+func (r *register) close() {
+	r.mu.Lock()
+	r.closed = true
+	r.mu.Unlock()
+	r.calls.Wait()
 }
 
 func (r *register) Segments() int { return 1 }
@@ -35,14 +44,15 @@ func (r *register) Do(ctx context.Context, calls []kv.Call) {
 	op, done := calls[0].Ops[0], make(chan kv.Result, 1)
 	op.Value = bytes.Clone(op.Value)
 	r.mu.Lock()
-	there, back := r.delay(), r.delay()
+	if there, back := r.delay(), r.delay(); !r.closed {
+		r.calls.Go(func() {
+			time.Sleep(there)
+			result := r.apply(op)
+			time.Sleep(back)
+			done <- result
+		})
+	}
 	r.mu.Unlock()
-	r.calls.Go(func() {
-		time.Sleep(there)
-		result := r.apply(op)
-		time.Sleep(back)
-		done <- result
-	})
 	select {
 	case result := <-done:
 		calls[0].Results = []kv.Result{result}
@@ -76,7 +86,7 @@ func TestTwoHoldersOfALeaseNeverOverlap(t *testing.T) {
 			grid := &register{delay: func() time.Duration {
 				return 1 + time.Duration(random.Int64N(int64([]time.Duration{time.Millisecond, time.Millisecond, leaseTTL / 10, leaseTTL}[random.IntN(4)])))
 			}}
-			defer grid.calls.Wait()
+			defer grid.close()
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			var mu sync.Mutex
@@ -116,7 +126,7 @@ func TestTwoHoldersOfALeaseNeverOverlap(t *testing.T) {
 func TestALeaseLastsWhileItsHolderIsHeard(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		grid := &register{delay: func() time.Duration { return time.Millisecond }}
-		defer grid.calls.Wait()
+		defer grid.close()
 		keys := client.Over(grid)
 		lease, err := keys.Acquire(t.Context(), "job", leaseTTL)
 		require.NoError(t, err)
@@ -156,7 +166,7 @@ func (l *dyingLink) Do(ctx context.Context, calls []kv.Call) {
 func TestALateAnswerDoesNotLengthenALease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		grid := &register{delay: func() time.Duration { return time.Millisecond }}
-		defer grid.calls.Wait()
+		defer grid.close()
 		var leases [2]*client.Lease
 		together(2, func(i int) {
 			time.Sleep(time.Duration(i) * 10 * time.Millisecond)
