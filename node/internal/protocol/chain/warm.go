@@ -10,8 +10,9 @@ import (
 // Calls come in batches, though, and the misses of different calls can overlap. So a batch
 // is announced with Expect, and Warm reads ahead what it will use. Neither changes any outcome.
 
-// WarmBatch is the most calls or messages that are worth warming at once.
-const WarmBatch = 64
+// WarmBatch is the most calls or messages that are worth warming at once, and warmKeys the most
+// of their changes. More would push the first out of the cache again.
+const WarmBatch, warmKeys = 64, 256
 
 // expected is what the next calls and messages will use.
 type expected struct {
@@ -26,7 +27,9 @@ type expected struct {
 // Expect announces an operation on a segment.
 func (s *Set) Expect(segment int, op *kv.Op) {
 	if r := s.Replica(segment); r != nil && !op.Kind.OnSegment() {
-		s.expected.add(r, op.Space, op.Key, op.Kind.Writes())
+		if s.expected.add(r, op.Space, op.Key); op.Kind.Writes() {
+			s.expected.writing = append(s.expected.writing, r)
+		}
 	}
 }
 
@@ -38,19 +41,19 @@ func (s *Set) ExpectMessage(m *wire.Message) {
 		s.expected.writing = append(s.expected.writing, r)
 	case m.Verb == wire.Replicate && len(m.Body) <= longOps:
 		if rec, err := wire.ReadRecord(m.Body); err == nil {
+			s.expected.writing = append(s.expected.writing, r)
 			for c := range rec.Changes() {
-				s.expected.add(r, c.Space, c.Key, true)
-				break
+				if len(s.expected.keys) >= warmKeys {
+					break
+				}
+				s.expected.add(r, c.Space, c.Key)
 			}
 		}
 	}
 }
 
-func (e *expected) add(r *Replica, space kv.Space, key []byte, writes bool) {
+func (e *expected) add(r *Replica, space kv.Space, key []byte) {
 	e.replicas, e.keys = append(e.replicas, r), append(e.keys, store.Key{Space: space, Key: key})
-	if writes {
-		e.writing = append(e.writing, r)
-	}
 }
 
 // Warm brings what has been announced into the processor's cache.

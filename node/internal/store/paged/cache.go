@@ -86,7 +86,7 @@ type cache struct {
 
 	// latest has the pages that were last looked up, by their ids' low bits, unless the
 	// cache evicts. Most are wanted again at once, by the same call.
-	latest [256]*resident
+	latest [1024]*resident
 
 	lastID uint64
 	// account is the sum of all tables' accounts and of what belongs to none.

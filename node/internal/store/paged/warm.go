@@ -61,7 +61,7 @@ func (s *Store) Warm(keys []store.Key) {
 	}
 	for i := range trails {
 		if r := trails[i].page; r != nil {
-			touched += touch(r.Slots())
+			touched += touch(r.Slots()) + r.Size() // That reads the list of its blocks.
 		}
 	}
 	for i := range trails {
