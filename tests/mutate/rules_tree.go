@@ -12,6 +12,8 @@ func treeRules() []rule {
 			edit{resolve + "keys.go", "k.op.OnOneKey() && ", "false && "}),
 		unit("two roots never share the id of a tree", collection, "TestACopyOfAFormerTreeGrowsItsOwn",
 			edit{collection + "/whole.go", "h.id = 0", "_ = h"}),
+		unit("a call that runs twice takes no tree id of the next", collection, "TestACallThatRunsTwiceSharesNoTreeWithTheNext",
+			edit{resolve + "resolve.go", "e.Seed = Seed{e.random.Uint64(), e.random.Uint64()}", "e.Seed[1]++"}),
 		unit("a tree is copied when its root goes to another slot", collection, "TestCopiesAndRenamesKeepTheMembers",
 			edit{resolve + "key.go", "ring.Slot(from.Key) == ring.Slot(to.Key)", "ring.Slot(from.Key) >= 0"}),
 		unit("a read in the node's own process gives its caller the bytes of entries", "tests/faults", "TestALongScriptKeepsWhatItHasReadFromItsOwnNode",

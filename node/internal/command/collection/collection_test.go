@@ -151,6 +151,27 @@ func TestACopyOfAFormerTreeGrowsItsOwn(t *testing.T) {
 	assert.Equal(t, []int{201, 401}, []int{s.members(key), s.members(twin)})
 }
 
+// A head runs a call a second time once it has evicted keys for it.
+func TestACallThatRunsTwiceSharesNoTreeWithTheNext(t *testing.T) {
+	s, other := newSegment(t, 0), []byte("{key}other")
+	fill := func(key []byte, members int) func(*resolve.Keys) {
+		return func(k *resolve.Keys) {
+			for n := range members {
+				must(k.SortedSet(key)).Put(member(n), score(n))
+			}
+		}
+	}
+	s.command = fill(key, 300)
+	ops := []kv.Op{wire.CommandOp(words, key, true, true)}
+	require.Equal(t, kv.OK, s.until(func() resolve.Outcome {
+		s.resolver.Run(s, ops, 1000, s.version)
+		return s.resolver.Run(s, ops, 1000, s.version)
+	}))
+	s.do(fill(other, 500))
+	s.requireAccounted()
+	assert.Equal(t, []int{300, 500}, []int{s.members(key), s.members(other)})
+}
+
 func TestAScanMeetsWhatStaysWhileTheTreeComesAndGoes(t *testing.T) {
 	const staying, passing = 40, 2000
 	s, met := newSegment(t, 0), map[string]bool{}

@@ -133,7 +133,7 @@ func (e *Resolver) begin(src Source, now int64, version uint64) {
 	e.events = events{wanted: e.NamesEvents != nil && e.NamesEvents()}
 	e.arena.Reset()
 	e.random.Seed(e.Seed[0], e.Seed[1])
-	e.Seed[1]++
+	e.Seed = Seed{e.random.Uint64(), e.random.Uint64()} // Counting up would give that of the caller's next call.
 }
 
 func (e *Resolver) end() Outcome {
