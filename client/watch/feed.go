@@ -78,7 +78,7 @@ func (f *feed) silent() bool { return f.watch.watcher.now-f.heard > silence }
 func (w *Watch) doubtsTable() bool {
 	ws := w.watcher
 	for i := 0; i < len(w.segments) && len(w.chunks) == 0 && ws.now-w.began > silence; i++ {
-		if f := w.segments[i].feed; f == nil || f.head != ws.table.Routes[w.first+i].Head {
+		if f := w.segments[i].feed; f == nil || f.ended || f.head != ws.table.Routes[w.first+i].Head {
 			return true
 		}
 	}

@@ -92,6 +92,27 @@ func TestTwoFeedsOfOneNameAreNotMixed(t *testing.T) {
 	require.Empty(t, s.tell(&twin, change))
 }
 
+func TestASegmentThatItsHeadDoesNotBeginAgainPutsTheTableInDoubt(t *testing.T) {
+	s, now := newStage(t), time.Duration(0)
+	s.tell(&s.a, begin(1, 0))
+	s.tell(&s.b, wire.Notice{Kind: wire.NoticeBegin, Segment: 1})
+	doubts := func(heard ...*wire.Part) bool {
+		now += time.Second
+		s.watcher.Advance(now)
+		for _, feed := range heard {
+			s.tell(feed, wire.Notice{Kind: wire.NoticeWatermark, Stamp: now})
+		}
+		s.watcher.Tick()
+		return s.watcher.Stale()
+	}
+	require.False(t, doubts(&s.a, &s.b))
+
+	// The head has dropped the feed, and handed the segment over meanwhile.
+	require.NoError(t, s.watcher.Receive((&wire.Part{Name: s.a.Name}).Append(nil)))
+	doubts(&s.b)
+	require.True(t, doubts(&wire.Part{Name: 3, Serial: 2, Attempt: 1}, &s.b))
+}
+
 func TestAWatchEndsWithItsGrid(t *testing.T) {
 	s := newStage(t)
 	s.router.SetTable(&wire.Table{Grid: uuid.Max, Format: 2, Routes: routes[:1]})

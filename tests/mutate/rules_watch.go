@@ -11,6 +11,8 @@ func watchRules() []rule {
 		overlap   = "TestTwoHoldersOfALeaseNeverOverlap"
 	)
 	return []rule{
+		unit("a segment whose feed has ended puts the table in doubt", watch, "TestASegmentThatItsHeadDoesNotBeginAgainPutsTheTableInDoubt",
+			edit{watch + "/feed.go", "f == nil || f.ended ||", "f == nil ||"}),
 		story("a notice waits for its record's commit", committed,
 			edit{notice + "segment.go", " && g.copy.Shown(held[0].seq)", ""}),
 		story("a notice waits for its record's run", "TestAWatchIsToldNothingOfARunThatHasNotEnded",
