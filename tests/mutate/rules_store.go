@@ -6,7 +6,7 @@ func storeRules() []rule {
 			edit{paged + "/copy.go", "(from == x.from() || c.Position(e.Space, e.Key) >= from) && ", "from == x.from() && "}),
 		unit("a hidden entry is never evicted", paged, "TestHiddenEntriesAreNeverNominated",
 			edit{paged + "/evictor.go", " && !s.page.Space(i).Hidden()", ""}),
-		unit("a hidden entry is in no scan", "node/internal/command", "TestNoCommandSeesAHiddenEntry",
+		unit("a scan has only the keys of its own space", "node/internal/command", "TestNoCommandSeesAnotherKeySpace",
 			edit{"node/internal/command/resolve/segment.go", "case entry.Space != op.Space:", ""}),
 		unit("a hidden entry is in no count, even after a restart", paged, "TestKeySpacesStayApartThroughPushesAndRestarts",
 			edit{paged + "/journal.go", "x.count > 0 && c.table.others != nil", "false"}),

@@ -115,10 +115,11 @@ func TestCommandsOnStringsRefuseOtherTypes(t *testing.T) {
 	c.check(t, "GET {k}2", "x")
 }
 
-func TestNoCommandSeesAHiddenEntry(t *testing.T) {
+func TestNoCommandSeesAnotherKeySpace(t *testing.T) {
 	c := newCaller()
 	c.Put(kv.Entry{Key: []byte("hidden"), Traits: kv.Traits{Space: kv.FirstHidden}})
-	c.check(t, "EXISTS hidden", "0")
+	c.Put(kv.Entry{Key: []byte("elsewhere"), Traits: kv.Traits{Space: 3}})
+	c.check(t, "EXISTS hidden elsewhere", "0")
 	c.check(t, "RANDOMKEY", "null")
 	c.check(t, "SET shown 1", "OK")
 	c.check(t, "KEYS *", "[shown]")
