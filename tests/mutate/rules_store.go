@@ -20,8 +20,9 @@ func storeRules() []rule {
 		unit("a nominated key stays until the head deletes it", paged, "TestNominate",
 			edit{paged + "/store.go", "s.evictor.nominate(bytes, sampler, yield)", `func() bool {
 				var drops []func()
-				s.evictor.nominate(bytes, sampler, func(c store.Copy, space kv.Space, key []byte) {
-					yield(c, space, key)
+				s.evictor.nominate(bytes, sampler, func(c store.Copy, e kv.Entry) {
+					space, key := e.Space, e.Key
+					yield(c, e)
 					name := string(key)
 					drops = append(drops, func() { c.Delete(space, []byte(name)) })
 				})
