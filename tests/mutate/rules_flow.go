@@ -2,6 +2,8 @@ package main
 
 func flowRules() []rule {
 	return []rule{
+		story("a large call makes way for the release that it waits for", "TestALargeCallMakesWayForTheReleaseThatItWaitsFor",
+			edit{chain + "transactions.go", " || c.awaitsRelease", ""}),
 		story("a piece counts only for the answer that it was cut from", "TestThePiecesOfTwoAnswersDoNotMix",
 			edit{chain + "large.go", "s.large.transfers++", ""}),
 		story("a record that comes early waits for its turn", "TestASmallWriteOvertakesALargeRecordOnlyOfAnotherSegment",

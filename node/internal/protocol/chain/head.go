@@ -46,6 +46,8 @@ type call struct {
 	steps       steps
 	// runs are the last that it has had to wait for.
 	runs wire.Runs
+	// awaitsRelease says that its last try found no room to remember its results.
+	awaitsRelease bool
 	// met is how far its segment had come at its first try.
 	met struct {
 		replica *Replica
@@ -135,7 +137,7 @@ func (s *Set) try(c *call) (refusal kv.Code, wait bool) {
 		return kv.ErrInvalid, false
 	}
 	s.work += len(s.ops) * entryWork
-	c.behind, c.turn, c.blocker, c.refusal = nil, charge{}, nil, kv.OK
+	c.behind, c.turn, c.blocker, c.refusal, c.awaitsRelease = nil, charge{}, nil, kv.OK, false
 	if c.Segment, refusal = kv.Locate(s.ops, len(state.Segments)); refusal != kv.OK {
 		return refusal, false
 	}
@@ -227,7 +229,10 @@ func (r *Replica) write(c *call) (refusal kv.Code, wait bool) {
 	if !s.mayWithhold(r.awaited(c, &out)) {
 		return kv.OK, true
 	}
-	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)+len(c.steps.encoded)) || size > s.Limits.Trivial && !r.mayRemember(c) {
+	if !s.takeTurn(c, r.chainLoad, size+changeSize(out.Changes)+len(c.steps.encoded)) {
+		return kv.OK, true
+	}
+	if c.awaitsRelease = size > s.Limits.Trivial && !r.mayRemember(c); c.awaitsRelease {
 		return kv.OK, true
 	}
 	if owner := r.ownerWithoutRoom(s.ops, &out); owner != nobody && s.ops[0].Kind != kv.Unlock {

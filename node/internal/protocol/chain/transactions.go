@@ -172,5 +172,5 @@ func (c *call) awaitsLocks() bool {
 
 // dependsOnOthers reports whether c, which has to wait, may be waiting for another call.
 func (c *call) dependsOnOthers() bool {
-	return c.blocker != nil || c.transaction != nil || c.runs != nil
+	return c.blocker != nil || c.transaction != nil || c.runs != nil || c.awaitsRelease
 }

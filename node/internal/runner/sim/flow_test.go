@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/pushgrid/pushgrid/bus/flow"
 	"github.com/pushgrid/pushgrid/bus/kv"
 	"github.com/pushgrid/pushgrid/bus/wire"
+	"github.com/pushgrid/pushgrid/node/internal/protocol/core"
 	"github.com/pushgrid/pushgrid/node/internal/runner/sim"
 	"github.com/pushgrid/pushgrid/ring"
 )
@@ -269,6 +271,19 @@ func TestResultsAreRememberedOnlyUntilTheirCallerHasThem(t *testing.T) {
 	for _, owner := range []*sim.Node{a, b} {
 		require.Less(t, len(owner.Machine().Replica(0).AppendLedger(nil)), 1000)
 	}
+}
+
+func TestALargeCallMakesWayForTheReleaseThatItWaitsFor(t *testing.T) {
+	s := tell(t, sim.Setup{Tune: func(t *core.Tuning) { // With these even a release is large.
+		t.Flow.Whole, t.Flow.Piece, t.Flow.Ahead, t.Flow.Trivial, t.Flow.Remembered = 4, 4, 16, 3, 60
+	}})
+	a, c := s.node(), s.node()
+	s.place(a)
+	value := strings.Repeat("v", 200)
+	s.result(submit(a, 0, put("k", value)))
+	first, second := submit(c, 0, get("k"), put("k", value)), submit(c, 0, get("k"), put("k", value))
+	require.True(t, s.Until(time.Second, func() bool { return first.finished() && second.finished() }))
+	require.NoError(t, errors.Join(first.Err, second.Err))
 }
 
 func TestARetryOfACallWhoseResultsWereDroppedIsNotToldThatItFailed(t *testing.T) {
