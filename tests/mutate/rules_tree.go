@@ -16,7 +16,7 @@ func treeRules() []rule {
 			edit{resolve + "resolve.go", "e.Seed = Seed{e.random.Uint64(), e.random.Uint64()}", "e.Seed[1]++"}),
 		unit("a tree is copied when its root goes to another slot", collection, "TestCopiesAndRenamesKeepTheMembers",
 			edit{resolve + "key.go", "ring.Slot(from.Key) == ring.Slot(to.Key)", "ring.Slot(from.Key) >= 0"}),
-		unit("a read in the node's own process gives its caller the bytes of entries", "tests/faults", "TestALongScriptKeepsWhatItHasReadFromItsOwnNode",
+		story("a read in the node's own process gives its caller the bytes of entries", "TestEntriesThatANodeReadsFromItsOwnCopyOutlastItsNextRead",
 			edit{"node/internal/protocol/chain/read.go", "clone(entries[i].Value)", "entries[i].Value[:]"}),
 		unit("a long script that finds a tree torn runs again", "node/internal/frontend/redis", "TestALongScriptRunsAgainIfATreeChangesWhileItIsRead",
 			edit{"node/internal/command/script/service/long.go", "return nil, read.appendChecks(commit),", "return nil, nil,"}),

@@ -34,6 +34,16 @@ func TestALaterOwnerAnswersItsOwnClientsScans(t *testing.T) {
 	require.Equal(t, []string{"new"}, keys())
 }
 
+func TestEntriesThatANodeReadsFromItsOwnCopyOutlastItsNextRead(t *testing.T) {
+	s, a, _, _ := pairAndSpare(t)
+	s.do(a, put("other", "new"))
+	load := func(key string) []kv.Entry {
+		return s.result(s.aside(a, kv.Op{Kind: kv.Load, Key: []byte(key)})).Entries
+	}
+	first, second := load("k"), load("other")
+	require.Equal(t, []string{"old", "new"}, []string{string(first[0].Value), string(second[0].Value)})
+}
+
 func TestAScanWaitsForTheWriteThatItSees(t *testing.T) {
 	for name, op := range map[string]kv.Op{"a put": put("new", "v"), "a delete": remove("k")} {
 		t.Run(name, func(t *testing.T) {
