@@ -43,8 +43,8 @@ func (t *table) cold(at kv.Position) bool {
 	if !page.cold || page.pins > 0 {
 		return false
 	}
-	first, _ := t.find(at / pageWidth * pageWidth)
-	next, _ := t.find((at/pageWidth + 1) * pageWidth)
+	first := t.first(at / pageWidth * pageWidth)
+	next := t.first((at/pageWidth + 1) * pageWidth)
 	return first < next
 }
 

@@ -186,16 +186,32 @@ func (t *table) Position(space kv.Space, key []byte) kv.Position {
 	return kv.Position(xxh3.HashSeed(key, uint64(space)) >> 32)
 }
 
-// find relies on the simulator's few keys having different positions.
-func (t *table) find(at kv.Position) (int, bool) {
-	return slices.BinarySearchFunc(t.entries, at, func(e kv.Entry, at kv.Position) int { return cmp.Compare(t.Position(e.Space, e.Key), at) })
+// first returns the index of the first entry at a position or beyond.
+func (t *table) first(at kv.Position) int {
+	i, _ := slices.BinarySearchFunc(t.entries, at, func(e kv.Entry, at kv.Position) int { return cmp.Compare(t.Position(e.Space, e.Key), at) })
+	return i
+}
+
+// find returns the index of a key's entry, or where that belongs. Keys may share a position.
+func (t *table) find(space kv.Space, key []byte) (i int, found bool) {
+	at := t.Position(space, key)
+	for i = t.first(at); t.liesAt(i, at); i++ {
+		if e := &t.entries[i]; e.Space == space && bytes.Equal(e.Key, key) {
+			return i, true
+		}
+	}
+	return i, false
+}
+
+func (t *table) liesAt(i int, at kv.Position) bool {
+	return i < len(t.entries) && t.Position(t.entries[i].Space, t.entries[i].Key) == at
 }
 
 func (t *table) Peek(space kv.Space, key []byte) (kv.Entry, bool) { return t.Get(space, key) }
 
 func (t *table) Get(space kv.Space, key []byte) (kv.Entry, bool) {
 	t.use(t.Position(space, key))
-	if i, ok := t.find(t.Position(space, key)); ok {
+	if i, ok := t.find(space, key); ok {
 		return t.entries[i], true
 	}
 	return kv.Entry{}, false
@@ -220,7 +236,7 @@ func (t *table) Delete(space kv.Space, key []byte) { t.replace(space, key) }
 
 func (t *table) replace(space kv.Space, key []byte, with ...kv.Entry) {
 	t.use(t.Position(space, key))
-	i, found := t.find(t.Position(space, key))
+	i, found := t.find(space, key)
 	after := t.entries[i:]
 	if found {
 		t.bytes, after = t.bytes-size(after[0]), after[1:]
@@ -245,13 +261,13 @@ func (t *table) Drop() {
 func (t *table) Walk(from kv.Position, visit func(kv.Entry) bool) kv.Position {
 	t.store.walks++
 	t.use(from)
-	i, _ := t.find(from)
-	for ; i < len(t.entries); i++ {
-		if at := t.Position(t.entries[i].Space, t.entries[i].Key); t.store.forbidden && at/pageWidth > from/pageWidth && t.cold(at) {
+	for i, more := t.first(from), true; i < len(t.entries); i++ {
+		at := t.Position(t.entries[i].Space, t.entries[i].Key)
+		if more && t.store.forbidden && at/pageWidth > from/pageWidth && t.cold(at) {
 			return at / pageWidth * pageWidth
 		}
-		if !visit(t.entries[i]) && i+1 < len(t.entries) {
-			return t.Position(t.entries[i].Space, t.entries[i].Key) + 1
+		if more = visit(t.entries[i]) && more; !more && i+1 < len(t.entries) && !t.liesAt(i+1, at) {
+			return at + 1
 		}
 	}
 	return kv.End
