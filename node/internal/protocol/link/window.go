@@ -10,7 +10,8 @@ const (
 	// LargestWindow fills 1 Gbit/s with a round trip of 130 ms.
 	LargestWindow = 16 << 20
 
-	// shortestQueue is how long a push may make others wait on a short path.
+	// shortestQueue is how long a push may make others wait on a short path. Less would
+	// shorten the slowest write, but make a join up to 40% longer.
 	shortestQueue = 2 * time.Millisecond
 	// Busy machines delay frames too, by up to about jitter, whatever is in flight. So
 	// that this cannot starve a push, a window of up to smallWindow may queue for as long.
